@@ -1,0 +1,1 @@
+"""An append-only, content-addressed ledger of test and LLM-eval results."""

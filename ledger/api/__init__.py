@@ -1,0 +1,1 @@
+"""The `Ledger` object. It only delegates."""

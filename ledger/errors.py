@@ -1,0 +1,47 @@
+"""Every error that the library raises on purpose, and its one way to warn."""
+
+
+class LedgerError(Exception):
+    """The base of every error. Its text is fit to show to a user."""
+
+
+class InputError(LedgerError):
+    """A file, value or argument cannot be used. Nothing was written."""
+
+
+class ConflictError(InputError):
+    """A trial has the key of another trial, and a different result."""
+
+
+class NotFoundError(InputError):
+    """No record, blob or case answers to the given id or name."""
+
+
+class StoreError(LedgerError):
+    """The store is absent, damaged, of a newer format, or cannot be written."""
+
+
+def warn(message: str) -> None:
+    """Report something that does not stop the work, on the `ledger` logger."""
+    import logging
+
+    logging.getLogger("ledger").warning("%s", message)
+
+
+def shown(value: object, width: int = 60) -> str:
+    """A user's value, short enough to quote in a message."""
+    text = repr(value)
+    return text if len(text) <= width else text[: width - 1] + "…"
+
+
+def counted(count: int, noun: str, plural: str = "") -> str:
+    """`1 trial`, `2,000 trials`."""
+    return f"{count:,} {noun if count == 1 else plural or noun + 's'}"
+
+
+def suggestion(word: str, choices: list[str]) -> str:
+    """A "did you mean" clause for a misspelt name, or nothing."""
+    from difflib import get_close_matches
+
+    close = get_close_matches(word.lower(), choices, n=1)
+    return f" (did you mean {close[0]!r}?)" if close else ""

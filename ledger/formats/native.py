@@ -1,0 +1,32 @@
+"""Our own JSON Lines: one trial's fields to a line, or stored records as they stand."""
+
+from collections.abc import Iterator
+
+from ledger.formats.base import Format, ReadOptions, Row
+from ledger.formats.source import Source
+from ledger.records.trial import FIELDS
+
+
+def _recognise(source: Source) -> bool:
+    first = source.first_object
+    if first.keys() == {"id", "record"}:
+        return True
+    if first:
+        return "case_id" in first and ("outcome" in first or first.keys() <= FIELDS.keys())
+    # A bad first line should be reported as such.
+    opening = source.head.partition("\n")[0]
+    return opening.startswith("{") and '"case_id"' in opening
+
+
+def _read(source: Source, options: ReadOptions) -> Iterator[Row]:
+    return source.json_lines()
+
+
+FORMAT = Format(
+    name="ledger",
+    recognise=_recognise,
+    read=_read,
+    numbered=True,
+    free_rows=True,
+    line_by_line=True,
+)

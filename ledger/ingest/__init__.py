@@ -1,0 +1,1 @@
+"""Files and trials in, each once."""

@@ -1,0 +1,1 @@
+"""The Parquet cache and the DuckDB views over it."""

@@ -1,0 +1,33 @@
+"""Times are UTC, and each instant has one spelling."""
+
+import re
+from datetime import UTC, datetime
+
+from ledger.errors import InputError, shown
+
+_WHOLE_SECONDS = re.compile(r"[0-9]{4}-[0-9]{2}-[0-9]{2}T[0-9]{2}:[0-9]{2}:[0-9]{2}Z").fullmatch
+
+
+def parse_time(value: object) -> datetime:
+    """An RFC 3339 time or a `datetime`, in UTC. One without a zone is taken to be UTC."""
+    try:
+        moment = datetime.fromisoformat(value.upper()) if isinstance(value, str) else value
+        if isinstance(moment, datetime):
+            return moment.astimezone(UTC) if moment.tzinfo else moment.replace(tzinfo=UTC)
+    except (ValueError, OverflowError):
+        pass
+    raise InputError(f"expected a time such as 2026-03-01T12:00:00Z, got {shown(value)}")
+
+
+def spell_time(moment: datetime) -> str:
+    """`2026-03-01T12:00:00Z`, with six decimals if there is a fraction. `moment` is in UTC."""
+    return moment.replace(tzinfo=None).isoformat() + "Z"
+
+
+def clean_time(value: object) -> str:
+    moment = parse_time(value)
+    return value if type(value) is str and _WHOLE_SECONDS(value) else spell_time(moment)
+
+
+def now() -> datetime:
+    return datetime.now(UTC)

@@ -1,0 +1,142 @@
+"""Check one value of a field and give its stored form. `None` means "leave the field out"."""
+
+import re
+import unicodedata
+from collections.abc import Callable, Mapping
+from numbers import Integral, Real
+from typing import Any
+
+from ledger.errors import InputError, shown
+from ledger.records.canonical import MAX_SAFE_INTEGER, prepare_number, spell_number
+from ledger.records.scrub import scrub_name, scrub_prose, scrub_setting
+
+MAX_NAME_CHARS = 4096
+MAX_MESSAGE_CHARS = 1000
+MAX_ENTRIES = 1000
+MIN_PREFIX_CHARS = 4
+
+Cleaner = Callable[[Any], object]
+
+_ANSI_ESCAPE = re.compile(r"\x1b(?:\[[0-?]*[ -/]*[@-~]|\][^\x07\x1b]*(?:\x07|\x1b\\))")
+_SURROGATE = re.compile("[\ud800-\udfff]")
+_ID_OR_PREFIX = re.compile(f"[0-9a-f]{{{MIN_PREFIX_CHARS},64}}").fullmatch
+
+
+def clean_name(value: object) -> str | None:
+    """Text that names something. Whole numbers are welcome: CI run ids often are."""
+    if isinstance(value, Integral) and not isinstance(value, bool):
+        value = str(value)
+    if not isinstance(value, str):
+        raise InputError(f"expected text, got {shown(value)}")
+    if len(value) > MAX_NAME_CHARS:
+        raise InputError(f"{len(value):,} characters is over the limit of {MAX_NAME_CHARS:,}")
+    if not value.isascii():
+        if _SURROGATE.search(value):
+            raise InputError(f"{shown(value)} is not valid Unicode")
+        value = unicodedata.normalize("NFC", value)
+    return scrub_name(value) or None
+
+
+def clean_message(value: object) -> str | None:
+    """Free text: without colour codes or credentials, and cut short."""
+    if not isinstance(value, str):
+        raise InputError(f"expected text, got {shown(value)}")
+    # Scrub more than is kept, so that the cut cannot leave half a token unrecognised.
+    text = strip_ansi(value.lstrip()[: 4 * MAX_MESSAGE_CHARS]).replace("\r\n", "\n")
+    text = scrub_prose(_SURROGATE.sub("\ufffd", text)).strip()
+    if len(text) > MAX_MESSAGE_CHARS:
+        text = text[: MAX_MESSAGE_CHARS - 1] + "…"
+    return text or None
+
+
+def strip_ansi(text: str) -> str:
+    return _ANSI_ESCAPE.sub("", text)
+
+
+def clean_id(value: object) -> str | None:
+    """The id of a record or blob, or a prefix that is still to be looked up."""
+    if isinstance(value, str) and (not value or _ID_OR_PREFIX(value.lower())):
+        return value.lower() or None
+    raise InputError(f"expected an id (at least {MIN_PREFIX_CHARS} hex digits), got {shown(value)}")
+
+
+def clean_number(value: object) -> object:
+    if type(value) is float:
+        return prepare_number(value)
+    if isinstance(value, bool) or not isinstance(value, Real):
+        raise InputError(f"expected a number, got {shown(value)}")
+    return prepare_number(int(value) if isinstance(value, Integral) else float(value))
+
+
+def clean_amount(value: Any) -> object:
+    number = clean_number(value)
+    if value < 0:
+        raise InputError(f"expected a number that is not negative, got {shown(value)}")
+    return number
+
+
+def integer_from(least: int, most: int = MAX_SAFE_INTEGER) -> Cleaner:
+    def clean_integer(value: object) -> int:
+        number = clean_number(value)
+        if not isinstance(number, int) or not least <= number <= most:
+            bound = f" from {least}" if least > -MAX_SAFE_INTEGER else ""
+            raise InputError(f"expected a whole number{bound}, got {shown(value)}")
+        return number
+
+    return clean_integer
+
+
+def clean_flag(value: object) -> bool | None:
+    if not isinstance(value, bool):
+        raise InputError(f"expected true or false, got {shown(value)}")
+    return value or None
+
+
+def clean_names(value: object) -> list[str] | None:
+    """A set of names, sorted so that their order never makes two results differ."""
+    if not isinstance(value, list | tuple | set | frozenset):
+        raise InputError(f"expected a list of text, got {shown(value)}")
+    _check_entries(len(value))
+    return sorted({name for name in map(clean_name, value) if name}) or None
+
+
+def map_of(clean_item: Cleaner) -> Callable[[object], dict[str, Any] | None]:
+    def clean_map(value: object) -> dict[str, Any] | None:
+        if not isinstance(value, Mapping):
+            raise InputError(f"expected an object of names and values, got {shown(value)}")
+        _check_entries(len(value))
+        cleaned: dict[str, object] = {}
+        for key, item in value.items():
+            name = clean_name(key)
+            if name is None or name in cleaned:
+                raise InputError(f"the name {shown(key)} is empty or given twice")
+            try:
+                cleaned[name] = None if item is None else clean_item(item)
+            except InputError as error:
+                raise InputError(f"{name}: {error}") from None
+        return {name: item for name, item in cleaned.items() if item is not None} or None
+
+    return clean_map
+
+
+def _clean_setting(value: object) -> str | None:
+    if isinstance(value, bool):
+        return "true" if value else "false"
+    if isinstance(value, float):
+        prepare_number(value)
+        return spell_number(value)
+    return clean_name(value)
+
+
+_clean_setting_map = map_of(_clean_setting)
+
+
+def clean_settings(value: object) -> dict[str, str] | None:
+    """A map of text. Numbers and booleans are spelt as in JSON: `temperature=0.7`."""
+    settings = _clean_setting_map(value) or {}
+    return {name: scrub_setting(name, text) for name, text in settings.items()} or None
+
+
+def _check_entries(count: int) -> None:
+    if count > MAX_ENTRIES:
+        raise InputError(f"{count:,} entries is over the limit of {MAX_ENTRIES:,}")

@@ -1,0 +1,1 @@
+"""Which trials are trials of the same thing."""
