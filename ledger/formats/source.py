@@ -8,6 +8,7 @@ from typing import Any
 
 import attrs
 import orjson
+from blake3 import blake3
 
 from ledger.errors import InputError
 
@@ -28,8 +29,7 @@ class Source:
     """What messages call it: the user's path, or `artifact.zip/junit.xml`."""
     path: Path
     """Where the readable bytes are. It may be a temporary copy."""
-    digest: str
-    """BLAKE3 of the content; the same however the text was encoded or its lines were ended."""
+    _digest: str | None = attrs.field(default=None, alias="digest")
     origin: Path | None = None
     """The file among its neighbours, for formats that keep facts in names or side files."""
     explicit: bool = True
@@ -37,6 +37,21 @@ class Source:
     span: tuple[int, int] | None = None
     """The byte range of one of `pieces`."""
     first_line: int = 1
+    caveat: str | None = None
+    """What was assumed in decoding the text. It is worth a warning only in a result file."""
+    defect: str | None = None
+    """Why the text cannot be decoded. It is an error only in a result file."""
+
+    @cached_property
+    def digest(self) -> str:
+        """BLAKE3 of the content; the same however the text was encoded or its lines were ended."""
+        if self._digest is not None:
+            return self._digest
+        # Binary files are hashed on demand: most are screenshots and videos that nobody reads.
+        hasher = blake3()
+        for chunk in self.chunks():
+            hasher.update(chunk)
+        return hasher.hexdigest()
 
     @property
     def filename(self) -> str:

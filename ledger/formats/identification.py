@@ -1,0 +1,60 @@
+"""Decide what a file is: a result file of some format, a damaged one, or something else."""
+
+import re
+
+from ledger.errors import warn
+from ledger.formats.base import Format, ReadOptions
+from ledger.formats.registry import recognise
+from ledger.formats.source import Source
+from ledger.formats.xml_stream import root_name
+
+# NeMo Gym leaves an empty failures file when nothing failed.
+_RESULT_NAME = re.compile(
+    r"\.(xml|trx|tap|eval)$"
+    r"|^(?!.*failures).*(result|report|junit|outcomes|trials|ctrf|rollouts).*\.(jsonl?|[ct]sv)$",
+    re.IGNORECASE,
+).search
+
+
+def identify(source: Source, forced: Format | None, options: ReadOptions) -> Format | None:
+    """The format to read a file in, or `None` for a stray file in a folder or archive.
+
+    Raises `InputError` for a damaged result file, and for a named file that is no result file.
+    """
+    if damage := _damage(source):
+        if source.explicit or _RESULT_NAME(source.filename):
+            raise source.error(None, damage)
+        return None
+    format = _choose(source, forced, options)
+    if format is None:
+        if source.explicit:
+            raise source.error(None, _advice(source))
+        return None
+    if source.defect:
+        raise source.error(None, source.defect)
+    if source.caveat:
+        warn(f"{source.name}: {source.caveat}")
+    return format
+
+
+def _damage(source: Source) -> str | None:
+    """What a runner that was killed, or a disk that filled, leaves behind."""
+    if not source.head.strip("\0 \t\r\n") and not any(
+        chunk.strip(b"\0 \t\r\n") for chunk in source.chunks()
+    ):
+        cause = "the file is empty" + (" but for zero bytes" if source.head else "")
+        return f"{cause}; the run that writes it may have been cut short"
+    if source.head.startswith("<") and ">" not in source.head.rpartition("?>")[2]:
+        return "the XML ends before its first element; the file is cut short"
+    return None
+
+
+def _choose(source: Source, forced: Format | None, options: ReadOptions) -> Format | None:
+    if forced and (source.explicit or forced.recognise(source)):
+        return forced
+    return None if forced else recognise(source)
+
+
+def _advice(source: Source) -> str:
+    seen = f" (XML with the root <{root}>)" if (root := root_name(source)) else ""
+    return f"not a result file of a known format{seen}; name one with --from FORMAT"

@@ -1,0 +1,147 @@
+"""The first pass over JUnit XML: its suites, and its `testcase` elements as plain tuples."""
+
+from collections.abc import Iterator
+from typing import Literal
+
+import attrs
+
+from ledger.errors import InputError, warn
+from ledger.formats.base import case_name
+from ledger.formats.dates import parse_moment
+from ledger.formats.source import Source
+from ledger.formats.xml_stream import Attributes, XmlStream
+from ledger.records.times import spell_time
+
+# Plain tuples, because `marshal` spools those several times faster than any class.
+Verdict = tuple[str, Attributes]
+"""A child such as `failure`. Its `message` attribute falls back on its text."""
+Case = tuple[str, int, int, Attributes, list[Verdict] | None]
+"""`classname::name`, line, index of the suite, other attributes, and verdicts."""
+
+FAILURES = frozenset({"failure", "error"})
+EARLIER_FAILURES = frozenset({"flakyFailure", "flakyError"})
+LATER_FAILURES = frozenset({"rerunFailure", "rerunError"})
+_VERDICTS = FAILURES | EARLIER_FAILURES | LATER_FAILURES | {"skipped"}
+_SAYS_NOTHING = ("", "Failed", "failed")
+# pytest's suite can have any name, but no other runner writes these attributes in this order.
+_PYTEST_SUITE = ("name", "errors", "failures", "skipped", "tests", "time", "timestamp", "hostname")
+
+
+@attrs.define
+class Suite:
+    path: tuple[str, ...] = ()
+    """The names of the `testsuite` elements from the outermost down to this one."""
+    dialect: Literal["pytest", "go"] | None = None
+    started_at: str | None = None
+    time: str = ""
+
+
+class Scanner:
+    def __init__(self, source: Source) -> None:
+        self.suites = [Suite()]
+        self.run_id: str | None = None
+        self._stream = XmlStream(source)
+        self._open_suites = [0]
+        self._unread_message: Attributes | None = None
+        self._warned_of_time = False
+
+    def batches(self) -> Iterator[list[Case]]:  # noqa: C901 (its closures count)
+        """The file's cases in order. `suites` and `run_id` are complete only at the end."""
+        stream, parser, open_suites = self._stream, self._stream.parser, self._open_suites
+        batch: list[Case] = []
+        case: Attributes | None = None
+        verdicts: list[Verdict] | None = None
+        line = 0
+
+        # Closures and not methods: these two run for every element of the file.
+        def start(tag: str, attributes: Attributes) -> None:
+            nonlocal case, verdicts, line
+            if tag == "testcase" or (tag := stream.enter(tag)) == "testcase":
+                if case is not None:
+                    stream.fail("a <testcase> stands inside another")
+                case, verdicts, line = attributes, None, parser.CurrentLineNumber
+            elif case is None:
+                self._start_outside_case(tag, attributes)
+            elif self._start_inside_case(tag, attributes):
+                verdicts = verdicts or []
+                verdicts.append((tag, attributes))
+
+        def end(tag: str) -> None:
+            nonlocal case
+            if (tag == "testcase" or (tag := stream.leave(tag)) == "testcase") and case is not None:
+                classname, name = case.pop("classname", ""), case.pop("name", "")
+                case_id = f"{classname}::{name}"
+                if not (classname and name) or len(case_id) > 1000:
+                    case_id = self._unusual_name(classname, name, line)
+                batch.append((case_id, line, open_suites[-1], case, verdicts))
+                case = None
+            elif case is not None:
+                self._read_message()
+            elif tag in ("testsuite", "testsuites"):
+                open_suites.pop()
+
+        for _ in stream.parse(start, end):
+            yield batch
+            batch = []
+
+    def moment(self, timestamp: str | None, line: int) -> str | None:
+        """A timestamp as it is stored; `None` for a placeholder, or one that cannot be read."""
+        if not timestamp or timestamp.startswith(("0001-01-01", "1970-01-01")):
+            return None
+        try:
+            return spell_time(parse_moment(timestamp.strip()))
+        except InputError as error:
+            if not self._warned_of_time:
+                warn(str(self._stream.source.error(line, f"timestamp is left out: {error}")))
+            self._warned_of_time = True
+            return None
+
+    def _start_outside_case(self, tag: str, attributes: Attributes) -> None:
+        if tag in ("testsuite", "testsuites"):
+            self._open_suite(tag, attributes)
+        elif self._stream.depth == 1:
+            self._stream.fail(f"expected <testsuites> or <testsuite>, got <{tag}>")
+        elif tag == "property" and attributes.get("name") == "go.version":
+            self.suites[self._open_suites[-1]].dialect = "go"
+
+    def _open_suite(self, tag: str, attributes: Attributes) -> None:
+        parent, name = self.suites[self._open_suites[-1]], attributes.get("name", "")
+        if self._stream.depth == 1:
+            self.run_id = attributes.get("uuid")
+        is_pytest = name in ("pytest", "pytest tests") or tuple(attributes) == _PYTEST_SUITE
+        line = self._stream.parser.CurrentLineNumber
+        self._open_suites.append(len(self.suites))
+        self.suites.append(
+            Suite(
+                path=(*parent.path, name) if name and tag == "testsuite" else parent.path,
+                dialect="pytest" if is_pytest else parent.dialect,
+                started_at=self.moment(attributes.get("timestamp"), line) or parent.started_at,
+                time=attributes.get("time", ""),
+            )
+        )
+
+    def _start_inside_case(self, tag: str, attributes: Attributes) -> bool:
+        """Whether the element is a verdict."""
+        if tag != "stackTrace":
+            self._read_message()
+        if tag not in _VERDICTS:
+            return False
+        if attributes.get("message", "") in _SAYS_NOTHING:
+            self._unread_message = attributes
+            self._stream.collect_text()
+        return True
+
+    def _read_message(self) -> None:
+        if self._unread_message is not None:
+            if text := self._stream.take_text():
+                self._unread_message["message"] = text
+            self._unread_message = None
+
+    def _unusual_name(self, classname: str, name: str, line: int) -> str:
+        suite = self.suites[self._open_suites[-1]]
+        # pytest gives no class to a module that it cannot collect, and its suite names nothing.
+        if not classname and suite.dialect != "pytest" and suite.path[-1:] != (name,):
+            classname = "".join(suite.path[-1:])
+        if not classname and not name:
+            raise self._stream.source.error(line, "a <testcase> has no name")
+        return case_name(classname, name)
