@@ -3,9 +3,11 @@
 import re
 
 from ledger.errors import warn
+from ledger.formats import table
 from ledger.formats.base import Format, ReadOptions
 from ledger.formats.registry import recognise
 from ledger.formats.source import Source
+from ledger.formats.table_layout import is_json
 from ledger.formats.xml_stream import root_name
 
 # NeMo Gym leaves an empty failures file when nothing failed.
@@ -28,7 +30,10 @@ def identify(source: Source, forced: Format | None, options: ReadOptions) -> For
     format = _choose(source, forced, options)
     if format is None:
         if source.explicit:
-            raise source.error(None, _advice(source))
+            raise source.error(None, _advice(source, options))
+        if _RESULT_NAME(source.filename) and is_json(source) and not source.first_object:
+            # It may be cut before the part by which its format is known.
+            _ = source.document
         return None
     if source.defect:
         raise source.error(None, source.defect)
@@ -50,11 +55,28 @@ def _damage(source: Source) -> str | None:
 
 
 def _choose(source: Source, forced: Format | None, options: ReadOptions) -> Format | None:
-    if forced and (source.explicit or forced.recognise(source)):
-        return forced
-    return None if forced else recognise(source)
+    if forced is table.FORMAT:
+        return forced if source.explicit or table.fits(source, options) else None
+    if forced:
+        return forced if source.explicit or forced.recognise(source) else None
+    if options.mapping and table.fits(source, options):
+        return table.FORMAT
+    # Then reading it says which column is missing, which beats ignoring the mapping.
+    if options.mapping and source.explicit and is_json(source):
+        return table.FORMAT
+    found = recognise(source)
+    if found is None and options.given and table.fits(source, options):
+        return table.FORMAT
+    return found
 
 
-def _advice(source: Source) -> str:
+def _advice(source: Source, options: ReadOptions) -> str:
+    if source.defect:
+        return source.defect
+    if source.filename.lower().endswith(".xls"):
+        return "this is a spreadsheet; save the sheet as CSV"
+    unknown = "not a result file of a known format"
+    if as_table := table.advice(source, options):
+        return f"{unknown}, and {as_table}, or name a format with --from"
     seen = f" (XML with the root <{root}>)" if (root := root_name(source)) else ""
-    return f"not a result file of a known format{seen}; name one with --from FORMAT"
+    return f"{unknown}{seen}; name one with --from, or read a table with --map FIELD=COLUMN"

@@ -1,0 +1,187 @@
+"""Find the rows and columns in delimited text, JSON and JSON Lines."""
+
+import csv
+import io
+import re
+from collections.abc import Callable, Iterable, Iterator
+from functools import partial
+from itertools import islice
+from typing import Any
+
+import attrs
+
+from ledger.errors import shown
+from ledger.formats.base import Row
+from ledger.formats.source import MAX_LINE_BYTES, Source
+
+_DELIMITERS = ",;\t|"
+_TITLE_ROWS = 50
+_SAMPLE_ROWS = 100
+_JSON_OPENING = re.compile(r'(?:\[\s*)?\{\s*["}]|\[\s*\]\s*$').match
+_DECLARED_DELIMITER = re.compile(r'"?sep=(.)', re.IGNORECASE).match
+_GUARDED_FORMULA = re.compile(r"'+[=+\-@\t\r]").match
+_RUN_WIDE_FIELDS = (
+    *("model", "cli_version", "policy_version", "params"),
+    *("run_id", "attempt", "commit_sha", "branch"),
+)
+
+Suffices = Callable[[list[str]], bool]
+"""Whether these columns are the ones that are looked for."""
+
+
+@attrs.frozen
+class Table:
+    columns: list[str]
+    """For JSON, the dotted paths in the first rows."""
+    rows: Callable[[], Iterator[Row]]
+    """Each row by column. It can be called again, also while a first pass is under way."""
+    delimiter: str | None = None
+    """`None` for JSON."""
+
+
+def is_json(source: Source) -> bool:
+    return _JSON_OPENING(source.head) is not None
+
+
+def find_table(source: Source, suffices: Suffices) -> Table:
+    """The table whose columns suffice, or else the likeliest one, to name in a message."""
+    return _json_table(source, suffices) if is_json(source) else _delimited_table(source, suffices)
+
+
+def is_our_export(columns: Iterable[str]) -> bool:
+    """Whether a table is one that we wrote, so that its text is taken exactly as it stands."""
+    return {"id", "received_at"} <= set(columns)
+
+
+def _delimited_table(source: Source, suffices: Suffices) -> Table:
+    declared = _DECLARED_DELIMITER(source.head)
+    candidates = [
+        (delimiter, cells)
+        for delimiter in (declared[1] if declared else _DELIMITERS)
+        for cells in _first_rows(source.head, delimiter)
+        if delimiter != "|" or cells[0]  # or else it is Markdown
+    ]
+    fitting = [candidate for candidate in candidates if suffices(candidate[1])]
+    delimiter, header = max(
+        fitting or candidates, key=lambda candidate: len(candidate[1]), default=(",", [])
+    )
+    columns = [column for column in header if column]
+    return Table(columns, lambda: _delimited_rows(source, delimiter, header), delimiter)
+
+
+def _first_rows(head: str, delimiter: str) -> Iterator[list[str]]:
+    reader = csv.reader(io.StringIO(head, newline=""), delimiter=delimiter, skipinitialspace=True)
+    try:
+        yield from islice(filter(any, map(_as_header, reader)), _TITLE_ROWS)
+    except csv.Error:
+        return
+
+
+def _as_header(cells: list[str]) -> list[str]:
+    return [cell.strip().lstrip("\ufeff") for cell in cells]
+
+
+def _delimited_rows(source: Source, delimiter: str, header: list[str]) -> Iterator[Row]:
+    if twice := [column for column in header if column and header.count(column) > 1]:
+        raise source.error(None, f"the header has the column {shown(twice[0])} twice")
+    exact = is_our_export(header)
+    unnamed = [index for index, column in enumerate(header) if not column]
+    width = len(header)
+    records = _records(source, delimiter, exact)
+    any(_as_header(cells) == header for _, cells in records)  # passes over title rows
+    for line, cells in records:
+        if not exact:
+            cells = [cell.strip() for cell in cells]
+        # Files that were joined repeat their header.
+        if not any(cells) or (cells[0].endswith(header[0]) and _as_header(cells) == header):
+            continue
+        # Only a first column may lack a name and hold values: pandas and R put their index there.
+        if any(cells[width:]) or any(any(cells[index : index + 1]) for index in unnamed if index):
+            cause = f"there are more cells than named columns; quote cells that hold {delimiter!r}"
+            raise source.error(line, cause)
+        row = {column: _unguarded(cell) for column, cell in zip(header, cells, strict=False)}
+        row.pop("", None)
+        yield line, row
+
+
+def _records(source: Source, delimiter: str, exact: bool) -> Iterator[tuple[int, list[str]]]:
+    """Each record, with the line on which it starts."""
+    csv.field_size_limit(max(csv.field_size_limit(), MAX_LINE_BYTES))
+    ended = False
+
+    def lines() -> Iterator[str]:
+        nonlocal ended
+        for _, line in source.lines():
+            yield line.decode("utf-8", "replace").removesuffix("\r") + "\n"
+        ended = True
+
+    reader = csv.reader(lines(), delimiter=delimiter, skipinitialspace=not exact)
+    start = 1
+    try:
+        for cells in reader:
+            if ended:
+                raise source.error(start, "a quote is never closed; the file may be cut short")
+            yield start, cells
+            start = reader.line_num + 1
+    except csv.Error as error:
+        raise source.error(start, f"not valid CSV: {str(error).partition(' - ')[0]}") from None
+
+
+def _unguarded(cell: str) -> str:
+    """Undo the two ways in which text is kept from being read as a formula or a number."""
+    if cell[:1] not in "'=":
+        return cell
+    if cell.startswith('="') and cell.endswith('"') and cell.count('"') == 2:
+        return cell[2:-1]
+    return cell[1:] if _GUARDED_FORMULA(cell) else cell
+
+
+def _json_table(source: Source, suffices: Suffices) -> Table:
+    if source.first_object and any(line.strip() for line in _after_first(source)):
+        return _table_of(source.json_lines)
+    document = source.document
+    if isinstance(document, list):
+        return _table_of(lambda: _items(source, document, "item", {}))
+    lists = dict(_lists_in(source, document, ""))
+    fitting = {path: table for path, table in lists.items() if suffices(table.columns)}
+    if len(fitting) > 1:
+        raise source.error(None, f"several lists could be the results: {', '.join(fitting)}")
+    whole = _table_of(lambda: iter([(None, document)]))
+    if fitting or (len(lists) == 1 and not suffices(whole.columns)):
+        return next(iter((fitting or lists).values()))
+    return whole
+
+
+def _after_first(source: Source) -> Iterator[bytes]:
+    return islice((line for _, line in source.lines() if line.strip()), 1, None)
+
+
+def _lists_in(source: Source, wrapper: dict[str, Any], path: str) -> Iterator[tuple[str, Table]]:
+    """Each list of objects. What the wrapper says of the whole run holds for each of them."""
+    shared = {name: wrapper[name] for name in _RUN_WIDE_FIELDS if name in wrapper}
+    for key, value in wrapper.items():
+        if isinstance(value, dict):
+            yield from _lists_in(source, value, f"{path}{key}.")
+        elif isinstance(value, list) and value and isinstance(value[0], dict):
+            yield path + key, _table_of(partial(_items, source, value, f"{key} item", shared))
+
+
+def _items(source: Source, items: list[Any], noun: str, shared: dict[str, Any]) -> Iterator[Row]:
+    for number, item in enumerate(items, 1):
+        if not isinstance(item, dict):
+            raise source.error(f"{noun} {number}", "expected a JSON object")
+        yield f"{noun} {number}", shared | item
+
+
+def _table_of(rows: Callable[[], Iterator[Row]]) -> Table:
+    paths = (path for _, row in islice(rows(), _SAMPLE_ROWS) for path in _paths(row, depth=4))
+    return Table(list(dict.fromkeys(paths)), rows)
+
+
+def _paths(value: dict[str, Any], depth: int) -> Iterator[str]:
+    for key, item in value.items():
+        yield key
+        if isinstance(item, list):
+            item = {"0": item[0]} if item and isinstance(item[0], dict) else None
+        if isinstance(item, dict) and depth:
+            yield from (f"{key}.{path}" for path in _paths(item, depth - 1))

@@ -1,0 +1,120 @@
+"""TRX, the report of `dotnet test` and Visual Studio."""
+
+import re
+from collections.abc import Iterator
+from typing import Any
+
+import attrs
+
+from ledger.errors import InputError, shown
+from ledger.formats.base import Format, Occurrences, ReadOptions, Row, case_name
+from ledger.formats.cells import clock_seconds
+from ledger.formats.source import Source
+from ledger.formats.xml_stream import Attributes, XmlStream, root_name
+from ledger.records.times import clean_time
+
+_OUTCOMES = {
+    **dict.fromkeys(("Passed", "PassedButRunAborted", "Completed", "Warning"), "passed"),
+    **dict.fromkeys(("Failed", "Error", "Timeout"), "failed"),
+    **dict.fromkeys(("NotExecuted", "NotRunnable", "Inconclusive", "Pending"), "skipped"),
+    **dict.fromkeys(("Aborted", "Disconnected", "InProgress"), "ungradable"),
+}
+_RESULTS = ("UnitTestResult", "TestResult", "TestResultAggregation", "WebTestResult")
+_ASSEMBLY = re.compile(r", [\w.-]+, Version=.*")
+_EXCEPTION = re.compile(r"(?:^|threw exception:\s+)([\w.]{1,200}Exception)\b").search
+
+
+@attrs.define
+class _Result:
+    line: int
+    name: str
+    test_id: str
+    fields: dict[str, Any]
+    is_summary: bool = False
+
+
+class _Run:
+    """Gathers all results, because their classes are defined only after them."""
+
+    def __init__(self, source: Source) -> None:
+        self.id: str | None = None
+        self.results: list[_Result] = []
+        self.classes: dict[str, str] = {}
+        self._stream = XmlStream(source)
+        self._open: list[_Result] = []
+        self._test_id = ""
+        self._in_error = False
+        for _ in self._stream.parse(self._start, self._end):
+            pass
+
+    def _start(self, tag: str, attributes: Attributes) -> None:
+        tag = self._stream.enter(tag)
+        if self._stream.depth == 1:
+            if tag != "TestRun":
+                self._stream.fail(f"expected <TestRun>, got <{tag}>")
+            self.id = attributes.get("id")
+        elif tag in _RESULTS:
+            if self._open:
+                self._open[-1].is_summary = True
+            self._open.append(self._result(attributes))
+        elif tag == "UnitTest":
+            self._test_id = attributes.get("id", "")
+        elif tag == "TestMethod":
+            self.classes[self._test_id] = _ASSEMBLY.sub("", attributes.get("className", ""))
+        elif tag == "ErrorInfo":
+            self._in_error = bool(self._open)
+        elif tag == "Message" and self._in_error:
+            self._stream.collect_text()
+
+    def _end(self, tag: str) -> None:
+        tag = self._stream.leave(tag)
+        if tag in _RESULTS:
+            result = self._open.pop()
+            if not result.is_summary:
+                self.results.append(result)
+        elif tag == "ErrorInfo":
+            self._in_error = False
+        elif tag == "Message" and self._in_error:
+            fields = self._open[-1].fields
+            fields["message"] = self._stream.take_text()
+            if fields["outcome"] == "failed" and (exception := _EXCEPTION(fields["message"])):
+                fields["failure_class"] = exception[1]
+
+    def _result(self, attributes: Attributes) -> _Result:
+        try:
+            fields = _fields(attributes)
+        except InputError as error:
+            self._stream.fail(error)
+        line = self._stream.parser.CurrentLineNumber
+        return _Result(line, attributes.get("testName", ""), attributes.get("testId", ""), fields)
+
+
+def _fields(attributes: Attributes) -> dict[str, Any]:
+    # The schema's default, which writers leave out.
+    verdict = attributes.get("outcome", "Error")
+    if verdict not in _OUTCOMES:
+        raise InputError(f"unknown outcome {shown(verdict)}")
+    fields: dict[str, Any] = {"outcome": _OUTCOMES[verdict]}
+    if fields["outcome"] in ("failed", "ungradable"):
+        fields["failure_class"] = "failure" if verdict == "Failed" else verdict.lower()
+    if duration := attributes.get("duration"):
+        fields["duration_s"] = clock_seconds(duration)
+        if fields["duration_s"] is None and not duration.startswith("-"):
+            raise InputError(f"expected a duration such as 00:00:01.5, got {shown(duration)}")
+    if (start := attributes.get("startTime")) and not start.startswith("0001-"):
+        fields["started_at"] = clean_time(start)
+    return fields
+
+
+def _read(source: Source, options: ReadOptions) -> Iterator[Row]:
+    run, occurrences = _Run(source), Occurrences()
+    # The file's order changes from run to run, and namesakes are numbered by order.
+    run.results.sort(key=lambda result: result.fields.get("started_at", "").rstrip("Z"))
+    for result in run.results:
+        classname = run.classes.get(result.test_id, "")
+        name = result.name.removeprefix(f"{classname}.") if classname else result.name
+        case_id = occurrences.case_id(case_name(classname, name))
+        yield result.line, {"case_id": case_id, "run_id": run.id, **result.fields}
+
+
+FORMAT = Format(name="trx", recognise=lambda source: root_name(source) == "TestRun", read=_read)
