@@ -1,0 +1,144 @@
+"""What the readers of evaluation runners share."""
+
+import json
+import math
+import re
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from datetime import UTC, datetime
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import Any
+
+from ledger.errors import warn
+from ledger.formats.base import ReadOptions
+from ledger.formats.source import Source
+from ledger.records.canonical import digest
+
+Fields = dict[str, Any]
+Json = Mapping[str, Any]
+
+# A weighted sum that should be 1 often falls short of it in the last digits.
+_MARK_TOLERANCE = 1e-6
+_MAX_TEXT_CHARS = 200
+# Seeds, timeouts and concurrency are left out: they change from run to run of one subject.
+_GENERATION_SETTINGS = (
+    "temperature",
+    "top_p",
+    "top_k",
+    "max_tokens",
+    "max_output_tokens",
+    "max_gen_toks",
+    "frequency_penalty",
+    "presence_penalty",
+    "effort",
+    "reasoning_effort",
+    "reasoning_tokens",
+    "verbosity",
+)
+_NEXT_KEY = re.compile(r'\s*[{,]\s*"((?:[^"\\]|\\.)*)"\s*:\s*').match
+
+
+def leading_keys(text: str) -> list[str]:
+    """The keys of the JSON object that opens `text`, as far as the text is whole."""
+    keys, position = [], 0
+    skip_value = json.JSONDecoder().raw_decode
+    while text.startswith("{") and (match := _NEXT_KEY(text, position)):
+        keys.append(match[1])
+        try:
+            _, position = skip_value(text, match.end())
+        except (ValueError, RecursionError):
+            break
+    return keys
+
+
+def first_line_keys(source: Source) -> set[str]:
+    """The keys on the first line of JSON Lines, even if that line is cut."""
+    return set(source.first_object or leading_keys(source.head.partition("\n")[0]))
+
+
+@contextmanager
+def side_file(source: Source, name: str) -> Iterator[Source | None]:
+    """The file of that name beside `source`, unpacked and decoded as any other, if it is there."""
+    from ledger.formats.discovery import open_sources
+
+    names = (name, f"{name}.gz")
+    paths = [source.origin.with_name(name) for name in names] if source.origin else []
+    present = [path for path in paths if path.is_file()]
+    with TemporaryDirectory() as scratch:
+        yield next(open_sources(present, Path(scratch)), None)
+
+
+def as_score(value: object) -> float | None:
+    """A finite number, also from a boolean or from digits in quotes; else `None`."""
+    if not isinstance(value, int | float | str):
+        return None
+    try:
+        number = float(value)
+    except ValueError:
+        return None
+    return number if math.isfinite(number) else None
+
+
+def graded(score: float | None, options: ReadOptions) -> Fields:
+    """The outcome of a score. Unless the user says otherwise, it takes 1 to pass."""
+    if score is None:
+        return ungradable("no_score")
+    mark = 1.0 if options.pass_mark is None else options.pass_mark
+    reached = score >= mark or math.isclose(score, mark, rel_tol=_MARK_TOLERANCE)
+    return {"outcome": "passed" if reached else "failed"}
+
+
+def ungradable(failure_class: str, message: object = None) -> Fields:
+    text = None if message is None else str(message)
+    return {"outcome": "ungradable", "failure_class": failure_class, "message": text}
+
+
+def token_usage(counts: Json | None) -> dict[str, Any]:
+    """Input, output and total tokens, under the names that every format uses."""
+    counts = counts or {}
+    return {name: counts.get(name) for name in ("input_tokens", "output_tokens", "total_tokens")}
+
+
+def generation_params(config: Json) -> dict[str, Any]:
+    """The settings in `config` that make a model another subject."""
+    return {
+        name: as_setting(config[name])
+        for name in _GENERATION_SETTINGS
+        if config.get(name) is not None
+    }
+
+
+def as_setting(value: object) -> object:
+    """Any JSON value, in a form that `params` and `labels` take."""
+    if value is None or isinstance(value, int) or as_score(value) == value:
+        return value
+    return shortened(value if isinstance(value, str) else _spelt(value))
+
+
+def shortened(text: str) -> str:
+    """Text of a readable length that still differs from other text."""
+    if len(text) <= _MAX_TEXT_CHARS:
+        return text
+    return f"{text[:_MAX_TEXT_CHARS]}…{fingerprint(text)}"
+
+
+def fingerprint(value: object) -> str:
+    """A short name for a JSON value, the same however the file was laid out."""
+    return digest(_spelt(value).encode(errors="replace"))[:12]
+
+
+def from_unix_time(seconds: object) -> datetime | None:
+    """The time, unless it is absent, a placeholder such as 0, or in another unit."""
+    if isinstance(seconds, int | float) and 1e9 < seconds < 1e10:
+        return datetime.fromtimestamp(seconds, UTC)
+    return None
+
+
+def warn_of_unknown_model(source: Source, options: ReadOptions, why: str) -> None:
+    if "model" not in options.given:
+        warn(f"{source.name}: the model is unknown, since {why}; name it with --model")
+
+
+def _spelt(value: object) -> str:
+    return json.dumps(value, sort_keys=True, ensure_ascii=False, separators=(",", ":"))

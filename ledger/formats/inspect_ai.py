@@ -1,0 +1,188 @@
+"""Inspect's logs: one JSON document, or a `.eval` zip of a header and one member per sample."""
+
+import re
+from collections.abc import Iterable, Iterator, Mapping
+from itertools import takewhile
+
+from ledger.formats.base import Format, ReadOptions, Row, case_name
+from ledger.formats.evals import (
+    Fields,
+    Json,
+    as_score,
+    as_setting,
+    generation_params,
+    graded,
+    leading_keys,
+    token_usage,
+    ungradable,
+)
+from ledger.formats.inspect_zip import json_members, member_names
+from ledger.formats.source import Source
+
+_LETTERS = {"C": 1.0, "P": 0.5, "I": 0.0, "N": 0.0}
+_WORDS = {"yes": 1.0, "true": 1.0, "no": 0.0, "false": 0.0}
+_HEADER = "header.json"
+# All the header there is while a log is being written, or once its writer was killed.
+_JOURNAL_HEADER = "_journal/start.json"
+# The longer form is a large sample that is stored in chunks.
+_IS_SAMPLE = re.compile(r"samples/.*_epoch_\d+(/sample)?\.json", re.DOTALL).fullmatch
+
+
+def _recognise_json(source: Source) -> bool:
+    if '"eval"' not in source.head:
+        return False
+    keys = leading_keys(source.head)
+    return "eval" in keys and ("plan" in keys or "samples" in keys or '"task_id"' in source.head)
+
+
+def _read_json(source: Source, options: ReadOptions) -> Iterator[Row]:
+    log = source.document
+    return _rows(source, log, log.get("samples") or [], options)
+
+
+def _recognise_eval(source: Source) -> bool:
+    names = member_names(source)
+    return _JOURNAL_HEADER in names or (_HEADER in names and any(map(_IS_SAMPLE, names)))
+
+
+def _read_eval(source: Source, options: ReadOptions) -> Iterator[Row]:
+    names = member_names(source)
+    header = _HEADER if _HEADER in names else _JOURNAL_HEADER
+    members = json_members(source, [header, *filter(_IS_SAMPLE, names)])
+    return _rows(source, next(members), members, options)
+
+
+def _rows(
+    source: Source, header: Json, samples: Iterable[Json], options: ReadOptions
+) -> Iterator[Row]:
+    spec = header["eval"]
+    if (spec.get("config") or {}).get("log_samples") is False:
+        raise source.error(None, "the log holds no samples; run without --no-log-samples")
+    run = _run(header)
+    for sample in samples:
+        fields = {
+            **run,
+            "case_id": case_name(spec["task"], sample["id"]),
+            "repetition": sample.get("epoch", 1),
+            **_execution(sample, spec),
+            **_result(sample, spec, options),
+        }
+        fields["labels"] = {**run["labels"], **_sample_labels(sample)}
+        yield f"sample {sample['id']}, epoch {fields['repetition']}", fields
+
+
+def _run(header: Json) -> Fields:
+    spec = header["eval"]
+    config = {
+        **(spec.get("model_generate_config") or {}),
+        **((header.get("plan") or {}).get("config") or {}),
+    }
+    # Newer logs list defaults in `task_args` too, where a new default would split every series.
+    arguments = spec.get("task_args_passed", spec.get("task_args")) or {}
+    return {
+        "model": spec["model"],
+        "params": {
+            **generation_params(config),
+            **{f"task_{name}": as_setting(value) for name, value in arguments.items()},
+            "solver": spec.get("solver"),
+        },
+        # Not `run_id`, which tasks launched together share and which a retry changes.
+        "run_id": spec.get("task_id") or spec.get("run_id"),
+        "labels": {
+            "task": spec["task"],
+            "task_version": spec.get("task_version"),
+            # Not `commit_sha`: a retry at a later commit claims the samples that it copied.
+            "revision": (spec.get("revision") or {}).get("commit"),
+        },
+    }
+
+
+def _execution(sample: Json, spec: Json) -> Fields:
+    events = sample.get("events") or []
+    started_at = sample.get("started_at") or (events[0].get("timestamp") if events else None)
+    usages = list((sample.get("model_usage") or {}).values())
+    usages = usages or [(sample.get("output") or {}).get("usage") or {}]
+    return {
+        # Older samples have no uuid. A task finishes each once, but may break on it in each retry.
+        "part": sample.get("uuid") or spec.get("run_id" if sample.get("error") else "task_id"),
+        "started_at": started_at or spec.get("created"),
+        "duration_s": sample.get("total_time"),
+        "cost_usd": _total(usages, "total_cost"),
+        "usage": {name: _total(usages, name) for name in token_usage(None)},
+        "cached": _is_replay(events),
+    }
+
+
+def _total(usages: list[Json], name: str) -> float | None:
+    amounts = [usage[name] for usage in usages if usage.get(name) is not None]
+    return sum(amounts) if amounts else None
+
+
+def _is_replay(events: list[Json]) -> bool:
+    """Whether every answer came from the cache. What a scorer asked for does not count."""
+    solving = takewhile(lambda event: event.get("type") not in ("scorers", "scorer"), events)
+    return {event.get("cache") for event in solving if event.get("event") == "model"} == {"read"}
+
+
+def _sample_labels(sample: Json) -> Fields:
+    return {
+        "limit": (sample.get("limit") or {}).get("type"),
+        # A count, not trials: a retried log lists the errors of the log before it here too.
+        "error_retries": len(sample.get("error_retries") or []) or None,
+    }
+
+
+def _result(sample: Json, spec: Json, options: ReadOptions) -> Fields:
+    limit = (sample.get("limit") or {}).get("type")
+    if error := sample.get("error"):
+        return ungradable("error", error.get("message"))
+    if invalidation := sample.get("invalidation"):
+        return ungradable("invalidated", invalidation.get("reason"))
+    if limit == "operator":
+        return ungradable("operator_limit")
+    by_scorer = sample.get("scores") or {}
+    if "score" in sample and not by_scorer:  # the first version of the log had one scorer
+        by_scorer = {"score": sample["score"] or {}}
+    scores = {
+        name: value
+        for scorer, score in by_scorer.items()
+        for name, value in _numbers(scorer, score.get("value")).items()
+    }
+    result = graded(_deciding_score(scores, spec), options)
+    if result["outcome"] == "failed" and limit:
+        result["failure_class"] = f"{limit}_limit"
+    return {**result, "scores": scores}
+
+
+def _numbers(name: str, value: object) -> dict[str, float | None]:
+    """A scorer's value as Inspect's metrics read it. Maps and lists give `name.key`."""
+    if isinstance(value, dict | list):
+        items = value.items() if isinstance(value, dict) else enumerate(value)
+        return {
+            f"{name}.{key}": _number(item)
+            for key, item in items
+            if not isinstance(item, str) or _number(item) is not None
+        }
+    return {name: _number(value)}
+
+
+def _number(value: object) -> float | None:
+    if isinstance(value, str):
+        return _LETTERS.get(value, _WORDS.get(value.lower(), as_score(value)))
+    return as_score(value)
+
+
+def _deciding_score(scores: Mapping[str, float | None], spec: Json) -> float | None:
+    """The task's headline score, else the first value of its first scorer."""
+    headline = spec.get("headline_metric") or {}
+    scorers = [scorer["name"].rpartition("/")[2] for scorer in spec.get("scorers") or []]
+    scorer = headline.get("scorer") or next(iter(scorers), None)
+    names = [name for name in scores if scorer in (None, name, name.partition(".")[0])]
+    if not names and not any(name.partition(".")[0] in scorers for name in scores):
+        names = list(scores)  # scored by a solver, or afterwards by a scorer of another name
+    chosen = [name for name in names if name.partition(".")[2] == headline.get("score")] or names
+    return scores[chosen[0]] if chosen else None
+
+
+JSON_FORMAT = Format(name="inspect-json", recognise=_recognise_json, read=_read_json)
+EVAL_FORMAT = Format(name="inspect-eval", recognise=_recognise_eval, read=_read_eval)

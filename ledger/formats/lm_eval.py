@@ -1,0 +1,121 @@
+"""lm-evaluation-harness's `samples_<task>_<time>.jsonl`: a line for each document and filter."""
+
+import re
+from collections import Counter
+from collections.abc import Iterator, Mapping
+
+from ledger.errors import warn
+from ledger.formats.base import Format, ReadOptions, Row, case_name
+from ledger.formats.evals import (
+    Fields,
+    Json,
+    as_score,
+    as_setting,
+    fingerprint,
+    first_line_keys,
+    from_unix_time,
+    generation_params,
+    graded,
+    side_file,
+    warn_of_unknown_model,
+)
+from ledger.formats.source import Source
+
+_FILE_NAME = re.compile(
+    r"samples_(?P<task>.+)_(?P<time>(?P<day>\d{4}-\d\d-\d\d)T(?P<clock>\d\d-\d\d-\d\d[.\d]*))"
+    r"\.jsonl"
+).fullmatch
+_MODEL_IN_ARGUMENTS = re.compile(r"(?:^|,)(?:pretrained|model|engine)=([^,]+)").search
+# Older lines have no `metrics`; there, every other key is one.
+_NOT_METRICS = frozenset(
+    {"doc_id", "doc", "target", "arguments", "resps", "filtered_resps", "filter"}
+    | {"doc_hash", "prompt_hash", "target_hash"}
+)
+# A task may list `perplexity` first, which is no share of right answers.
+_ACCURACIES = ("acc", "exact_match")
+
+
+def _recognise(source: Source) -> bool:
+    keys = first_line_keys(source) if "doc_id" in source.head else set()
+    if source.first_object:
+        return keys >= {"doc_id", "filtered_resps"}
+    return keys >= {"doc_id", "doc"}
+
+
+def _read(source: Source, options: ReadOptions) -> Iterator[Row]:
+    task, run = _task_and_run(source, options)
+    # The lines of one response lie far apart: all documents under one filter, then the next.
+    trials: dict[tuple[str, int], tuple[int, Fields]] = {}
+    seen: Counter[tuple[str, str | None]] = Counter()
+    for number, line in source.json_lines():
+        if missing := {"doc_id", "filtered_resps"} - line.keys():
+            raise source.error(number, f"{min(missing)} is missing")
+        case_id = case_name(task or fingerprint(line.get("doc")), line["doc_id"])
+        seen[case_id, line.get("filter")] += 1
+        count = seen[case_id, line.get("filter")]
+        # Older lines do not name their filter, so a document's next line is its next filter.
+        filter_name, repetition = (line["filter"], count) if "filter" in line else (count, 1)
+        if (case_id, repetition) not in trials:
+            params = {**run.get("params", {}), **generation_params(_generation(line))}
+            trial = {**run, "case_id": case_id, "repetition": repetition, "params": params}
+            trial |= {**graded(_deciding_score(_scores(line)), options), "scores": {}}
+            trials[case_id, repetition] = number, trial
+        suffix = "" if filter_name in ("none", 1) else f",{filter_name}"
+        scores = {name + suffix: score for name, score in _scores(line).items()}
+        trials[case_id, repetition][1]["scores"].update(scores)
+    yield from trials.values()
+
+
+def _scores(line: Json) -> dict[str, float | None]:
+    """A line's metrics, but for those such as BLEU, whose lists have meaning only in sum."""
+    names = line.get("metrics") or [name for name in line if name not in _NOT_METRICS]
+    return {name: as_score(line.get(name)) for name in names if type(line.get(name)) is not list}
+
+
+def _deciding_score(scores: Mapping[str, float | None]) -> float | None:
+    names = [name for name in (*_ACCURACIES, *scores) if name in scores and name != "perplexity"]
+    return scores[names[0]] if names else None
+
+
+def _generation(line: Json) -> Json:
+    """The settings of a generating request. A multiple-choice request has text in their place."""
+    requests = line.get("arguments")
+    settings = requests.get("gen_args_0", {}).get("arg_1") if isinstance(requests, dict) else None
+    return settings if isinstance(settings, dict) else {}
+
+
+def _task_and_run(source: Source, options: ReadOptions) -> tuple[str | None, Fields]:
+    name = _FILE_NAME(source.filename)
+    if name is None:
+        why = "the file is not named samples_<task>_<time>.jsonl"
+        warn(f"{source.name}: cases are named by their documents' digests, since {why}")
+        warn_of_unknown_model(source, options, why)
+        return None, {}
+    task, results_name = name["task"], f"results_{name['time']}.json"
+    with side_file(source, results_name) as side:
+        results = side.document if side else {}
+    model = _model(results)
+    if model is None:
+        warn_of_unknown_model(source, options, f"no {results_name} beside the file names it")
+    clock = f"{name['day']}T{name['clock'].replace('-', ':')}"
+    return task, {
+        "model": model,
+        "params": {"num_fewshot": (results.get("n-shot") or {}).get(task)},
+        "run_id": name["time"],
+        "started_at": from_unix_time(results.get("date")) or clock,
+        "labels": {
+            "task": task,
+            "task_version": as_setting((results.get("versions") or {}).get(task)),
+        },
+    }
+
+
+def _model(results: Json) -> str | None:
+    arguments = (results.get("config") or {}).get("model_args") or ""
+    if isinstance(arguments, dict):
+        arguments = ",".join(f"{name}={value}" for name, value in arguments.items())
+    found = _MODEL_IN_ARGUMENTS(arguments)
+    return results.get("model_name") or (found[1] if found else None)
+
+
+FORMAT = Format(name="lm-eval-samples", recognise=_recognise, read=_read)

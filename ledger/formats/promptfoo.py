@@ -1,0 +1,194 @@
+"""promptfoo's JSON output: one result for each test, prompt and provider."""
+
+from collections import Counter, defaultdict
+from collections.abc import Iterator
+
+from ledger.formats.base import Format, PromptText, ReadOptions, Row, case_name
+from ledger.formats.evals import (
+    Fields,
+    Json,
+    as_score,
+    as_setting,
+    fingerprint,
+    generation_params,
+    leading_keys,
+    shortened,
+    ungradable,
+    warn_of_unknown_model,
+)
+from ledger.formats.source import Source
+
+_PROVIDER_ERROR = 2
+# promptfoo writes these into `vars` itself, anew in each run.
+_RUNTIME_VARS = ("sessionId", "sessionIds", "_conversation")
+
+
+def _recognise(source: Source) -> bool:
+    head = source.head
+    has_results = all(key in head for key in ('"prompt"', '"vars"', '"success"'))
+    if '"evalId"' not in head and not has_results:
+        return False
+    keys = leading_keys(head)
+    if "evalId" in keys:
+        return "results" in keys or "config" in keys
+    # Without an id, only the names of promptfoo's own fields tell it from a table.
+    return "results" in keys and any(
+        key in head for key in ('"gradingResult"', '"testCase"', '"successes"', '"display"')
+    )
+
+
+def _read(source: Source, options: ReadOptions) -> Iterator[Row]:
+    output = source.document
+    summary = output["results"] if isinstance(output["results"], dict) else output
+    results = summary["results"]
+    if not all(result.get("provider") for result in results):
+        warn_of_unknown_model(source, options, "this version of promptfoo does not write it")
+    config = output.get("config") or {}
+    run = {
+        "run_id": output.get("evalId"),
+        "started_at": summary.get("timestamp"),
+        "labels": {"suite": as_setting(config.get("description"))},
+    }
+    subjects = _Subjects(summary, config)
+    repeats: Counter[object] = Counter()
+    # Results stand in finishing order; `--repeat` gives each repeat the next test index.
+    cases = zip(enumerate(results, 1), _case_ids(results), strict=True)
+    for (number, result), case_id in sorted(cases, key=lambda case: case[0][1].get("testIdx", 0)):
+        subject = subjects.of(result)
+        series = (case_id, repr(subject))
+        repeats[series] += 1
+        execution = {"case_id": case_id, "part": result.get("id"), "repetition": repeats[series]}
+        yield f"result {number}", {**run, **subject, **execution, **_result(result)}
+
+
+def _case_ids(results: list[Json]) -> list[str]:
+    """The description; then the variables, then the assertions, as far as tests need to differ."""
+    paths = [_name_parts(result) for result in results]
+    branches = defaultdict(set)
+    for path in paths:
+        branches[path[:1]].add(path[1])
+        branches[path[:2]].add(path[2])
+    return [
+        case_name(
+            path[0],
+            path[1] if not path[0] or len(branches[path[:1]]) > 1 else None,
+            path[2] if not any(path[:2]) or len(branches[path[:2]]) > 1 else None,
+        )
+        for path in paths
+    ]
+
+
+def _name_parts(result: Json) -> tuple[str, ...]:
+    test = result.get("testCase") or {}
+    variables = test.get("vars", result.get("vars")) or {}
+    spelt = ", ".join(
+        f"{name}={as_setting(value)}"
+        for name, value in sorted(variables.items())
+        if name not in _RUNTIME_VARS and not name.startswith("__")
+    )
+    description = test.get("description") or result.get("description") or ""
+    return description, shortened(spelt), fingerprint(test.get("assert") or [])
+
+
+class _Subjects:
+    """The model, settings and prompt of each column of promptfoo's table."""
+
+    def __init__(self, summary: Json, config: Json) -> None:
+        head = (summary.get("table") or {}).get("head") or {}
+        self._columns: list[Json] = summary.get("prompts") or head.get("prompts") or []
+        providers = config.get("providers")
+        self._providers = providers if isinstance(providers, list) else []
+
+    def of(self, result: Json) -> Fields:
+        provider = result.get("provider") or {}
+        model, label = provider.get("id"), provider.get("label") or None
+        column, twins_before = self._column(result)
+        params = {
+            **generation_params(self._config(model, label, twins_before)),
+            "provider": label if label != model else None,
+            # One provider listed twice without labels: only the order tells them apart.
+            "provider_number": twins_before + 1 if twins_before else None,
+        }
+        name = _prompt_name(column or result.get("prompt") or {})
+        if column and isinstance(column.get("raw"), str):
+            prompt = PromptText(shortened(name or "prompt"), column["raw"])
+            return {"model": model, "params": params, "prompt": prompt}
+        params["prompt"] = as_setting(result.get("promptId") or name)
+        return {"model": model, "params": params}
+
+    def _column(self, result: Json) -> tuple[Json | None, int]:
+        """The result's column, which has the template, and how many like it come before."""
+        index = result.get("promptIdx")
+        if index is not None and 0 <= index < len(self._columns):
+            marks = [(c.get("provider"), c.get("id"), c.get("raw")) for c in self._columns]
+            return self._columns[index], marks[:index].count(marks[index])
+        name = _prompt_name(result.get("prompt") or {})
+        return next((c for c in self._columns if name and _prompt_name(c) == name), None), 0
+
+    def _config(self, model: str | None, label: str | None, twins_before: int) -> Json:
+        configs = [
+            (provider.get("config") or {}) if isinstance(provider, dict) else {}
+            for provider in self._providers
+            if _id_and_label(provider) == (model, label)
+        ]
+        return configs[twins_before] if twins_before < len(configs) else {}
+
+
+def _id_and_label(provider: object) -> tuple[object, object]:
+    if isinstance(provider, dict):
+        return provider.get("id"), provider.get("label") or None
+    return provider, None
+
+
+def _prompt_name(prompt: Json) -> str | None:
+    return prompt.get("label") or prompt.get("display")
+
+
+def _result(result: Json) -> Fields:
+    response = result.get("response") or {}
+    tokens = response.get("tokenUsage") or {}
+    latency = result.get("latencyMs")
+    return {
+        **_verdict(result),
+        "cached": response.get("cached") is True,
+        "duration_s": None if latency is None else latency / 1000,
+        "cost_usd": as_score(result.get("cost")),
+        "usage": {
+            "input_tokens": tokens.get("prompt"),
+            "output_tokens": tokens.get("completion"),
+            "total_tokens": tokens.get("total"),
+        },
+    }
+
+
+def _verdict(result: Json) -> Fields:
+    grading = result.get("gradingResult") or {}
+    error = result.get("error")
+    if result.get("failureReason") == _PROVIDER_ERROR:
+        return ungradable("error", error)
+    # Failed assertions set `error` too, so before `failureReason` the sign was no grading.
+    if error and not grading and "failureReason" not in result and not _has_output(result):
+        return ungradable("error", error)
+    named = {name: as_score(value) for name, value in (result.get("namedScores") or {}).items()}
+    scores = {**named, "score": as_score(result.get("score"))}
+    if not isinstance(result["success"], bool):
+        raise TypeError("success is neither true nor false")
+    if result["success"]:
+        return {"outcome": "passed", "scores": scores}
+    if _only_graders_failed(grading):
+        return ungradable("grader_error", error)
+    message = error or grading.get("reason")
+    return {"outcome": "failed", "scores": scores, "failure_class": "assertion", "message": message}
+
+
+def _has_output(result: Json) -> bool:
+    return (result.get("response") or {}).get("output") is not None
+
+
+def _only_graders_failed(grading: Json) -> bool:
+    """Whether each failed assertion is one whose judge could not be reached or understood."""
+    failed = [part for part in grading.get("componentResults") or [] if not part.get("pass")]
+    return bool(failed) and all((part.get("metadata") or {}).get("graderError") for part in failed)
+
+
+FORMAT = Format(name="promptfoo", recognise=_recognise, read=_read)
