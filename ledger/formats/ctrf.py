@@ -1,0 +1,92 @@
+"""The Common Test Report Format, which many runners write through a plugin."""
+
+from collections.abc import Iterator
+from typing import Any
+
+from ledger.formats.base import Format, Occurrences, ReadOptions, Row, case_name
+from ledger.formats.project_paths import project_paths
+from ledger.formats.runner_reports import (
+    Fields,
+    attempt_rows,
+    document_recogniser,
+    epoch_time,
+    outcome_of,
+    retry_count,
+    seconds,
+)
+from ledger.formats.source import Place, Source
+
+_OUTCOMES = {
+    "passed": "passed",
+    "failed": "failed",
+    "skipped": "skipped",
+    "pending": "skipped",
+    "other": "ungradable",
+}
+
+
+def _read(source: Source, options: ReadOptions) -> Iterator[Row]:
+    results = source.document["results"]
+    tests = results["tests"]
+    environment = results.get("environment") or {}
+    run_start = (results.get("summary") or {}).get("start")
+    names = [(test.get("filePath") or "", _name(test)) for test in tests]
+    paths = project_paths(names)
+    occurrences = Occurrences()
+    for index, (test, (path, name)) in enumerate(zip(tests, names, strict=True)):
+        place, file = f"tests[{index}]", paths[path, name]
+        shared = {
+            "case_id": occurrences.case_id(case_name(file, name)),
+            "run_id": source.document.get("runId"),
+            "commit_sha": environment.get("commit"),
+            "branch": environment.get("branchName"),
+            "started_at": epoch_time(test.get("start") or run_start),
+            "labels": {"file": file, "browser": test.get("browser")},
+        }
+        attempts = [*_earlier_attempts(source, place, test), test]
+        yield from attempt_rows(place, shared, [_fields(source, place, each) for each in attempts])
+
+
+def _name(test: Any) -> str:
+    suite = test.get("suite") or []
+    # Older reporters join the suites into one string.
+    return case_name(*(suite.split(" > ") if isinstance(suite, str) else suite), test["name"])
+
+
+def _earlier_attempts(source: Source, place: Place, test: Any) -> list[Any]:
+    listed = list(test.get("retryAttempts") or ())
+    retries = retry_count(source, place, test.get("retries") or 0)
+    if listed and _ends_with_final_attempt(test, listed):
+        listed.pop()
+    return [{"status": "failed"}] * (retries - len(listed)) + listed
+
+
+def _ends_with_final_attempt(test: Any, listed: list[Any]) -> bool:
+    """Some reporters list only the earlier attempts, and some the final one too."""
+    last, retries = listed[-1], test.get("retries")
+    if last.get("status") != test["status"]:
+        return False
+    # A pass ends the retries, except in Playwright's serial groups, whose attempts have no number.
+    if last["status"] == "passed" and ("attempt" in last or retries is None):
+        return True
+    return retries is not None and bool(max(len(listed), last.get("attempt") or 0) > retries)
+
+
+def _fields(source: Source, place: Place, attempt: Any) -> Fields:
+    outcome = outcome_of(source, place, attempt["status"], _OUTCOMES)
+    fields: Fields = {"outcome": outcome, "duration_s": seconds(attempt.get("duration"))}
+    if outcome != "passed":
+        fields["message"] = attempt.get("message") or attempt.get("trace")
+    if started_at := epoch_time(attempt.get("start")):
+        fields["started_at"] = started_at
+    return fields
+
+
+FORMAT = Format(
+    name="ctrf",
+    recognise=document_recogniser(
+        r'"reportFormat"\s*:\s*"CTRF"|"results"\s*:\s*\{\s*"(?:tool|summary|tests|environment)"',
+        lambda report: report.get("reportFormat") == "CTRF" or "tool" in report["results"],
+    ),
+    read=_read,
+)

@@ -1,0 +1,104 @@
+"""`jest --json` and `vitest --reporter=json`."""
+
+from collections.abc import Iterator
+from typing import Any
+
+from ledger.errors import warn
+from ledger.formats.base import Format, Occurrences, ReadOptions, Row, case_name
+from ledger.formats.project_paths import project_paths
+from ledger.formats.runner_reports import (
+    OUTSIDE_TESTS,
+    Fields,
+    attempt_rows,
+    document_recogniser,
+    epoch_time,
+    outcome_of,
+    retry_count,
+    seconds,
+)
+from ledger.formats.source import Place, Source
+
+_OUTCOMES = {
+    "passed": "passed",
+    "failed": "failed",
+    "pending": "skipped",
+    "skipped": "skipped",
+    "todo": "skipped",
+    "disabled": "skipped",
+}
+_FILE_FAILURE = "Test suite failed to run"
+
+
+def _read(source: Source, options: ReadOptions) -> Iterator[Row]:
+    if source.document.get("wasInterrupted"):
+        warn(f"{source.name}: the run was interrupted, so tests may be missing")
+    files = source.document["testResults"]
+    paths = project_paths(
+        (file["name"], name)
+        for file in files
+        for name in ["", *map(_full_name, file["assertionResults"])]
+    )
+    occurrences = Occurrences()
+
+    def common_fields(file: Any, name: str, start: float | None) -> Fields:
+        path = paths[file["name"], name]
+        return {
+            "case_id": occurrences.case_id(case_name(path, name)),
+            "started_at": epoch_time(start or file.get("startTime")),
+            "labels": {"file": path},
+        }
+
+    for index, file in enumerate(files):
+        for number, test in enumerate(file["assertionResults"]):
+            place = f"testResults[{index}].assertionResults[{number}]"
+            shared = common_fields(file, _full_name(test), test.get("startAt"))
+            yield from attempt_rows(place, shared, _attempts(source, place, test))
+        if failure := _failure_outside_tests(file):
+            yield f"testResults[{index}]", common_fields(file, "", None) | failure
+
+
+def _full_name(test: Any) -> str:
+    name: str = test.get("fullName") or " ".join([*test.get("ancestorTitles", ()), test["title"]])
+    return name.strip()
+
+
+def _attempts(source: Source, place: Place, test: Any) -> list[Fields]:
+    outcome = outcome_of(source, place, test["status"], _OUTCOMES)
+    errors = test.get("failureMessages") or []
+    if outcome == "skipped":
+        earlier: list[object] = []
+    elif "invocations" in test:
+        retries = retry_count(source, place, (test["invocations"] or 1) - 1)
+        reasons = test.get("retryReasons") or []
+        earlier = reasons if len(reasons) == retries else [None] * retries
+    elif outcome == "passed":
+        # Vitest counts no attempts, but keeps the errors of those that failed.
+        earlier = errors
+    else:
+        # One attempt can raise several errors, but seldom the very same one twice.
+        earlier = [error for error in errors[1:] if error == errors[0]]
+    last = {
+        "outcome": outcome,
+        "duration_s": seconds(test.get("duration")),
+        "message": "\n".join(dict.fromkeys(errors)) if outcome == "failed" else None,
+    }
+    return [*({"outcome": "failed", "message": error} for error in earlier), last]
+
+
+def _failure_outside_tests(file: Any) -> Fields | None:
+    """The failure of a file that did not load, or whose hook threw."""
+    _, marker, message = (file.get("message") or "").rpartition(_FILE_FAILURE)
+    explained = any(test["status"] == "failed" for test in file["assertionResults"])
+    if file.get("status") != "failed" or (explained and not marker):
+        return None
+    return {"outcome": "failed", "failure_class": OUTSIDE_TESTS, "message": message}
+
+
+FORMAT = Format(
+    name="jest-json",
+    recognise=document_recogniser(
+        r'"(?:num(?:Failed|Total)TestSuites|assertionResults)"\s*:',
+        lambda report: "testResults" in report,
+    ),
+    read=_read,
+)

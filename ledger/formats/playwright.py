@@ -1,0 +1,106 @@
+"""`playwright test --reporter=json`."""
+
+from collections.abc import Iterator
+from typing import Any
+
+from ledger.formats.base import Format, Occurrences, ReadOptions, Row, case_name
+from ledger.formats.project_paths import project_path, with_slashes
+from ledger.formats.runner_reports import (
+    OUTSIDE_TESTS,
+    Executions,
+    Fields,
+    attempt_rows,
+    document_recogniser,
+    outcome_of,
+    seconds,
+)
+from ledger.formats.source import Place, Source
+
+_OUTCOMES = {
+    "passed": "passed",
+    "failed": "failed",
+    "timedout": "failed",
+    "skipped": "skipped",
+    "interrupted": "ungradable",
+}
+_FAILURE_CLASSES = {"timedOut": "timeout", "interrupted": "interrupted"}
+
+
+def _read(source: Source, options: ReadOptions) -> Iterator[Row]:
+    report = source.document
+    occurrences = Occurrences()
+    case_ids: dict[object, str] = {}
+    executions = Executions()
+    for file_suite in report["suites"]:
+        # Not the spec's own `file`, which is a helper's if the test is declared there.
+        file = project_path(file_suite.get("file") or file_suite["title"])
+        for titles, spec in _specs(file_suite, ()):
+            for test in spec["tests"]:
+                project = test.get("projectName")
+                name = case_name(file, *titles, project and f"[{project}]")
+                # `--repeat-each` lists one test of one project again.
+                identity = name, test.get("projectId"), spec.get("line"), spec.get("column")
+                if identity not in case_ids:
+                    case_ids[identity] = occurrences.case_id(name)
+                case_id = case_ids[identity]
+                shared = {"case_id": case_id, "labels": {"file": file}} | executions.number(case_id)
+                attempts = [_attempt(source, name, test, result) for result in test["results"]]
+                yield from attempt_rows(name, shared, attempts or [{"outcome": "skipped"}])
+    for index, error in enumerate(report.get("errors") or ()):
+        fields = _failure_outside_tests(report, error)
+        yield f"errors[{index}]", fields | {"case_id": occurrences.case_id(fields["case_id"])}
+
+
+def _specs(suite: Any, titles: tuple[str, ...]) -> Iterator[tuple[tuple[str, ...], Any]]:
+    for spec in suite.get("specs") or ():
+        yield (*titles, spec["title"]), spec
+    for inner in suite.get("suites") or ():
+        yield from _specs(inner, (*titles, inner["title"]))
+
+
+def _attempt(source: Source, place: Place, test: Any, result: Any) -> Fields:
+    # A result has no status while its test is still running.
+    status = result.get("status", "interrupted")
+    outcome = outcome_of(source, place, status, _OUTCOMES)
+    message = _message(result.get("error") or next(iter(result.get("errors") or ()), {}))
+    if outcome in ("passed", "failed"):
+        outcome = "passed" if status == test.get("expectedStatus", "passed") else "failed"
+        if status == "passed":
+            message = "passed, but is marked as expected to fail"
+    return {
+        "outcome": outcome,
+        "started_at": result.get("startTime"),
+        "duration_s": seconds(result.get("duration")),
+        "failure_class": _FAILURE_CLASSES.get(status),
+        "message": None if outcome == "passed" else message,
+    }
+
+
+def _failure_outside_tests(report: Any, error: Any) -> Fields:
+    """A file that did not load, a failed global set-up, or a run that was stopped."""
+    root = with_slashes(report["config"].get("rootDir") or "")
+    path = with_slashes((error.get("location") or {}).get("file") or "")
+    file = project_path(path.removeprefix(f"{root}/") if root else path)
+    return {
+        "case_id": case_name(file) or "(run)",
+        # With no file it is about the run, such as the notice that `--max-failures` stopped it.
+        "outcome": "failed" if file else "ungradable",
+        "started_at": (report.get("stats") or {}).get("startTime"),
+        "failure_class": OUTSIDE_TESTS,
+        "message": _message(error),
+        "labels": {"file": file},
+    }
+
+
+def _message(error: Any) -> object:
+    return error.get("message") or error.get("value")
+
+
+FORMAT = Format(
+    name="playwright-json",
+    recognise=document_recogniser(
+        r'\A(?=.*"config"\s*:\s*\{).*"(?:configFile|forbidOnly|suites)"\s*:',
+        lambda report: "config" in report and isinstance(report.get("suites"), list),
+    ),
+    read=_read,
+)

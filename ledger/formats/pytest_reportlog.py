@@ -1,0 +1,132 @@
+"""`pytest --report-log`: a line for each phase of each test, folded into one trial."""
+
+from collections.abc import Iterator
+from typing import Any
+
+import attrs
+
+from ledger.formats.base import Format, ReadOptions, Row
+from ledger.formats.project_paths import project_path
+from ledger.formats.pytest_names import junit_case_id
+from ledger.formats.runner_reports import OUTSIDE_TESTS, Executions, Fields, epoch_time, outcome_of
+from ledger.formats.source import Source
+
+_TYPE = "$report_type"
+_OUTCOMES = {"passed": "passed", "failed": "failed", "skipped": "skipped", "rerun": "failed"}
+
+
+@attrs.define
+class _Attempt:
+    """The reports of one execution so far."""
+
+    line: int
+    nodeid: str
+    outcome: str | None = None
+    start: float | None = None
+    duration: float = 0
+    failure_class: str | None = None
+    message: str | None = None
+    will_rerun: bool = False
+
+    def add(self, report: Any, outcome: str) -> None:
+        if report[_TYPE] == "SubTestReport":
+            if outcome != "failed":
+                return
+        else:
+            self.start = self.start or report.get("start")
+            self.duration += report.get("duration") or 0
+        self.will_rerun |= report["outcome"] == "rerun"
+        is_call = report.get("when") == "call"
+        if self.outcome == "failed" or (outcome == "passed" and not is_call):
+            return
+        self.outcome, self.message = outcome, _message(report) if outcome != "passed" else None
+        if outcome == "failed" and not is_call:
+            self.failure_class = OUTSIDE_TESTS
+
+    def fields(self) -> Fields:
+        return {
+            "case_id": junit_case_id(self.nodeid) or "(collection)",
+            "outcome": self.outcome or "ungradable",
+            "started_at": epoch_time(self.start),
+            "duration_s": round(self.duration, 6),
+            "failure_class": self.failure_class if self.outcome else "interrupted",
+            "message": self.message,
+            "labels": {"file": project_path(self.nodeid.partition("::")[0])},
+        }
+
+
+def _recognise(source: Source) -> bool:
+    if first := source.first_object:
+        return _TYPE in first
+    return source.head.startswith('{"pytest_version"')
+
+
+def _read(source: Source, options: ReadOptions) -> Iterator[Row]:
+    executions = Executions()
+    to_rerun: dict[str, bool] = {}
+    for attempt in _attempts(source):
+        fields = attempt.fields()
+        case_id = fields["case_id"]
+        yield (
+            attempt.line,
+            fields | executions.number(case_id, is_retry=to_rerun.get(case_id, False)),
+        )
+        to_rerun[case_id] = attempt.will_rerun
+
+
+def _attempts(source: Source) -> Iterator[_Attempt]:
+    # By node id and xdist worker, whose reports interleave.
+    running: dict[tuple[str, object], _Attempt] = {}
+    number, in_session = 0, False
+    for number, report in source.json_lines():
+        kind = report.get(_TYPE)
+        if kind is None:
+            raise source.error(number, f"{_TYPE} is missing")
+        if kind in ("TestReport", "SubTestReport"):
+            yield from _add_report(source, number, report, running)
+        elif kind == "CollectReport" and report["outcome"] != "passed":
+            attempt = _Attempt(number, report["nodeid"])
+            attempt.add(report, outcome_of(source, number, report["outcome"], _OUTCOMES))
+            yield attempt
+        elif kind in ("SessionStart", "SessionFinish"):
+            in_session = kind == "SessionStart"
+            yield from running.values()
+            running.clear()
+    if in_session:
+        raise source.error(number, "the log ends before the session does; it was cut short")
+    yield from running.values()
+
+
+def _add_report(
+    source: Source, number: int, report: Any, running: dict[tuple[str, object], _Attempt]
+) -> Iterator[_Attempt]:
+    """Fold in one report, and give the attempts that it ends."""
+    nodeid, phase = report["nodeid"], report["when"]
+    key = nodeid, report.get("worker_id")
+    crashed = phase not in ("setup", "call", "teardown")
+    if crashed:
+        # xdist reports a dead worker's test itself, and not under that worker's id.
+        key = next((other for other in running if other[0] == nodeid), key)
+    if key in running and running[key].will_rerun and phase != "teardown":
+        # Older pytest-rerunfailures logs no teardown for an attempt that it repeats.
+        yield running.pop(key)
+    attempt = running.setdefault(key, _Attempt(number, nodeid))
+    attempt.add(report, outcome_of(source, number, report["outcome"], _OUTCOMES))
+    if crashed or phase == "teardown":
+        yield running.pop(key)
+
+
+def _message(report: Any) -> str | None:
+    if "wasxfail" in report:
+        return f"expected to fail: {report['wasxfail']}".removesuffix(": ")
+    match report.get("longrepr"):
+        case str(text) | [_, _, str(text)] | {"reprcrash": {"message": str(text)}}:
+            # A failure to collect is a whole traceback, whose `E` lines hold the cause.
+            causes = [line[1:].strip() for line in text.splitlines() if line.startswith("E  ")]
+            return "\n".join(causes) or text
+        case {"errorstring": str(text)}:
+            return text
+    return None
+
+
+FORMAT = Format(name="pytest-reportlog", recognise=_recognise, read=_read)

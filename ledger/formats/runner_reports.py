@@ -1,0 +1,82 @@
+"""What the readers of test runners' JSON reports share."""
+
+import re
+from collections.abc import Callable, Iterator, Mapping
+from datetime import UTC, datetime
+from typing import Any
+
+from ledger.errors import InputError, shown
+from ledger.formats.base import Row
+from ledger.formats.source import Place, Source
+
+Fields = dict[str, Any]
+
+MAX_RETRIES = 1000
+OUTSIDE_TESTS = "error"
+"""The `failure_class` of a file or package that failed outside any test, as in JUnit."""
+
+# As milliseconds this is in 1973, and as seconds in the year 5138.
+_LEAST_MILLISECONDS = 10**11
+
+
+def document_recogniser(marks: str, fits: Callable[[Any], bool]) -> Callable[[Source], bool]:
+    """Says yes to a JSON object whose head matches `marks`, if it `fits` or is damaged."""
+    search = re.compile(marks, re.DOTALL).search
+
+    def recognise(source: Source) -> bool:
+        if not source.head.startswith("{") or not search(source.head):
+            return False
+        try:
+            return fits(source.document)
+        except InputError:
+            return not source.first_object or fits(source.first_object)
+
+    return recognise
+
+
+def outcome_of(source: Source, place: Place, status: object, outcomes: Mapping[str, str]) -> str:
+    if isinstance(status, str) and (outcome := outcomes.get(status.lower())):
+        return outcome
+    raise source.error(place, f"the status {shown(status)} is none of {', '.join(outcomes)}")
+
+
+def retry_count(source: Source, place: Place, count: Any) -> int:
+    """A stated number of retries, each of which will be a trial."""
+    if count not in range(MAX_RETRIES + 1):
+        raise source.error(place, f"expected 0 to {MAX_RETRIES:,} retries, got {shown(count)}")
+    return int(count)
+
+
+def seconds(milliseconds: float | None) -> float | None:
+    """A duration. Runners write a negative one for a test that did not finish."""
+    return None if milliseconds is None or milliseconds < 0 else round(milliseconds / 1000, 6)
+
+
+def epoch_time(stamp: float | None) -> datetime | None:
+    """A time in seconds or milliseconds since 1970; reporters of one format differ."""
+    if not stamp or stamp < 0:
+        return None
+    try:
+        return datetime.fromtimestamp(stamp / 1000 if stamp > _LEAST_MILLISECONDS else stamp, UTC)
+    except OSError:
+        raise ValueError(f"{shown(stamp)} is not a time") from None
+
+
+def attempt_rows(place: Place, shared: Fields, attempts: list[Fields]) -> Iterator[Row]:
+    """A row for each attempt at one test, numbered by `retry`."""
+    for retry, attempt in enumerate(attempts):
+        yield place, {**shared, **attempt, "retry": retry or None}
+
+
+class Executions:
+    """Numbers the executions of each case, in a format where a name is always the same test."""
+
+    def __init__(self) -> None:
+        self._last: dict[str, tuple[int, int]] = {}
+
+    def number(self, case_id: str, *, is_retry: bool = False) -> Fields:
+        """The `repetition` and `retry` of the next execution, left out where they are the first."""
+        repetition, retry = self._last.get(case_id, (0, 0))
+        repetition, retry = (repetition, retry + 1) if is_retry else (repetition + 1, 0)
+        self._last[case_id] = repetition, retry
+        return {"repetition": repetition if repetition > 1 else None, "retry": retry or None}

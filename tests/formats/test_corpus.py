@@ -1,0 +1,48 @@
+"""Real files of every format, and inputs that trip other tools, give their known counts."""
+
+import json
+from collections import Counter
+
+import pytest
+
+from ledger.errors import InputError
+from ledger.formats.base import ReadOptions
+from ledger.formats.discovery import identify, open_sources
+from ledger.records.trial import OUTCOMES
+from tests.formats.reading import outcomes, read_source
+from tests.support import shared
+
+CORPUS = shared("corpus")
+EXPECTED = {
+    f"{folder}/{name}": entry
+    for folder in ("files", "faults")
+    for name, entry in json.loads((CORPUS / folder / "expected.json").read_bytes()).items()
+}
+
+
+def read(name, scratch):
+    trials = []
+    for source in open_sources([CORPUS / name], scratch):
+        assert identify(source, None, ReadOptions()).name == EXPECTED[name]["format"]
+        trials += read_source(source, EXPECTED[name]["format"])
+    return trials
+
+
+@pytest.mark.parametrize("name", [name for name in EXPECTED if "error" not in EXPECTED[name]])
+def test_counts(name, tmp_path):
+    expected, trials = EXPECTED[name], read(name, tmp_path)
+    assert len(trials) == expected["trials"]
+    assert outcomes(trials) == Counter({outcome: expected[outcome] for outcome in OUTCOMES})
+    by_name = {trial["case_id"].rpartition("::")[2]: trial for trial in trials}
+    if "cases" in expected:
+        assert len({trial["case_id"] for trial in trials}) == expected["cases"]
+    if "names" in expected:
+        assert list(by_name) == expected["names"]
+    if "seconds" in expected:
+        assert {test: trial["duration_s"] for test, trial in by_name.items()} == expected["seconds"]
+
+
+@pytest.mark.parametrize("name", [name for name in EXPECTED if "error" in EXPECTED[name]])
+def test_refusals(name, tmp_path):
+    with pytest.raises(InputError, match=EXPECTED[name]["error"]):
+        read(name, tmp_path)
