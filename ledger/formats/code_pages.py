@@ -13,7 +13,8 @@ _CODE_PAGES = (
 )
 _DECLARATION = re.compile(r"""<\?xml[^>]*\sencoding\s*=\s*["']([\w.:-]+)""").match
 _NON_ASCII_RUN = re.compile(rb"[\x80-\xff]+")
-_NON_ASCII_PHRASE = re.compile(rb"[A-Za-z ]{0,20}[\x80-\xff][A-Za-z \x80-\xff]{0,200}")
+# The second byte of a character in an East Asian code page may look like ASCII.
+_NON_ASCII_PHRASE = re.compile(rb"(?:[A-Za-z ]{0,20}[\x80-\xff]+[@-~]?)++[A-Za-z ]{0,20}")
 # What other code pages look like when they are read as Windows-1252.
 _NOT_WESTERN = re.compile(
     r"[\ufffdƒˆ˜¤¦¨¬¯¸]|[À-ÿ]{4}|\b[À-ÿ]{3}\b|[^\x00-\x7f]{5}"

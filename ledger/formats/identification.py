@@ -16,6 +16,7 @@ _RESULT_NAME = re.compile(
     r"|^(?!.*failures).*(result|report|junit|outcomes|trials|ctrf|rollouts).*\.(jsonl?|[ct]sv)$",
     re.IGNORECASE,
 ).search
+_JSON_AFTER_TEXT = re.compile(r'(?:.*\n){1,5}(?:\[\s*)?\{\s*"').match
 
 
 def identify(source: Source, forced: Format | None, options: ReadOptions) -> Format | None:
@@ -75,6 +76,8 @@ def _advice(source: Source, options: ReadOptions) -> str:
         return source.defect
     if source.filename.lower().endswith(".xls"):
         return "this is a spreadsheet; save the sheet as CSV"
+    if not is_json(source) and _JSON_AFTER_TEXT(source.head):
+        return "the JSON has other text before it, such as a comment or a code fence; remove that"
     unknown = "not a result file of a known format"
     if as_table := table.advice(source, options):
         return f"{unknown}, and {as_table}, or name a format with --from"

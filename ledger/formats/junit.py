@@ -5,7 +5,6 @@ into a spool, and rows are made from that.
 """
 
 import marshal
-import math
 import re
 from collections import Counter
 from collections.abc import Iterator
@@ -13,14 +12,11 @@ from operator import itemgetter
 from tempfile import SpooledTemporaryFile
 from typing import IO, Any
 
-from ledger.errors import InputError
 from ledger.formats.base import Format, ReadOptions, Row
-from ledger.formats.cells import clock_seconds, decimal_mark, is_absent, parse_number
 from ledger.formats.junit_repeats import Repeats
 from ledger.formats.junit_scan import (
     EARLIER_FAILURES,
     FAILURES,
-    LATER_FAILURES,
     Case,
     Scanner,
     Suite,
@@ -48,12 +44,9 @@ def _read(source: Source, options: ReadOptions) -> Iterator[Row]:
     scanner = Scanner(source)
     with SpooledTemporaryFile(_SPOOL_MEMORY_BYTES) as spool:
         repeated = _fill(spool, scanner.batches())
-        namesakes = (
-            case for batch in _replay(spool) for case in batch if hash(case[0]) in repeated
-        )
+        namesakes = (case for case in _replay(spool) if hash(case[0]) in repeated)
         repeats = Repeats(scanner.suites, namesakes if repeated else ())
-        for batch in _replay(spool):
-            yield from _rows(source, scanner, batch, repeated, repeats)
+        yield from _rows(scanner, _replay(spool), repeated, repeats)
 
 
 def _fill(spool: IO[bytes], batches: Iterator[list[Case]]) -> set[int]:
@@ -66,59 +59,46 @@ def _fill(spool: IO[bytes], batches: Iterator[list[Case]]) -> set[int]:
             repeated.update(name for name, count in counts.items() if count > 1)
         repeated.update(seen.intersection(counts))
         seen.update(counts)
-        data = marshal.dumps(batch)
+        data = marshal.dumps(batch, 2)  # later versions spend time on shared references
         spool.write(len(data).to_bytes(8) + data)
     return repeated
 
 
-def _replay(spool: IO[bytes]) -> Iterator[list[Case]]:
+def _replay(spool: IO[bytes]) -> Iterator[Case]:
     spool.seek(0)
     while size := int.from_bytes(spool.read(8)):
-        yield marshal.loads(spool.read(size))
+        yield from marshal.loads(spool.read(size))
 
 
 def _rows(
-    source: Source, scanner: Scanner, batch: list[Case], repeated: set[int], repeats: Repeats
+    scanner: Scanner, cases: Iterator[Case], repeated: set[int], repeats: Repeats
 ) -> Iterator[Row]:
-    suites, run_id = scanner.suites, scanner.run_id
-    for case in batch:
-        name, line, index, attributes, verdicts = case
-        fields: Fields = {"case_id": name, "outcome": "passed"}
-        suite = suites[index]
-        if suite.started_at:
-            fields["started_at"] = suite.started_at
-        if run_id:
-            fields["run_id"] = run_id
-        try:
-            _add_attributes(fields, attributes, suite, scanner, line)
-            if repeated and hash(name) in repeated:
-                placed = repeats.place(case)
-                if placed is None:
-                    continue
-            else:
-                placed = None
-            if verdicts is None:
-                yield line, fields | placed if placed else fields
-            else:
-                for attempt in _attempts(fields, verdicts, suite, scanner, line):
-                    yield line, attempt | placed if placed else attempt
-        except InputError as error:
-            raise source.error(line, f"time: {error}") from None
-
-
-def _add_attributes(
-    fields: Fields, attributes: Attributes, suite: Suite, scanner: Scanner, line: int
-) -> None:
-    if time := attributes.get("time"):
-        try:
-            seconds = float(time)
-        except ValueError:
-            seconds = _spelt_seconds(time.strip(), suite)
-        # A clock that was set back gives a negative time, and some runners write NaN.
-        if 0 <= seconds < math.inf:
+    shared = [_suite_fields(suite, scanner.run_id) for suite in scanner.suites]
+    for case in cases:
+        name, line, index, time, attributes, verdicts = case
+        fields = shared[index].copy()
+        fields["case_id"] = name
+        if time and (seconds := scanner.seconds(time, index, line)) is not None:
             fields["duration_s"] = seconds
-        if len(attributes) == 1:
-            return
+        if attributes:
+            _add_attributes(fields, attributes, scanner, line)
+        if repeated and hash(name) in repeated:
+            if (placed := repeats.place(case)) is not None:
+                for attempt in _attempts(fields, verdicts or [], scanner, case):
+                    yield line, attempt | placed
+        elif verdicts:
+            for attempt in _attempts(fields, verdicts, scanner, case):
+                yield line, attempt
+        else:
+            yield line, fields
+
+
+def _suite_fields(suite: Suite, run_id: str | None) -> Fields:
+    fields = {"outcome": "passed", "started_at": suite.started_at, "run_id": run_id}
+    return {name: value for name, value in fields.items() if value}
+
+
+def _add_attributes(fields: Fields, attributes: Attributes, scanner: Scanner, line: int) -> None:
     if started_at := scanner.moment(attributes.get("timestamp"), line):
         fields["started_at"] = started_at
     if file := attributes.get("file"):
@@ -128,35 +108,26 @@ def _add_attributes(
             fields["outcome"] = outcome
 
 
-def _spelt_seconds(time: str, suite: Suite) -> float:
-    if is_absent(time) or time == "undefined":
-        return math.nan
-    if (seconds := clock_seconds(time)) is not None:
-        return seconds
-    # Runners write three decimals, so `1,234` has a decimal comma unless the suite's time differs.
-    return parse_number(time.removesuffix("s").rstrip(), decimal_mark(suite.time) or ",")
-
-
 def _attempts(
-    fields: Fields, verdicts: list[Verdict], suite: Suite, scanner: Scanner, line: int
+    fields: Fields, verdicts: list[Verdict], scanner: Scanner, case: Case
 ) -> list[Fields]:
     """The executions that one element stands for, in the order in which they ran."""
-    shared = {name: fields[name] for name in fields.keys() - {"duration_s"}}
+    _, line, index, *_ = case
     earlier: list[Fields] = []
     later: list[Fields] = []
-    failure = None
+    failure: Fields = {}
+    skip: Fields = {}
     for tag, attributes in verdicts:
-        if tag in EARLIER_FAILURES or tag in LATER_FAILURES:
-            attempt = dict(shared)
-            _add_attributes(attempt, attributes, suite, scanner, line)
-            (earlier if tag in EARLIER_FAILURES else later).append(
-                attempt | _failure(tag, attributes)
-            )
-        elif tag in FAILURES:
+        if tag in FAILURES:
             failure = failure or _failure(tag, attributes)
+        elif tag == "skipped":
+            skip = {"outcome": "skipped", "message": attributes.get("message", "")}
         else:
-            fields |= {"outcome": "skipped", "message": attributes.get("message", "")}
-    fields |= failure or {}
+            attempt = fields | _failure(tag, attributes)
+            attempt["duration_s"] = scanner.seconds(attributes.get("time", ""), index, line)
+            _add_attributes(attempt, attributes, scanner, line)
+            (earlier if tag in EARLIER_FAILURES else later).append(attempt)
+    fields |= failure or skip
     if not earlier and not later:
         return [fields]
     # Only a failure is run again, so whatever else the element says came last.

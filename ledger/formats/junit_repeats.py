@@ -30,7 +30,7 @@ class Repeats:
 
     def place(self, case: Case) -> dict[str, Any] | None:
         """The fields that tell this case from its namesakes; `None` if it is no execution."""
-        name, _, index, _, verdicts = case
+        name, _, index, _, _, verdicts = case
         suite, key = self._suites[index], (hash(name), index)
         if key[0] in self._in_several_suites:
             name = case_name(*suite.path, name)
@@ -54,7 +54,7 @@ class Repeats:
 
     def _survey(self, cases: Iterable[Case]) -> None:
         first_paths: dict[int, tuple[str, ...]] = {}
-        for name, _, index, _, verdicts in cases:
+        for name, _, index, _, _, verdicts in cases:
             suite, key = self._suites[index], (hash(name), index)
             if first_paths.setdefault(key[0], suite.path) != suite.path:
                 self._in_several_suites.add(key[0])

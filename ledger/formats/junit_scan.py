@@ -1,5 +1,6 @@
 """The first pass over JUnit XML: its suites, and its `testcase` elements as plain tuples."""
 
+import math
 from collections.abc import Iterator
 from typing import Literal
 
@@ -7,6 +8,7 @@ import attrs
 
 from ledger.errors import InputError, warn
 from ledger.formats.base import case_name
+from ledger.formats.cells import clock_seconds, decimal_mark, is_absent, parse_number
 from ledger.formats.dates import parse_moment
 from ledger.formats.source import Source
 from ledger.formats.xml_stream import Attributes, XmlStream
@@ -15,13 +17,12 @@ from ledger.records.times import spell_time
 # Plain tuples, because `marshal` spools those several times faster than any class.
 Verdict = tuple[str, Attributes]
 """A child such as `failure`. Its `message` attribute falls back on its text."""
-Case = tuple[str, int, int, Attributes, list[Verdict] | None]
-"""`classname::name`, line, index of the suite, other attributes, and verdicts."""
+Case = tuple[str, int, int, str, Attributes | None, list[Verdict] | None]
+"""`classname::name`, line, index of the suite, `time`, other attributes, and verdicts."""
 
 FAILURES = frozenset({"failure", "error"})
 EARLIER_FAILURES = frozenset({"flakyFailure", "flakyError"})
-LATER_FAILURES = frozenset({"rerunFailure", "rerunError"})
-_VERDICTS = FAILURES | EARLIER_FAILURES | LATER_FAILURES | {"skipped"}
+_VERDICTS = FAILURES | EARLIER_FAILURES | {"rerunFailure", "rerunError", "skipped"}
 _SAYS_NOTHING = ("", "Failed", "failed")
 # pytest's suite can have any name, but no other runner writes these attributes in this order.
 _PYTEST_SUITE = ("name", "errors", "failures", "skipped", "tests", "time", "timestamp", "hostname")
@@ -73,7 +74,8 @@ class Scanner:
                 case_id = f"{classname}::{name}"
                 if not (classname and name) or len(case_id) > 1000:
                     case_id = self._unusual_name(classname, name, line)
-                batch.append((case_id, line, open_suites[-1], case, verdicts))
+                time = case.pop("time", "")
+                batch.append((case_id, line, open_suites[-1], time, case or None, verdicts))
                 case = None
             elif case is not None:
                 self._read_message()
@@ -83,6 +85,17 @@ class Scanner:
         for _ in stream.parse(start, end):
             yield batch
             batch = []
+
+    def seconds(self, time: str, suite: int, line: int) -> float | None:
+        try:
+            seconds = float(time)
+        except ValueError:
+            try:
+                seconds = _spelt_seconds(time.strip(), self.suites[suite])
+            except InputError as error:
+                raise self._stream.source.error(line, f"time: {error}") from None
+        # A clock that was set back gives a negative time, and some runners write NaN.
+        return seconds if 0 <= seconds < math.inf else None
 
     def moment(self, timestamp: str | None, line: int) -> str | None:
         """A timestamp as it is stored; `None` for a placeholder, or one that cannot be read."""
@@ -145,3 +158,12 @@ class Scanner:
         if not classname and not name:
             raise self._stream.source.error(line, "a <testcase> has no name")
         return case_name(classname, name)
+
+
+def _spelt_seconds(time: str, suite: Suite) -> float:
+    if is_absent(time) or time == "undefined":
+        return math.nan
+    if (seconds := clock_seconds(time)) is not None:
+        return seconds
+    # Runners write three decimals, so `1,234` has a decimal comma unless the suite's time differs.
+    return parse_number(time.removesuffix("s").rstrip(), decimal_mark(suite.time) or ",")

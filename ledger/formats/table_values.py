@@ -15,6 +15,7 @@ from ledger.formats.table_columns import cell_at, field_named
 from ledger.formats.table_layout import Table, is_our_export
 from ledger.records.times import spell_time
 from ledger.records.trial import FIELDS, MAP_FIELDS
+from ledger.records.values import strip_ansi
 
 DEFAULT_PASS_MARK = 1.0
 
@@ -24,9 +25,9 @@ _RECORD_ID = re.compile(r"[0-9a-fA-F]{4,64}").fullmatch
 _IN_MILLISECONDS = re.compile(r"(?:[\W_](?i:ms|millis|milliseconds)|[a-z]Ms|Millis)\W?$").search
 _EXIT_CODE = re.compile(r"(?:exit|return)[\W_]?(?:code|status)$", re.IGNORECASE).search
 _UNITS = {
-    "duration_s": re.compile(r"()(.*?)\s*(ms|s|secs?|seconds?|min|)").fullmatch,
-    "cost_usd": re.compile(r"(?:US)?(\$|USD|)\s*(.*?)\s*(?:\$|USD)?()").fullmatch,
-    "scores": re.compile(r"()(.*?)\s*(%?)").fullmatch,
+    "duration_s": re.compile(r"(.+?)\s*(ms|s|secs?|seconds?|min|)").fullmatch,
+    "cost_usd": re.compile(r"(?:US\$|\$|USD)?\s*(.+?)\s*(\$|USD|)").fullmatch,
+    "scores": re.compile(r"(.+?)\s*(%?)").fullmatch,
 }
 _UNITS["outcome"] = _UNITS["scores"]
 _PER_UNIT = {"ms": 1000, "%": 100, "min": 1 / 60}
@@ -86,7 +87,7 @@ class ColumnReader:
         return by_name.get(self.name)
 
     def _outcome(self, text: str) -> str:
-        if outcome := cells.outcome_named(text):
+        if outcome := cells.outcome_named(strip_ansi(text)):
             return outcome
         if not any(char.isdigit() for char in text):
             cause = f"expected passed, failed, ungradable, skipped or a score, got {shown(text)}"
@@ -116,7 +117,7 @@ class ColumnReader:
 
     def _without_unit(self, text: str) -> tuple[str, str]:
         parts = _UNITS[self.name](text) if self.name in _UNITS and len(text) < 100 else None
-        return (parts[2], parts[3]) if parts else (text, "")
+        return (parts[1], parts[2]) if parts else (text, "")
 
     def _settled_mark(self, digits: str) -> str:
         delimiter = self._table.delimiter

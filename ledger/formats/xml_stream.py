@@ -10,6 +10,9 @@ from ledger.formats.source import MAX_LINE_BYTES, Source
 MAX_DEPTH = 200
 MAX_TEXT_CHARS = 8000
 
+_MAX_HELD_BYTES = 2**16
+_LONGEST_CODE_BYTES = 256
+
 Attributes = dict[str, str]
 
 _ROOT = re.compile(
@@ -129,8 +132,11 @@ def _whole_references(chunks: Iterator[bytes]) -> Iterator[bytes]:
     rest = b""
     for chunk in chunks:
         chunk = rest + chunk
-        cut = max(chunk.rfind(b">"), chunk.rfind(b" ")) + 1
-        cut = cut or max(chunk.rfind(b"&"), chunk.rfind(b"\x1b"), 0) or len(chunk)
+        cut = chunk.rfind(b">") + 1
+        if len(chunk) - cut > _MAX_HELD_BYTES:
+            tail = len(chunk) - _LONGEST_CODE_BYTES
+            marks = (chunk.rfind(mark, tail) for mark in (b" ", b"\n", b"&", b"\x1b", b"\xef"))
+            cut = next((mark for mark in marks if mark > 0), len(chunk))
         yield chunk[:cut]
         rest = chunk[cut:]
     yield rest
