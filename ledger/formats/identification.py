@@ -59,7 +59,7 @@ def _choose(source: Source, forced: Format | None, options: ReadOptions) -> Form
     if forced is table.FORMAT:
         return forced if source.explicit or table.fits(source, options) else None
     if forced:
-        return forced if source.explicit or forced.recognise(source) else None
+        return forced if source.explicit or recognise(source) is forced else None
     if options.mapping and table.fits(source, options):
         return table.FORMAT
     # Then reading it says which column is missing, which beats ignoring the mapping.
