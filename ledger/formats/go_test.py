@@ -7,11 +7,17 @@ from typing import Any
 
 import attrs
 
+from ledger.errors import shown, warn
 from ledger.formats.base import Format, ReadOptions, Row, case_name
-from ledger.formats.runner_reports import OUTSIDE_TESTS, Executions, Fields
+from ledger.formats.runner_reports import OUTSIDE_TESTS, Executions, Fields, measured
 from ledger.formats.source import Source
 
 _OUTCOMES = {"pass": "passed", "fail": "failed", "skip": "skipped"}
+_ACTIONS = {
+    *_OUTCOMES,
+    *("start", "run", "pause", "cont", "output", "bench", "attr", "artifacts"),
+    *("build-output", "build-fail"),
+}
 _EVENT = re.compile(
     r"""^\{(?=[^{\n]*"Action"\s*:\s*"(?:start|run|output|pass|fail|skip|build-output|build-fail)")
     [^{\n]*"(?:Time|Package|Test|ImportPath)"\s*:""",
@@ -50,7 +56,7 @@ class _Test:
     line: int
     started_at: object
     outcome: str | None = None
-    elapsed: object = None
+    elapsed: float | None = None
     paused: bool = False
     output: _Output = attrs.field(factory=_Output)
 
@@ -95,13 +101,13 @@ class _Package:
             test = self.latest[name] = _Test(name, number, event.get("Time"))
             self.tests.append(test)
         if action == "output":
-            text = event.get("Output", "")
+            text = event.get("Output") or ""
             self.cached |= not name and text.startswith("ok ") and "\t(cached)" in text
             (test.output if test and not _is_benchmark(test) else self.output).add(text)
         elif test is None:
             self.outcome = _OUTCOMES.get(action)
         elif action in _OUTCOMES:
-            test.outcome, test.elapsed = _OUTCOMES[action], event.get("Elapsed")
+            test.outcome, test.elapsed = _OUTCOMES[action], measured(event.get("Elapsed"))
         else:
             test.paused = action == "pause"
 
@@ -162,7 +168,7 @@ def _packages(source: Source) -> Iterator[_Package]:
     for number, event in _events(source):
         action, name = event["Action"], event.get("Package", "")
         if action.startswith("build-"):
-            builds[event["ImportPath"]].add(event.get("Output", ""))
+            builds[event["ImportPath"]].add(event.get("Output") or "")
             continue
         if action == "start" and name in running:
             yield _unended(source, number, running.pop(name))
@@ -186,11 +192,18 @@ def _unended(source: Source, number: int, package: _Package) -> _Package:
 def _events(source: Source) -> Iterator[tuple[int, Any]]:
     """The events among whatever else `go` and the compiler printed."""
     noise = _Output()
+    unknown_actions = set()
     for number, line in source.lines():
         if line.startswith(b'{"') or line.strip() == b"{" or b'"Action":' in line:
             event = source.parse_json(line[max(line.find(b'{"'), 0) :], number)
-            if isinstance(event, dict) and "Action" in event:
+            action = event.get("Action") if isinstance(event, dict) else None
+            if action in _ACTIONS:
                 yield number, event
+            elif action and action not in unknown_actions:
+                unknown_actions.add(action)
+                warn(
+                    str(source.error(number, f"the unknown action {shown(action)} is passed over"))
+                )
         elif not_built := _NOT_BUILT.match(line):
             name = not_built[1].decode(errors="replace")
             yield number, {"Action": "output", "Package": name, "Output": noise.text}

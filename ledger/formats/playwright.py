@@ -23,7 +23,7 @@ _OUTCOMES = {
     "skipped": "skipped",
     "interrupted": "ungradable",
 }
-_FAILURE_CLASSES = {"timedOut": "timeout", "interrupted": "interrupted"}
+_FAILURE_CLASSES = {"timedout": "timeout", "interrupted": "interrupted"}
 
 
 def _read(source: Source, options: ReadOptions) -> Iterator[Row]:
@@ -60,11 +60,12 @@ def _specs(suite: Any, titles: tuple[str, ...]) -> Iterator[tuple[tuple[str, ...
 
 def _attempt(source: Source, place: Place, test: Any, result: Any) -> Fields:
     # A result has no status while its test is still running.
-    status = result.get("status", "interrupted")
+    status = str(result.get("status", "interrupted")).lower()
     outcome = outcome_of(source, place, status, _OUTCOMES)
     message = _message(result.get("error") or next(iter(result.get("errors") or ()), {}))
     if outcome in ("passed", "failed"):
-        outcome = "passed" if status == test.get("expectedStatus", "passed") else "failed"
+        expected = test.get("expectedStatus", "passed").lower()
+        outcome = "passed" if status == expected else "failed"
         if status == "passed":
             message = "passed, but is marked as expected to fail"
     return {

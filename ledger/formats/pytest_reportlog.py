@@ -5,10 +5,18 @@ from typing import Any
 
 import attrs
 
+from ledger.errors import shown, warn
 from ledger.formats.base import Format, ReadOptions, Row
 from ledger.formats.project_paths import project_path
 from ledger.formats.pytest_names import junit_case_id
-from ledger.formats.runner_reports import OUTSIDE_TESTS, Executions, Fields, epoch_time, outcome_of
+from ledger.formats.runner_reports import (
+    OUTSIDE_TESTS,
+    Executions,
+    Fields,
+    epoch_time,
+    measured,
+    outcome_of,
+)
 from ledger.formats.source import Source
 
 _TYPE = "$report_type"
@@ -33,8 +41,8 @@ class _Attempt:
             if outcome != "failed":
                 return
         else:
-            self.start = self.start or report.get("start")
-            self.duration += report.get("duration") or 0
+            self.start = self.start or measured(report.get("start"))
+            self.duration += measured(report.get("duration")) or 0
         self.will_rerun |= report["outcome"] == "rerun"
         is_call = report.get("when") == "call"
         if self.outcome == "failed" or (outcome == "passed" and not is_call):
@@ -78,6 +86,7 @@ def _attempts(source: Source) -> Iterator[_Attempt]:
     # By node id and xdist worker, whose reports interleave.
     running: dict[tuple[str, object], _Attempt] = {}
     number, in_session = 0, False
+    passed_over = {"CollectReport", "WarningMessage"}
     for number, report in source.json_lines():
         kind = report.get(_TYPE)
         if kind is None:
@@ -92,6 +101,9 @@ def _attempts(source: Source) -> Iterator[_Attempt]:
             in_session = kind == "SessionStart"
             yield from running.values()
             running.clear()
+        elif kind not in passed_over:
+            passed_over.add(kind)
+            warn(str(source.error(number, f"the unknown report {shown(kind)} is passed over")))
     if in_session:
         raise source.error(number, "the log ends before the session does; it was cut short")
     yield from running.values()

@@ -1,5 +1,6 @@
 """What the readers of test runners' JSON reports share."""
 
+import math
 import re
 from collections.abc import Callable, Iterator, Mapping
 from datetime import UTC, datetime
@@ -47,14 +48,20 @@ def retry_count(source: Source, place: Place, count: Any) -> int:
     return int(count)
 
 
-def seconds(milliseconds: float | None) -> float | None:
-    """A duration. Runners write a negative one for a test that did not finish."""
-    return None if milliseconds is None or milliseconds < 0 else round(milliseconds / 1000, 6)
+def measured(value: Any) -> float | None:
+    """A time or duration. Runners write a negative one, or NaN, where they have none."""
+    number = math.nan if value is None else float(value)
+    return number if 0 <= number < math.inf else None
 
 
-def epoch_time(stamp: float | None) -> datetime | None:
+def seconds(milliseconds: object) -> float | None:
+    number = measured(milliseconds)
+    return None if number is None else round(number / 1000, 6)
+
+
+def epoch_time(value: object) -> datetime | None:
     """A time in seconds or milliseconds since 1970; reporters of one format differ."""
-    if not stamp or stamp < 0:
+    if not (stamp := measured(value)):
         return None
     try:
         return datetime.fromtimestamp(stamp / 1000 if stamp > _LEAST_MILLISECONDS else stamp, UTC)

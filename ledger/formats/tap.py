@@ -21,6 +21,7 @@ _TIME = re.compile(r"\s# time=(\d+(?:\.\d+)?)(ms|s)\b")
 _ESCAPE = re.compile(r"\\([\\#])")
 _SUBTEST = "# Subtest: "
 _PROVE_SCRIPT = re.compile(r"(\S+\.t) \.{2,}$")
+_PROVE_FAILURE = re.compile(r"Dubious, test returned|No subtests run|Failed \d+/\d+ subtests")
 _SCRIPT_SUFFIX = re.compile(r"\.[cm]?[jt]sx?$")
 _MAX_BANNER_LINES = 10
 _MAX_DETAIL_LINES = 200
@@ -135,10 +136,19 @@ class _Parser:
             self.planned = (self.planned or 0) + int(plan[1])
         elif script := _PROVE_SCRIPT.match(text):
             self._script = project_path(script[1])
+        elif self._script and _PROVE_FAILURE.match(text):
+            self._fail_script(number, text)
         elif text == "}":
             self._close_brace(indent)
         elif text.lower().startswith("bail out!") and not self.bailed_out:
             self._bail_out(number, text)
+
+    def _fail_script(self, number: int, text: str) -> None:
+        """`prove` has seen the script end, so an unmet plan is its failure and no cut file."""
+        own = takewhile(lambda entry: entry[1].script == self._script, reversed(self.points))
+        if (self.planned or 0) != self.ran or all(point.outcome != "failed" for _, point in own):
+            self.points.append((0, _Point(number, "", "failed", self._script, reason=text)))
+        self.planned = self.ran
 
     def _close_brace(self, indent: int) -> None:
         parent = next((point for at, point in reversed(self.points) if at <= indent), None)
@@ -195,6 +205,8 @@ def _recognise(source: Source) -> bool:
     if not opening or "```" in "".join(opening):
         return False
     first = _POINT.match(opening[0])
+    if _PROVE_SCRIPT.match(opening[0]):
+        return True
     if any(map(_VERSION.match, opening)) or (first and first["number"] == "1"):
         return True
     if len(content) == 1:

@@ -62,3 +62,9 @@ def test_fields(tmp_path, spelling):
 def test_a_repeated_name_is_its_own_case(tmp_path):
     tests = [{"name": "x", "status": "passed", "filePath": path} for path in ("a", "b", "a")]
     assert list(histories(read(tmp_path, *tests))) == ["a::x", "b::x", "a::x #2"]
+
+
+@pytest.mark.parametrize(("duration", "seconds"), [("250", 0.25), (-1, None), (float("nan"), None)])
+def test_odd_durations(tmp_path, duration, seconds):
+    [trial] = read(tmp_path, {"name": "x", "status": "passed", "duration": duration})
+    assert trial.get("duration_s") == seconds

@@ -88,3 +88,9 @@ def test_a_replay_from_the_cache_is_marked(tmp_path):
 def test_a_package_that_never_ends_is_a_cut_log(tmp_path):
     with pytest.raises(InputError, match="line 3: package p never ends"):
         read(tmp_path, event("start"), ran("TestA", "pass"))
+
+
+def test_an_unknown_action_is_mentioned_once(tmp_path, caplog):
+    trials = read(tmp_path, package("pass", ran("TestA", "pass"), event("novel", "TestA") * 2))
+    assert histories(trials) == {"p::TestA": "passed"}
+    assert caplog.messages == ["report: line 4: the unknown action 'novel' is passed over"]

@@ -29,6 +29,7 @@ def read(folder, *specs, errors=()):
         (run("timedOut", expected="failed"), "failed"),
         (run("skipped", "passed"), "skipped passed"),
         (run("interrupted"), "ungradable"),
+        (run("Passed"), "passed"),
         (run(), "skipped"),
     ],
 )

@@ -167,3 +167,9 @@ def test_the_duration_covers_every_phase(tmp_path):
 def test_a_session_that_never_finishes_is_a_cut_log(tmp_path):
     with pytest.raises(InputError, match="line 4: the log ends before the session does"):
         read_text(tmp_path, "pytest-reportlog", json_lines(START, SETUP, CALL, TEARDOWN))
+
+
+def test_an_unknown_report_is_mentioned_once(tmp_path, caplog):
+    log = json_lines(START, *[phase("call", kind="Novel")] * 2, FINISH)
+    assert read_text(tmp_path, "pytest-reportlog", log) == []
+    assert caplog.messages == ["report: line 2: the unknown report 'Novel' is passed over"]
