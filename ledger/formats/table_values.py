@@ -21,6 +21,7 @@ DEFAULT_PASS_MARK = 1.0
 
 _IDENTIFIERS = ("case_id", "run_id", "part", "commit_sha")
 _ROUNDED_BY_SPREADSHEET = re.compile(r"[0-9](?:[.,][0-9]+)?E\+[0-9]{2,3}").fullmatch
+_PLAIN_DECIMAL = re.compile(r"[0-9]+\.[0-9]+").fullmatch
 _RECORD_ID = re.compile(r"[0-9a-fA-F]{4,64}").fullmatch
 _IN_MILLISECONDS = re.compile(r"(?:[\W_](?i:ms|millis|milliseconds)|[a-z]Ms|Millis)\W?$").search
 _EXIT_CODE = re.compile(r"(?:exit|return)[\W_]?(?:code|status)$", re.IGNORECASE).search
@@ -107,6 +108,8 @@ class ColumnReader:
         return spell_time(dates.parse_moment(text, order))
 
     def _number(self, text: str) -> float:
+        if self._table.delimiter == "," and not self._unit and _PLAIN_DECIMAL(text):
+            return float(text)
         if self.name == "duration_s" and (seconds := cells.clock_seconds(text)) is not None:
             return seconds
         digits, unit = self._without_unit(text)
