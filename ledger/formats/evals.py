@@ -10,9 +10,9 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
 
-from ledger.errors import warn
+from ledger.errors import shown, warn
 from ledger.formats.base import ReadOptions
-from ledger.formats.source import Source
+from ledger.formats.source import Place, Source
 from ledger.records.canonical import digest
 
 Fields = dict[str, Any]
@@ -80,6 +80,37 @@ def as_score(value: object) -> float | None:
     return number if math.isfinite(number) else None
 
 
+def ordinal(entry: Json, name: str) -> int | None:
+    """An index or count, also where a tool has rewritten 1 as 1.0 or "1"."""
+    value = entry.get(name)
+    number = as_score(value)
+    if value is not None and (number is None or not number.is_integer()):
+        raise ValueError(f"{name}: expected a whole number, got {shown(value)}")
+    return None if number is None else int(number)
+
+
+def identifier(entry: Json, name: str) -> str | int:
+    """A case's own id, which is text or a whole number."""
+    value = entry.get(name)
+    found = value if isinstance(value, str) else ordinal(entry, name)
+    if found is None or found == "":
+        raise ValueError(f"{name} is missing")
+    return found
+
+
+@contextmanager
+def reading(source: Source, place: Place) -> Iterator[None]:
+    """Report an entry of an unexpected shape at its own place."""
+    try:
+        yield
+    except ValueError as error:
+        raise source.error(place, error) from None
+    except KeyError as error:
+        raise source.error(place, f"{error.args[0]} is missing") from None
+    except (AttributeError, TypeError) as error:
+        raise source.error(place, f"a field has the wrong type: {error}") from None
+
+
 def graded(score: float | None, options: ReadOptions) -> Fields:
     """The outcome of a score. Unless the user says otherwise, it takes 1 to pass."""
     if score is None:
@@ -97,22 +128,26 @@ def ungradable(failure_class: str, message: object = None) -> Fields:
 def token_usage(counts: Json | None) -> dict[str, Any]:
     """Input, output and total tokens, under the names that every format uses."""
     counts = counts or {}
-    return {name: counts.get(name) for name in ("input_tokens", "output_tokens", "total_tokens")}
+    return {
+        name: as_score(counts.get(name))
+        for name in ("input_tokens", "output_tokens", "total_tokens")
+    }
 
 
 def generation_params(config: Json) -> dict[str, Any]:
     """The settings in `config` that make a model another subject."""
+    settings = {name: config.get(name) for name in _GENERATION_SETTINGS}
     return {
-        name: as_setting(config[name])
-        for name in _GENERATION_SETTINGS
-        if config.get(name) is not None
+        name: as_setting(value) if (number := as_score(value)) is None else number
+        for name, value in settings.items()
+        if value is not None
     }
 
 
-def as_setting(value: object) -> object:
-    """Any JSON value, in a form that `params` and `labels` take."""
-    if value is None or isinstance(value, int) or as_score(value) == value:
-        return value
+def as_setting(value: object) -> str | None:
+    """Any JSON value, as short text for `params`, `labels` or a name."""
+    if value is None:
+        return None
     return shortened(value if isinstance(value, str) else _spelt(value))
 
 
@@ -128,11 +163,11 @@ def fingerprint(value: object) -> str:
     return digest(_spelt(value).encode(errors="replace"))[:12]
 
 
-def from_unix_time(seconds: object) -> datetime | None:
-    """The time, unless it is absent, a placeholder such as 0, or in another unit."""
-    if isinstance(seconds, int | float) and 1e9 < seconds < 1e10:
-        return datetime.fromtimestamp(seconds, UTC)
-    return None
+def from_unix_time(value: object) -> datetime | None:
+    """The time from seconds or milliseconds, unless it is absent or a placeholder such as 0."""
+    number = as_score(value) or 0
+    seconds = number / 1000 if number > 1e12 else number
+    return datetime.fromtimestamp(seconds, UTC) if 1e9 < seconds < 1e10 else None
 
 
 def warn_of_unknown_model(source: Source, options: ReadOptions, why: str) -> None:
@@ -140,5 +175,12 @@ def warn_of_unknown_model(source: Source, options: ReadOptions, why: str) -> Non
         warn(f"{source.name}: the model is unknown, since {why}; name it with --model")
 
 
+def _whole_or_float(text: str) -> float:
+    number = float(text)
+    return int(number) if number.is_integer() else number
+
+
 def _spelt(value: object) -> str:
+    """One spelling for each JSON value: keys are sorted, and 1.0 is 1."""
+    value = json.loads(json.dumps(value), parse_float=_whole_or_float)
     return json.dumps(value, sort_keys=True, ensure_ascii=False, separators=(",", ":"))

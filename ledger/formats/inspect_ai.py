@@ -12,7 +12,10 @@ from ledger.formats.evals import (
     as_setting,
     generation_params,
     graded,
+    identifier,
     leading_keys,
+    ordinal,
+    reading,
     token_usage,
     ungradable,
 )
@@ -59,16 +62,18 @@ def _rows(
     if (spec.get("config") or {}).get("log_samples") is False:
         raise source.error(None, "the log holds no samples; run without --no-log-samples")
     run = _run(header)
-    for sample in samples:
-        fields = {
-            **run,
-            "case_id": case_name(spec["task"], sample["id"]),
-            "repetition": sample.get("epoch", 1),
-            **_execution(sample, spec),
-            **_result(sample, spec, options),
-        }
-        fields["labels"] = {**run["labels"], **_sample_labels(sample)}
-        yield f"sample {sample['id']}, epoch {fields['repetition']}", fields
+    for number, sample in enumerate(samples, 1):
+        with reading(source, f"sample number {number}"):
+            name, epoch = identifier(sample, "id"), ordinal(sample, "epoch")
+            fields = {
+                **run,
+                "case_id": case_name(spec["task"], name),
+                "repetition": epoch,
+                **_execution(sample, spec),
+                **_result(sample, spec, options),
+                "labels": {**run["labels"], **_sample_labels(sample)},
+            }
+        yield f"sample {name}, epoch {epoch or 1}", fields
 
 
 def _run(header: Json) -> Fields:
@@ -106,7 +111,7 @@ def _execution(sample: Json, spec: Json) -> Fields:
         # Older samples have no uuid. A task finishes each once, but may break on it in each retry.
         "part": sample.get("uuid") or spec.get("run_id" if sample.get("error") else "task_id"),
         "started_at": started_at or spec.get("created"),
-        "duration_s": sample.get("total_time"),
+        "duration_s": as_score(sample.get("total_time")),
         "cost_usd": _total(usages, "total_cost"),
         "usage": {name: _total(usages, name) for name in token_usage(None)},
         "cached": _is_replay(events),
@@ -114,7 +119,7 @@ def _execution(sample: Json, spec: Json) -> Fields:
 
 
 def _total(usages: list[Json], name: str) -> float | None:
-    amounts = [usage[name] for usage in usages if usage.get(name) is not None]
+    amounts = [amount for usage in usages if (amount := as_score(usage.get(name))) is not None]
     return sum(amounts) if amounts else None
 
 

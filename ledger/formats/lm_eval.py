@@ -16,6 +16,8 @@ from ledger.formats.evals import (
     from_unix_time,
     generation_params,
     graded,
+    identifier,
+    reading,
     side_file,
     warn_of_unknown_model,
 )
@@ -23,7 +25,7 @@ from ledger.formats.source import Source
 
 _FILE_NAME = re.compile(
     r"samples_(?P<task>.+)_(?P<time>(?P<day>\d{4}-\d\d-\d\d)T(?P<clock>\d\d-\d\d-\d\d[.\d]*))"
-    r"\.jsonl"
+    r"\.(?i:jsonl)"
 ).fullmatch
 _MODEL_IN_ARGUMENTS = re.compile(r"(?:^|,)(?:pretrained|model|engine)=([^,]+)").search
 # Older lines have no `metrics`; there, every other key is one.
@@ -48,28 +50,28 @@ def _read(source: Source, options: ReadOptions) -> Iterator[Row]:
     trials: dict[tuple[str, int], tuple[int, Fields]] = {}
     seen: Counter[tuple[str, str | None]] = Counter()
     for number, line in source.json_lines():
-        if missing := {"doc_id", "filtered_resps"} - line.keys():
-            raise source.error(number, f"{min(missing)} is missing")
-        case_id = case_name(task or fingerprint(line.get("doc")), line["doc_id"])
+        with reading(source, number):
+            case_id = case_name(task or fingerprint(line.get("doc")), identifier(line, "doc_id"))
+            scores, settings = _scores(line), generation_params(_generation(line))
         seen[case_id, line.get("filter")] += 1
         count = seen[case_id, line.get("filter")]
         # Older lines do not name their filter, so a document's next line is its next filter.
         filter_name, repetition = (line["filter"], count) if "filter" in line else (count, 1)
         if (case_id, repetition) not in trials:
-            params = {**run.get("params", {}), **generation_params(_generation(line))}
+            params = {**run.get("params", {}), **settings}
             trial = {**run, "case_id": case_id, "repetition": repetition, "params": params}
-            trial |= {**graded(_deciding_score(_scores(line)), options), "scores": {}}
+            trial |= {**graded(_deciding_score(scores), options), "scores": {}}
             trials[case_id, repetition] = number, trial
         suffix = "" if filter_name in ("none", 1) else f",{filter_name}"
-        scores = {name + suffix: score for name, score in _scores(line).items()}
-        trials[case_id, repetition][1]["scores"].update(scores)
+        named = {name + suffix: score for name, score in scores.items()}
+        trials[case_id, repetition][1]["scores"].update(named)
     yield from trials.values()
 
 
 def _scores(line: Json) -> dict[str, float | None]:
     """A line's metrics, but for those such as BLEU, whose lists have meaning only in sum."""
     names = line.get("metrics") or [name for name in line if name not in _NOT_METRICS]
-    return {name: as_score(line.get(name)) for name in names if type(line.get(name)) is not list}
+    return {name: as_score(line[name]) for name in names if type(line[name]) is not list}
 
 
 def _deciding_score(scores: Mapping[str, float | None]) -> float | None:

@@ -14,6 +14,8 @@ from ledger.formats.evals import (
     from_unix_time,
     generation_params,
     graded,
+    ordinal,
+    reading,
     side_file,
     token_usage,
     ungradable,
@@ -34,7 +36,7 @@ class _Attempt(NamedTuple):
     rollout: int | None
     number: int
     response: str | None
-    """A digest that no other execution has, if the response has an id and a time."""
+    """For a file's first response, if it has an id and a time: a digest that no other run has."""
     subject: Fields
     result: Fields
 
@@ -102,24 +104,19 @@ def _trials(failures: list[_Attempt], rollouts: list[_Attempt], run_id: str) -> 
 
 
 def _attempts(source: Source, options: ReadOptions) -> list[_Attempt]:
-    attempts = []
+    attempts: list[_Attempt] = []
     for number, line in source.json_lines():
         if "response" not in line and "reward" not in line and "_ng_failure_class" not in line:
             raise source.error(number, "expected a rollout, with a response and a reward")
-        for name in ("_ng_task_index", "_ng_rollout_index", "_ng_attempt_index"):
-            if line.get(name) is not None and type(line[name]) is not int:
-                raise source.error(number, f"{name}: expected a whole number")
-        try:
-            attempts.append(_attempt(number, line, options))
-        except (AttributeError, TypeError) as error:
-            raise source.error(number, f"not a well-formed rollout: {error}") from None
+        with reading(source, number):
+            attempts.append(_attempt(number, line, options, is_first=not attempts))
     return attempts
 
 
-def _attempt(number: int, line: Json, options: ReadOptions) -> _Attempt:
+def _attempt(number: int, line: Json, options: ReadOptions, *, is_first: bool) -> _Attempt:
     request = line.get("responses_create_params") or {}
     response = line.get("response") or {}
-    task = line.get("_ng_task_index")
+    task = ordinal(line, "_ng_task_index")
     started_at = from_unix_time(response.get("created_at"))
     effort = (request.get("reasoning") or {}).get("effort")
     return _Attempt(
@@ -127,9 +124,9 @@ def _attempt(number: int, line: Json, options: ReadOptions) -> _Attempt:
         agent=(line.get("agent_ref") or {}).get("name"),
         task=task,
         question=_question(request.get("input"), is_indexed=task is not None),
-        rollout=line.get("_ng_rollout_index"),
-        number=line.get("_ng_attempt_index") or 0,
-        response=fingerprint(response) if response.get("id") and started_at else None,
+        rollout=ordinal(line, "_ng_rollout_index"),
+        number=ordinal(line, "_ng_attempt_index") or 0,
+        response=fingerprint(response) if is_first and response.get("id") and started_at else None,
         subject={
             "model": response.get("model") or request.get("model"),
             "params": generation_params({**request, "reasoning_effort": effort}),

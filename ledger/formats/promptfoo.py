@@ -12,6 +12,8 @@ from ledger.formats.evals import (
     fingerprint,
     generation_params,
     leading_keys,
+    ordinal,
+    reading,
     shortened,
     ungradable,
     warn_of_unknown_model,
@@ -52,13 +54,16 @@ def _read(source: Source, options: ReadOptions) -> Iterator[Row]:
     subjects = _Subjects(summary, config)
     repeats: Counter[object] = Counter()
     # Results stand in finishing order; `--repeat` gives each repeat the next test index.
-    cases = zip(enumerate(results, 1), _case_ids(results), strict=True)
-    for (number, result), case_id in sorted(cases, key=lambda case: case[0][1].get("testIdx", 0)):
-        subject = subjects.of(result)
+    order = sorted(range(len(results)), key=lambda index: ordinal(results[index], "testIdx") or 0)
+    case_ids = _case_ids(results)
+    for index in order:
+        result, case_id, place = results[index], case_ids[index], f"result {index + 1}"
+        with reading(source, place):
+            subject, outcome = subjects.of(result), _result(result)
         series = (case_id, repr(subject))
         repeats[series] += 1
         execution = {"case_id": case_id, "part": result.get("id"), "repetition": repeats[series]}
-        yield f"result {number}", {**run, **subject, **execution, **_result(result)}
+        yield place, {**run, **subject, **execution, **outcome}
 
 
 def _case_ids(results: list[Json]) -> list[str]:
@@ -118,7 +123,7 @@ class _Subjects:
 
     def _column(self, result: Json) -> tuple[Json | None, int]:
         """The result's column, which has the template, and how many like it come before."""
-        index = result.get("promptIdx")
+        index = ordinal(result, "promptIdx")
         if index is not None and 0 <= index < len(self._columns):
             marks = [(c.get("provider"), c.get("id"), c.get("raw")) for c in self._columns]
             return self._columns[index], marks[:index].count(marks[index])
@@ -147,16 +152,16 @@ def _prompt_name(prompt: Json) -> str | None:
 def _result(result: Json) -> Fields:
     response = result.get("response") or {}
     tokens = response.get("tokenUsage") or {}
-    latency = result.get("latencyMs")
+    latency = as_score(result.get("latencyMs"))
     return {
         **_verdict(result),
         "cached": response.get("cached") is True,
         "duration_s": None if latency is None else latency / 1000,
         "cost_usd": as_score(result.get("cost")),
         "usage": {
-            "input_tokens": tokens.get("prompt"),
-            "output_tokens": tokens.get("completion"),
-            "total_tokens": tokens.get("total"),
+            "input_tokens": as_score(tokens.get("prompt")),
+            "output_tokens": as_score(tokens.get("completion")),
+            "total_tokens": as_score(tokens.get("total")),
         },
     }
 
@@ -164,7 +169,7 @@ def _result(result: Json) -> Fields:
 def _verdict(result: Json) -> Fields:
     grading = result.get("gradingResult") or {}
     error = result.get("error")
-    if result.get("failureReason") == _PROVIDER_ERROR:
+    if ordinal(result, "failureReason") == _PROVIDER_ERROR:
         return ungradable("error", error)
     # Failed assertions set `error` too, so before `failureReason` the sign was no grading.
     if error and not grading and "failureReason" not in result and not _has_output(result):
@@ -172,7 +177,7 @@ def _verdict(result: Json) -> Fields:
     named = {name: as_score(value) for name, value in (result.get("namedScores") or {}).items()}
     scores = {**named, "score": as_score(result.get("score"))}
     if not isinstance(result["success"], bool):
-        raise TypeError("success is neither true nor false")
+        raise ValueError("success is neither true nor false")
     if result["success"]:
         return {"outcome": "passed", "scores": scores}
     if _only_graders_failed(grading):

@@ -9,7 +9,7 @@ from ledger.formats.evals import Fields, leading_keys, ungradable, warn_of_unkno
 from ledger.formats.source import Source
 
 # Model names often hold a dot (`gpt-4.1`); run ids seldom do.
-_FILE_NAME = re.compile(r"(?P<model>.+)\.(?P<run>[^.]+)\.json").fullmatch
+_FILE_NAME = re.compile(r"(?P<model>.+)\.(?P<run>[^.]+)\.(?i:json)").fullmatch
 # `submitted_ids` and `incomplete_ids` name instances that never ran.
 _VERDICTS: dict[str, Fields] = {
     "resolved_ids": {"outcome": "passed"},

@@ -1,16 +1,20 @@
 """tau-bench's results: an array with one conversation and its reward to an element."""
 
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 from typing import Any
 
 from ledger.errors import warn
 from ledger.formats.base import Format, ReadOptions, Row, case_name
 from ledger.formats.evals import (
     Fields,
+    Json,
     as_score,
     graded,
+    identifier,
     leading_keys,
+    ordinal,
+    reading,
     ungradable,
     warn_of_unknown_model,
 )
@@ -18,9 +22,9 @@ from ledger.formats.source import Source
 
 _RUNNER_NAME = re.compile(
     r"(?P<strategy>tool-calling|act|react|few-shot)-(?P<model>.+)-(?P<temperature>[\d.]+)"
-    r"_range_\d+--?\d+_user-(?P<user>.+)_\d{10}\.json"
+    r"_range_\d+--?\d+_user-(?P<user>.+)_\d{10}\.(?i:json)"
 ).fullmatch
-_PUBLISHED_NAME = re.compile(r"(?P<model>.+)[-_](?:airline|retail)\.json").fullmatch
+_PUBLISHED_NAME = re.compile(r"(?P<model>.+)[-_](?:airline|retail)\.(?i:json)").fullmatch
 _DOMAIN_IN_NAME = re.compile(r"(?<![a-z])(airline|retail)(?![a-z])", re.IGNORECASE).search
 _DOMAIN_IN_POLICY = re.compile(r"\s*# (\w+) agent policy", re.IGNORECASE).match
 
@@ -39,18 +43,18 @@ def _read(source: Source, options: ReadOptions) -> Iterator[Row]:
     domain = _domain(source, results)
     run = _run_from_name(source, options)
     for number, result in enumerate(results, 1):
-        yield (
-            f"result {number}",
-            {
-                "case_id": case_name(domain, result["task_id"]),
-                "repetition": result.get("trial", 0) + 1,
+        place = f"result {number}"
+        with reading(source, place):
+            fields = {
+                "case_id": case_name(domain, identifier(result, "task_id")),
+                "repetition": (ordinal(result, "trial") or 0) + 1,
                 **run,
                 **_result(result, options),
-            },
-        )
+            }
+        yield place, fields
 
 
-def _result(result: Mapping[str, Any], options: ReadOptions) -> Fields:
+def _result(result: Json, options: ReadOptions) -> Fields:
     info = result.get("info") or {}
     if "error" in info and not result.get("traj"):
         # The runner writes a reward of 0 for any exception, such as a rate limit.
@@ -78,7 +82,7 @@ def _domain(source: Source, results: list[Any]) -> str | None:
 def _run_from_name(source: Source, options: ReadOptions) -> Fields:
     if name := _RUNNER_NAME(source.filename):
         # The name holds the start time, and stays the same while the file grows.
-        run = source.filename.removesuffix(".json")
+        run = source.filename.rpartition(".")[0]
         params = {
             "strategy": name["strategy"],
             "temperature": as_score(name["temperature"]),

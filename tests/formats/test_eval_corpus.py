@@ -8,6 +8,7 @@ import pytest
 from ledger.formats.base import ReadOptions
 from ledger.formats.registry import format_named, read_rows
 from ledger.records.trial import OUTCOMES, clean_fields, key_bytes, result_bytes
+from tests.formats.eval_files import column, write_lines
 from tests.formats.reading import outcomes, read, source_of
 from tests.support import shared
 
@@ -60,3 +61,13 @@ def test_gstack_history_gives_the_trials_of_its_backtest_without_conflict():
     expected = json.loads(shared("series/expected.json").read_text())
     assert graded == expected["recordBacktestWithoutInfra"]["trials"]
     assert graded + counts["ungradable"] == expected["recordBacktest"]["trials"]
+
+
+@pytest.mark.parametrize("respell", [float, str])
+@pytest.mark.parametrize("path", [p for p in OURS if p.suffix != ".eval"], ids=lambda p: p.name)
+def test_respelt_whole_numbers_give_the_same_results(tmp_path, path, respell):
+    text, format = path.read_text(), EXPECTED[path]["format"]
+    values = text.splitlines() if path.suffix == ".jsonl" else [text]
+    copy = write_lines(tmp_path / path.name, [json.loads(v, parse_int=respell) for v in values])
+    for field in ("case_id", "repetition", "outcome", "params", "scores", "usage"):
+        assert column(read(copy, format), field) == column(read(path, format), field)

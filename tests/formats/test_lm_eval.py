@@ -103,6 +103,11 @@ def test_a_stray_line_is_refused(tmp_path):
         read_lines(tmp_path, line(0, acc=1), {"note": "hello"})
 
 
+def test_a_metric_that_is_named_but_absent_is_refused(tmp_path):
+    with pytest.raises(InputError, match="line 1: f1 is missing"):
+        read_lines(tmp_path, {**line(0, acc=1), "metrics": ["f1"]})
+
+
 def test_cut_in_its_first_line(tmp_path):
     path = write_lines(tmp_path / "a.jsonl", [line(0, acc=1)])
     assert_cut_file_is_located(path, "lm-eval-samples")

@@ -127,7 +127,7 @@ def test_without_indices_the_question_names_the_case(tmp_path):
     [
         ({"note": "hello"}, "expected a rollout"),
         ({**rollout(1), "_ng_rollout_index": "first"}, "_ng_rollout_index: expected a whole"),
-        ({**rollout(1), "response": "text"}, "not a well-formed rollout"),
+        ({**rollout(1), "response": "text"}, "a field has the wrong type"),
     ],
 )
 def test_a_bad_line_is_located(tmp_path, bad, cause):

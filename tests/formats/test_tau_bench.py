@@ -41,6 +41,12 @@ def test_what_cannot_be_known_is_warned_of(tmp_path, caplog):
     assert "the model is unknown" in caplog.text
 
 
+def test_a_file_that_other_tools_have_rewritten(tmp_path):
+    (trial,) = read(write_json(tmp_path / "m-retail.JSON", [result(3.0, "1", "1")]), "tau-bench")
+    assert (trial["case_id"], trial["model"]) == ("retail::3", "m")
+    assert (trial["repetition"], trial["outcome"]) == (2, "passed")
+
+
 def test_a_table_of_rewards_is_not_claimed(tmp_path):
     table = [{"task_id": 1, "reward": 1, "info": "none"}]
     assert format_of(write_json(tmp_path / "table.json", table)) != "tau-bench"
