@@ -43,5 +43,5 @@ def suggestion(word: str, choices: list[str]) -> str:
     """A "did you mean" clause for a misspelt name, or nothing."""
     from difflib import get_close_matches
 
-    close = get_close_matches(word.lower(), choices, n=1)
+    close = get_close_matches(word, choices, n=1) or get_close_matches(word.lower(), choices, n=1)
     return f" (did you mean {close[0]!r}?)" if close else ""

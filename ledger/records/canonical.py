@@ -55,6 +55,10 @@ def record_line(record: Record) -> bytes:
     return frame(body)
 
 
+def record_id(record: Record) -> str:
+    return line_id(record_line(record))
+
+
 def line_id(line: bytes) -> str:
     return line[LINE_ID].decode("ascii", "replace")
 

@@ -36,6 +36,10 @@ _CONTEXT_HINTS = ("://", "bearer", "authorization", "passw", "secret", "token", 
 REDACTED = "[redacted]"
 
 
+def holds_token(text: str) -> bool:
+    return _TOKEN.search(text) is not None
+
+
 def scrub_name(text: str) -> str:
     """Replace tokens with a short hash, so that two names that differ stay different."""
     return _TOKEN.sub(lambda found: f"[redacted:{digest(found[0].encode())[:8]}]", text)

@@ -2,6 +2,7 @@
 
 import re
 from datetime import UTC, datetime
+from typing import Any
 
 from ledger.errors import InputError, shown
 
@@ -22,6 +23,14 @@ def parse_time(value: object) -> datetime:
 def spell_time(moment: datetime) -> str:
     """`2026-03-01T12:00:00Z`, with six decimals if there is a fraction. `moment` is in UTC."""
     return moment.replace(tzinfo=None).isoformat() + "Z"
+
+
+def spell_times(rows: list[dict[str, Any]]) -> list[dict[str, Any]]:
+    """Rows as the library returns them: the same as in JSON output."""
+    return [
+        {key: spell_time(item) if isinstance(item, datetime) else item for key, item in row.items()}
+        for row in rows
+    ]
 
 
 def clean_time(value: object) -> str:

@@ -1,10 +1,12 @@
 """The trial: its fields, how they are checked, and what makes two trials the same."""
 
 import inspect
+from collections import Counter
 from collections.abc import Mapping, Sequence
 from datetime import datetime
 from functools import lru_cache
 from typing import Any, NamedTuple
+from zlib import adler32, crc32
 
 import attrs
 
@@ -133,7 +135,7 @@ CITED_KINDS = ("fixture", "prompt", "harness", "registration")
 """The fields that hold a record's id; each is named after that record's kind."""
 
 _CLEANERS = {name: field.clean for name, field in FIELDS.items()}
-_KEY_DEFAULTS = tuple("" if FIELDS[name].default is None else FIELDS[name].default for name in KEY)
+_KEY_DEFAULTS = tuple(FIELDS[name].default for name in KEY)
 
 
 def trial_fields(trial: Trial) -> dict[str, Any]:
@@ -163,14 +165,27 @@ def trial_line(cleaned: Record) -> bytes:
     return frame(body)
 
 
-def key_hash(trial: Record) -> int:
-    """Equal for trials with equal keys, within one process or one `PYTHONHASHSEED`.
+def key_bytes(trial: Record) -> bytes:
+    """Equal exactly for trials with the same key."""
+    return encode_prepared([*map(trial.get, KEY, _KEY_DEFAULTS)])
 
-    Only a filter: where no hash repeats, the exact comparison in SQL can be spared.
-    """
-    if "params" in trial:
-        trial = {**trial, "params": frozenset(trial["params"].items())}
-    return hash(tuple(map(trial.get, KEY, _KEY_DEFAULTS)))
+
+def result_bytes(trial: Record) -> bytes:
+    """Equal exactly for stored trials with the same result."""
+    return encode_prepared([*map(trial.get, RESULT)])
+
+
+def key_hash(trial: Record) -> int:
+    """A cheap 64-bit filter: where no hash repeats, comparing keys can be spared."""
+    key = key_bytes(trial)
+    return crc32(key) << 32 | adler32(key)
+
+
+def repeated(hashes: Sequence[int]) -> set[int]:
+    """The hashes that occur more than once."""
+    if len(set(hashes)) == len(hashes):
+        return set()
+    return {value for value, count in Counter(hashes).items() if count > 1}
 
 
 def _clean_one_by_one(fields: Mapping[str, Any]) -> Record:

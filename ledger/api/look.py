@@ -1,0 +1,68 @@
+"""Getting answers out. Rows are plain dictionaries, the same as in JSON output."""
+
+from datetime import datetime
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from ledger.api.base import Base, PathLike
+from ledger.query import arrivals, history, lookup, rates
+from ledger.query.selection import Selection, Where
+
+if TYPE_CHECKING:
+    from duckdb import DuckDBPyRelation
+
+
+class Looking(Base):
+    def get(self, id: str) -> dict[str, Any]:
+        """The record with this id, or any unique prefix. Raises `NotFoundError`."""
+        return lookup.find(self._reader.session(), id).record
+
+    def retractions(self, id: str) -> list[dict[str, Any]]:
+        """The `id` and `reason` of each retraction that stands against a record or blob."""
+        return lookup.standing_against(self._reader.session(), id)
+
+    def restore(self, id: str, target: PathLike) -> None:
+        """Write out a fixture, prompt, harness or blob, byte for byte. Overwrites nothing."""
+        from ledger.ingest.restore import restore
+
+        restore(self._store.blobs, self.get(id), Path(target))
+
+    def sql(self, query: str) -> "DuckDBPyRelation":
+        """Run one SELECT over the views, on the store as it is now."""
+        return self._reader.session().select(query)
+
+    def rates(
+        self,
+        *,
+        case: str | None = None,
+        where: Where | None = None,
+        since: datetime | str | None = None,
+        min_trials: int = 10,
+        all_series: bool = False,
+        ungradable: str = "exclude",
+    ) -> list[dict[str, Any]]:
+        """Pass and flake rates of each case's newest series for each subject, worst first."""
+        return rates.rates(
+            self._reader.session(),
+            Selection(case=case, where=where, since=since),
+            min_trials=min_trials,
+            all_series=all_series,
+            ungradable=ungradable,
+        )
+
+    def history(
+        self,
+        case: str,
+        *,
+        where: Where | None = None,
+        since: datetime | str | None = None,
+        limit: int | None = 30,
+    ) -> dict[str, Any]:
+        """One case's `series`, its newest `trials`, and its `failures` grouped by message."""
+        selection = Selection(where=where, since=since)
+        return history.history(self._reader.session(), case, selection, limit=limit)
+
+    def log(self, *, kind: str | None = None, limit: int | None = 20) -> list[dict[str, Any]]:
+        """What arrived when, newest first: batches, or the records of one kind."""
+        session = self._reader.session()
+        return arrivals.records(session, kind, limit) if kind else arrivals.batches(session, limit)

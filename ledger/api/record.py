@@ -1,0 +1,96 @@
+"""Putting evidence in, and taking it back."""
+
+import os
+from collections.abc import Iterable, Mapping
+from functools import cached_property
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from ledger.api.base import Base, PathLike
+from ledger.errors import InputError
+from ledger.ingest import inputs, retract
+from ledger.ingest.retract import Retracted
+from ledger.ingest.trials import Appender, TrialLike
+
+if TYPE_CHECKING:
+    from ledger.ingest.files import Imported
+
+
+class Recording(Base):
+    def append(self, trial: TrialLike) -> str:
+        """Store one trial durably, and return its id.
+
+        A duplicate is not stored again: the id is that of the stored trial. Raises
+        `ConflictError` if a stored trial has the same key and another result.
+        """
+        return self._appender.extend([trial], numbered_errors=False)[0]
+
+    def extend(self, trials: Iterable[TrialLike]) -> list[str]:
+        """Store many trials as one append, all or nothing, and return their ids in order."""
+        return self._appender.extend(trials)
+
+    def import_files(
+        self,
+        paths: PathLike | Iterable[PathLike],
+        *,
+        format: str | None = None,
+        fields: Mapping[str, Any] | None = None,
+        mapping: Mapping[str, str] | None = None,
+        pass_mark: float | None = None,
+        replace: bool = False,
+        keep: bool = False,
+        dry_run: bool = False,
+    ) -> "Imported":
+        """Import result files, folders, globs and archives, all or nothing.
+
+        `fields` are set on every trial: `{"run_id": "41", "model": "small"}`.
+        """
+        from ledger.ingest.files import ImportSettings, import_files
+
+        settings = ImportSettings(
+            format=format,
+            fields=fields or {},
+            mapping=mapping or {},
+            pass_mark=pass_mark,
+            replace=replace,
+            keep=keep,
+            dry_run=dry_run,
+        )
+        listed = [paths] if isinstance(paths, str | os.PathLike) else paths
+        return import_files(self._reader, listed, settings)
+
+    def add(
+        self,
+        kind: str,
+        path: PathLike | None = None,
+        *,
+        text: str | bytes | None = None,
+        name: str | None = None,
+        version: int | None = None,
+        reason: str | None = None,
+    ) -> str:
+        """Store a `fixture`, `prompt`, `harness` or `blob`, and return the id to cite."""
+        content: Path | bytes
+        if path is not None and text is None:
+            content = Path(path)
+        elif text is not None and path is None:
+            content = text if isinstance(text, bytes) else text.encode(errors="surrogateescape")
+        else:
+            raise InputError("give either a path or a text")
+        return inputs.add(self._reader, kind, content, name=name, version=version, reason=reason)
+
+    def retract(self, *ids: str, reason: str, run: str | None = None) -> Retracted:
+        """Stop records from counting: these, the trials of these batches, or a whole run."""
+        return retract.retract(self._reader, ids, run, reason)
+
+    def redact(self, blob: str, *, reason: str) -> Retracted:
+        """Erase a blob for good. The store still verifies; git's history keeps the bytes."""
+        return retract.redact(self._reader, blob, reason)
+
+    def acknowledge(self, absent: str, *, reason: str) -> Retracted:
+        """Record why a batch or record that others cite is absent, so that `verify` passes."""
+        return retract.acknowledge(self._reader, absent, reason)
+
+    @cached_property
+    def _appender(self) -> Appender:
+        return Appender(self._reader)

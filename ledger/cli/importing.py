@@ -1,0 +1,104 @@
+"""`import`."""
+
+from typing import TYPE_CHECKING, Any
+
+import click
+
+from ledger.cli.options import Call, command, map_option, run_fields
+from ledger.cli.output import emit
+from ledger.cli.tables import Column, print_table, print_text, short_id
+from ledger.cli.terminal import note
+from ledger.errors import counted
+from ledger.records.trial import OUTCOMES
+
+if TYPE_CHECKING:
+    from ledger.ingest.files import Imported
+
+_MOST_LISTED = 20
+_FILE_COLUMNS = [
+    Column("file", shrinks="middle"),
+    Column("format"),
+    Column("trials", right=True),
+    *(Column(outcome, right=True, optional=rank) for rank, outcome in enumerate(OUTCOMES, 1)),
+]
+_SAMPLE_COLUMNS = [
+    Column("case_id", shrinks="middle"),
+    Column("outcome"),
+    Column("model", lambda trial: trial.get("model"), shrinks="end", hide_empty=True),
+    Column("run_id", lambda trial: short_id(trial.get("run_id")), shrinks="end"),
+    Column("started_at", lambda trial: trial.get("started_at"), optional=1, hide_empty=True),
+    Column("duration_s", lambda trial: trial.get("duration_s"), optional=2, hide_empty=True),
+]
+
+
+@command("import")
+@click.argument(
+    "paths", metavar="PATH...", nargs=-1, required=True, type=click.Path(readable=False)
+)
+@click.option("--from", "format", metavar="FORMAT", help="The format, if not as recognised.")
+@map_option("--map", "mapping", "Which column of a table holds a field.", "FIELD=COLUMN")
+@click.option(
+    "--pass-mark", type=float, help="The least score that passes, if there are only scores."
+)
+@click.option("--replace", is_flag=True, help="Correct an earlier import of these files.")
+@click.option("--keep", is_flag=True, help="Also store the files themselves, as blobs.")
+@click.option("--dry-run", is_flag=True, help="Show what would be stored, and store nothing.")
+@run_fields
+def import_command(
+    call: Call,
+    paths: tuple[str, ...],
+    format: str | None,
+    mapping: dict[str, str],
+    pass_mark: float | None,
+    replace: bool,
+    keep: bool,
+    dry_run: bool,
+    **fields: Any,
+) -> None:
+    """Store the trials in result files: all of them, or none.
+
+    PATH is a file, folder, glob, .zip or .gz, or - for standard input. Formats are recognised
+    by content. Importing a file again changes nothing. The store is made if need be. Options
+    that name a trial field set it on every trial.
+
+    \b
+    Example:
+      ledger import build/test-results --run-id 4711 --commit 3f79d81 --branch main
+    """
+    done = call.open(create=True).import_files(
+        paths,
+        format=format,
+        fields=fields,
+        mapping=mapping,
+        pass_mark=pass_mark,
+        replace=replace,
+        keep=keep,
+        dry_run=dry_run,
+    )
+    for name in done.passed_over[:_MOST_LISTED]:
+        note(f"passed over {name}: not a result file")
+    if len(done.passed_over) > _MOST_LISTED:
+        note(f"and {len(done.passed_over) - _MOST_LISTED:,} more, which --format json lists")
+    totals = {
+        name: getattr(done, name) for name in ("appended", "duplicates", "retracted", "revived")
+    }
+    emit(call.output, done, lambda: _print_summary(done, dry_run), rows=[totals])
+
+
+def _print_summary(done: "Imported", dry_run: bool) -> None:
+    if dry_run or len(done.files) <= _MOST_LISTED:
+        print_table(done.files, _FILE_COLUMNS)
+    if dry_run and done.sample:
+        print_text("\nThe first trials:")
+        print_table(done.sample, _SAMPLE_COLUMNS)
+    others = {
+        "already stored": done.duplicates,
+        "retracted": done.retracted,
+        "revived": done.revived,
+    }
+    print_text(
+        f"{'Dry run: would append' if dry_run else 'Appended'} {counted(done.appended, 'trial')}"
+        f" from {counted(len(done.files), 'file')}"
+        + "".join(f"; {count:,} {what}" for what, count in others.items() if count)
+        + "."
+    )

@@ -1,0 +1,122 @@
+"""The entry point. A command's module is imported only when that command is used."""
+
+import os
+import sys
+from importlib import import_module
+
+import click
+
+from ledger.errors import LedgerError
+
+# Job, then command: its module in `ledger.cli`, and its line in `--help`.
+COMMANDS = {
+    "Record": {
+        "init": ("record", "Make an empty store."),
+        "append": ("record", "Store one trial."),
+        "import": ("importing", "Store the trials in result files."),
+        "add": ("record", "Store a fixture, prompt, harness or blob."),
+        "retract": ("record", "Stop records from counting, or erase a blob."),
+    },
+    "Look": {
+        "rates": ("rates", "Pass and flake rates, worst first."),
+        "history": ("history", "One case over time."),
+        "log": ("look", "What arrived when."),
+        "show": ("look", "One record, or its files."),
+        "sql": ("look", "Run one SELECT over the views."),
+    },
+    "Review": {
+        "verify": ("verify", "Check every byte of the store."),
+    },
+    "Keep": {
+        "pack": ("keep", "Join small segments, and compress them."),
+    },
+}
+_MODULES = {name: entry[0] for group in COMMANDS.values() for name, entry in group.items()}
+_EXIT_CODES = """\b
+Exit codes:
+  0  done; a check said yes
+  1  a check said no
+  2  bad input, or the store cannot be used; nothing was written
+  3  too little evidence to say
+"""
+
+
+class _LazyGroup(click.Group):
+    def list_commands(self, ctx: click.Context) -> list[str]:
+        return list(_MODULES)
+
+    def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
+        if cmd_name not in _MODULES:
+            return None
+        module = import_module(f"ledger.cli.{_MODULES[cmd_name]}")
+        command: click.Command = getattr(module, f"{cmd_name}_command")
+        return command
+
+    def resolve_command(
+        self, ctx: click.Context, args: list[str]
+    ) -> tuple[str | None, click.Command | None, list[str]]:
+        if args[0] not in _MODULES and not ctx.resilient_parsing and not args[0].startswith("-"):
+            from ledger.errors import suggestion
+
+            ctx.fail(f"no such command {args[0]!r}{suggestion(args[0], list(_MODULES))}")
+        return super().resolve_command(ctx, args)
+
+    def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
+        width = max(map(len, _MODULES))
+        for job, commands in COMMANDS.items():
+            with formatter.section(job):
+                formatter.write_dl(
+                    [(name.ljust(width), line) for name, (_, line) in commands.items()]
+                )
+
+
+@click.group(
+    "ledger",
+    cls=_LazyGroup,
+    epilog=_EXIT_CODES,
+    context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
+)
+@click.version_option(package_name="evidence-ledger")
+def cli() -> None:
+    """An append-only, content-addressed ledger of test and LLM-eval results.
+
+    \b
+    To begin:
+      ledger import reports/
+      ledger rates
+    """
+
+
+def main() -> None:
+    for stream in (sys.stdout, sys.stderr):
+        if hasattr(stream, "reconfigure"):
+            stream.reconfigure(errors="replace")
+    try:
+        code = cli.main(prog_name="ledger", standalone_mode=False, windows_expand_args=False)
+        sys.stdout.flush()
+    except click.ClickException as error:
+        error.show()
+        code = 2
+    except click.Abort:
+        click.echo("interrupted", err=True)
+        code = 130
+    except (LedgerError, OSError) as error:
+        _report(error)
+        code = 2
+    except Exception as error:
+        if os.environ.get("LEDGER_DEBUG"):
+            raise
+        # Python's own exit code, 1, would read as "a check said no".
+        _report(LedgerError(f"internal error: {error!r}; LEDGER_DEBUG=1 shows where"))
+        code = 2
+    sys.exit(code)
+
+
+def _report(error: Exception) -> None:
+    from ledger.cli.terminal import note
+
+    if isinstance(error, OSError):
+        # Standard output may be what failed; Python would flush it again on exit.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+    if not isinstance(error, BrokenPipeError):
+        note(str(error), label="error")

@@ -1,0 +1,173 @@
+"""Options that several commands share, so that they are spelt and parsed alike."""
+
+import functools
+from collections.abc import Callable, Iterable
+from typing import Any, NamedTuple
+
+import click
+
+from ledger.api import Ledger
+from ledger.cli.terminal import attended
+from ledger.storage.layout import find_store
+from ledger.storage.store import Store
+
+Function = Callable[..., Any]
+Decorator = Callable[[Function], Function]
+
+
+class Call(NamedTuple):
+    """What every command is given first."""
+
+    store: str | None
+    output: str
+
+    def open(self, *, create: bool = False) -> Ledger:
+        """With `create`, a store is made by the first write, so bad input leaves none behind."""
+        book = Ledger(Store(find_store(self.store), create=create))
+        return click.get_current_context().with_resource(book)
+
+
+def command(
+    name: str, group: click.Group | None = None, **settings: Any
+) -> Callable[[Function], click.Command]:
+    """A command with `--store` and `--format`. A number that it returns is its exit code."""
+
+    def decorate(function: Function) -> click.Command:
+        @functools.wraps(function)
+        def run(store: str | None, output: str, **arguments: Any) -> Any:
+            click.get_current_context().with_resource(attended())
+            return function(Call(store, output), **arguments)
+
+        made = (group or click).command(name, **settings)(run)
+        made.params += [
+            click.Option(
+                ["--store"],
+                type=click.Path(),
+                help="The store's folder.  [default: LEDGER_STORE, else the nearest store/]",
+            ),
+            click.Option(
+                ["--format", "output"],
+                type=click.Choice(["table", "json", "csv"]),
+                default="table",
+                help="How to print the result.",
+            ),
+        ]
+        return made
+
+    return decorate
+
+
+def stacked(*decorators: Decorator) -> Decorator:
+    return lambda function: functools.reduce(lambda f, add: add(f), reversed(decorators), function)
+
+
+def pairs(values: Iterable[str]) -> list[tuple[str, str]]:
+    """`NAME=VALUE` arguments, for an option's callback."""
+    split = [value.partition("=") for value in values]
+    for name, equals, _ in split:
+        if not name.strip() or not equals:
+            raise click.BadParameter(f"expected NAME=VALUE, got {name + equals!r}")
+    return [(name.strip(), value) for name, _, value in split]
+
+
+def map_option(flag: str, name: str, help: str, metavar: str, item: type = str) -> Decorator:
+    """A repeatable `NAME=VALUE` option whose value is a dictionary."""
+
+    def parse(ctx: click.Context, param: click.Parameter, values: tuple[str, ...]) -> object:
+        convert, given = click.types.convert_type(item), pairs(values)
+        if len(dict(given)) < len(set(given)):
+            raise click.BadParameter("one name is given two values")
+        return {key: convert(value, param, ctx) for key, value in given}
+
+    return click.option(flag, name, multiple=True, metavar=metavar, callback=parse, help=help)
+
+
+def _field(flag: str, help: str, name: str = "", **settings: Any) -> Decorator:
+    return click.option(flag, name or flag[2:].replace("-", "_"), help=help, **settings)
+
+
+# Each of these is named after its trial field, so `**fields` collects them.
+run_fields = stacked(
+    _field("--run-id", "The run, such as a CI build's number."),
+    _field("--attempt", "Which re-run of the whole run, from 1.", type=int),
+    _field("--part", "The shard or file within the run."),
+    _field("--commit", "The commit that was tested.", "commit_sha", metavar="SHA"),
+    _field("--branch", "The branch that was tested."),
+    _field("--model", "The model that was tried."),
+    _field("--cli-version", "The version of the tool that was tried."),
+    _field("--policy-version", "The version of the policy that was tried."),
+    map_option("--param", "params", "More of the subject; splits a series.", "NAME=TEXT"),
+    map_option("--label", "labels", "For filtering; never splits a series.", "NAME=TEXT"),
+    _field("--prompt", "A prompt from `ledger add`.", metavar="ID"),
+    _field("--fixture", "A fixture from `ledger add`.", metavar="ID"),
+    _field("--harness", "A harness from `ledger add`.", metavar="ID"),
+)
+result_fields = stacked(
+    _field("--repetition", "Which planned repeat, from 1.", type=int),
+    _field("--retry", "Which repeat after a failure, from 0.", type=int),
+    _field("--cached", "It replays an earlier response.", is_flag=True),
+    _field("--started-at", "When it began.", metavar="TIME"),
+    _field("--duration-s", "How long it took, in seconds.", type=float),
+    _field("--cost-usd", "What it cost, in dollars.", type=float),
+    map_option("--score", "scores", "A result that is averaged.", "NAME=NUMBER", float),
+    map_option("--count", "counts", "A result that is summed.", "NAME=INTEGER", int),
+    map_option("--usage", "usage", "Tokens, memory and the like.", "NAME=NUMBER", float),
+    _field("--failure-class", "The kind of failure."),
+    _field("--message", "Why it did not pass."),
+    _field("--violation", "A hard disqualifier that it hit.", "violations", multiple=True),
+    map_option("--artifact", "artifacts", "A blob from `ledger add`.", "NAME=ID"),
+    _field("--series-identity", "What the case owns, if you compute it yourself."),
+    _field("--series-fingerprint", "All that it consumed, likewise."),
+    _field("--harness-version", "The harness's version, likewise."),
+    _field("--registration", "The experiment that it belongs to.", metavar="ID"),
+)
+
+ungradable_option = click.option(
+    "--ungradable",
+    type=click.Choice(["exclude", "fail"]),
+    default="exclude",
+    show_default=True,
+    help="Leave ungradable trials out, or count them as failures.",
+)
+
+
+def limit_option(default: int, things: str) -> Decorator:
+    return click.option(
+        "--limit",
+        type=click.IntRange(0),
+        default=default,
+        show_default=True,
+        metavar="N",
+        help=f"How many of the newest {things} to list; 0 for all.",
+    )
+
+
+def filters(function: Function) -> Function:
+    """`--where`, its shorthands and `--since`; the function receives `where` and `since`."""
+
+    @functools.wraps(function)
+    def gather(
+        *given: Any,
+        where: list[tuple[str, str]],
+        model: tuple[str, ...],
+        branch: tuple[str, ...],
+        **rest: Any,
+    ) -> Any:
+        wanted: dict[str, list[str]] = {}
+        shorthands = [("model", each) for each in model] + [("branch", each) for each in branch]
+        for field, value in where + shorthands:
+            wanted.setdefault(field, []).append(value)
+        return function(*given, where=wanted, **rest)
+
+    return stacked(
+        click.option(
+            "--where",
+            multiple=True,
+            metavar="FIELD=VALUE",
+            callback=lambda _ctx, _param, values: pairs(values),
+            help="Only such trials. Repeated: or within a field, and across fields.",
+        ),
+        click.option("--model", multiple=True, help="Short for --where model=TEXT."),
+        click.option("--branch", multiple=True, help="Short for --where branch=TEXT."),
+        click.option("--since", metavar="WHEN", help="Only from this date, time or age (30d) on."),
+    )(gather)

@@ -1,0 +1,101 @@
+"""`rates`."""
+
+from collections import Counter
+from typing import Any
+
+import click
+
+from ledger.api import Ledger
+from ledger.cli.options import Call, command, filters, ungradable_option
+from ledger.cli.output import emit
+from ledger.cli.series_cells import LEGEND, count_of, paint_strip, paint_word, strip, subject
+from ledger.cli.tables import Column, Row, percent, print_table, print_text, terminal_width
+from ledger.cli.terminal import note
+from ledger.errors import counted
+
+_TABLE_ROWS = 40
+
+
+@command("rates")
+@click.option("--case", metavar="GLOB", help="Only cases that match; * and ? are special.")
+@filters
+@click.option(
+    "--min-trials",
+    type=click.IntRange(1),
+    default=10,
+    show_default=True,
+    help="How many graded trials a series needs to qualify.",
+)
+@click.option("--all-series", is_flag=True, help="Also series that a newer one has replaced.")
+@ungradable_option
+@click.option(
+    "--limit",
+    type=click.IntRange(0),
+    metavar="N",
+    help=f"Only the worst N rows; 0 for all.  [default: {_TABLE_ROWS} in a table, else all]",
+)
+def rates_command(call: Call, limit: int | None, **options: Any) -> None:
+    """Pass and flake rates of each case's newest series for each subject, worst first.
+
+    \b
+    Example:
+      ledger rates --case 'tests.api.*' --branch main --since 30d
+    """
+    book = call.open()
+    rows = book.rates(**options)
+    if not rows:
+        note(nothing_found(book))
+    if limit is None and call.output == "table":
+        limit = _TABLE_ROWS
+    listed = rows[: limit or None]
+    emit(call.output, listed, lambda: _print_rates(listed, rows, options["all_series"]))
+
+
+def nothing_found(book: Ledger) -> str:
+    if book.sql("SELECT 1 FROM trials LIMIT 1").fetchall():
+        return "No trial matches."
+    return (
+        "The store has no trials yet. Import result files with `ledger import PATH`,\n"
+        "or record one with `ledger append --case NAME --outcome passed`."
+    )
+
+
+def rate_columns() -> list[Column]:
+    latest = 20 if terminal_width() >= 100 else 12
+    return [
+        Column("pass", lambda row: percent(row["pass_rate"]), right=True),
+        Column("95% range", _interval, right=True, optional=4),
+        Column("flake", lambda row: percent(row["flake_rate"]), right=True),
+        Column("flips", lambda row: percent(row["flip_rate"]), right=True, optional=5),
+        Column("graded", right=True),
+        Column("ungradable", count_of("ungradable"), right=True, optional=2, hide_empty=True),
+        Column("skipped", count_of("skipped"), right=True, optional=3, hide_empty=True),
+        Column("cached", count_of("cached"), right=True, optional=3, hide_empty=True),
+        Column("latest", lambda row: strip(row["recent"][-latest:]), right=True, paint=paint_strip),
+    ]
+
+
+def _print_rates(
+    listed: list[dict[str, Any]], rows: list[dict[str, Any]], all_series: bool
+) -> None:
+    if not rows:
+        return
+    naming = [
+        Column("status", paint=paint_word),
+        Column("case", "case_id", shrinks="middle"),
+        Column("subject", subject, shrinks="middle", hide_empty=True),
+    ]
+    if all_series:
+        naming.append(Column("identity", "series_identity", shrinks="end", hide_empty=True))
+    print_table(listed, naming + rate_columns())
+    statuses = Counter(row["status"] for row in rows)
+    summary = ", ".join(f"{count:,} {status}" for status, count in statuses.items())
+    cut = f" The worst {len(listed)} are shown; --limit 0 shows all." if listed != rows else ""
+    print_text(f"\n{counted(len(rows), 'series', 'series')}: {summary}.{cut}")
+    print_text(f"Latest, newest last: {LEGEND}")
+
+
+def _interval(row: Row) -> str:
+    if row["pass_low"] is None:
+        return "-"
+    return f"{100 * row['pass_low']:.0f}-{row['pass_high']:.0%}"

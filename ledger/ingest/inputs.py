@@ -1,0 +1,182 @@
+"""Store fixtures, prompts, harnesses and loose blobs."""
+
+import os
+import stat
+from collections.abc import Iterable, Iterator
+from pathlib import Path
+
+import attrs
+
+from ledger import progress
+from ledger.errors import InputError, shown, warn
+from ledger.query import lookup
+from ledger.query.engine import literal, literal_rows
+from ledger.query.reader import Reader
+from ledger.records.canonical import Record, new_record, record_id
+from ledger.records.scrub import holds_token, scrub_prose
+from ledger.records.values import clean_message, clean_name
+from ledger.storage.blobs import blob_record
+from ledger.storage.files import file_chunks
+
+KINDS = ("fixture", "prompt", "harness", "blob")
+_LEFT_OUT = frozenset({".git", "__pycache__"})
+
+
+@attrs.define
+class Additions:
+    """Records, and the blobs that must be durable before them."""
+
+    records: dict[str, Record] = attrs.field(factory=dict)
+    blobs: dict[str, Path | bytes] = attrs.field(factory=dict)
+
+    def record(self, record: Record) -> str:
+        self.records[new_id := record_id(record)] = record
+        return new_id
+
+    def blob(self, content: Path | bytes) -> str:
+        record = blob_record(_watched_for_tokens(content))
+        self.record(record)
+        self.blobs[record["blob"]] = content
+        return str(record["blob"])
+
+    def imported_prompt(self, name: str, text: str) -> str:
+        blob = self.blob(scrub_prose(text).encode(errors="replace"))
+        return self.record(new_record("prompt", name=clean_name(name[:200]), text=blob))
+
+    def update(self, other: "Additions") -> None:
+        self.records |= other.records
+        self.blobs |= other.blobs
+
+    def redacted(self, reader: Reader) -> set[str]:
+        if not self.blobs or reader.is_empty():
+            return set()
+        return lookup.redactions(reader.session()).keys() & self.blobs.keys()
+
+    def land_blobs(self, reader: Reader) -> list[Record]:
+        """Store the blobs, bar redacted ones, and give the records that the store lacks."""
+        if not self.records:
+            return []
+        reader.store.ensure()
+        wanted = sorted(self.blobs.keys() - self.redacted(reader))
+        for done, blob_id in enumerate(wanted):
+            progress.report("Storing files", done, len(wanted))
+            if not reader.store.blobs.is_sound(blob_id):
+                reader.store.blobs.put(blob_id, _chunks(self.blobs[blob_id]))
+        if reader.is_empty():
+            return list(self.records.values())
+        query = (
+            "SELECT id FROM internal.lines"
+            f" WHERE kind <> 'trial' AND id IN {literal_rows(self.records)}"
+        )
+        present = set(reader.session().column(query))
+        return [record for each, record in self.records.items() if each not in present]
+
+
+def add(
+    reader: Reader,
+    kind: str,
+    content: Path | bytes,
+    *,
+    name: str | None = None,
+    version: int | None = None,
+    reason: str | None = None,
+) -> str:
+    """The id of the record, or of the blob. The same content and name give the same id."""
+    if kind not in KINDS:
+        raise InputError(f"expected one of {', '.join(KINDS)}, got {shown(kind)}")
+    if kind != "harness" and (version is not None or reason is not None):
+        raise InputError("only a harness has a version and a reason")
+    additions = Additions()
+    try:
+        if kind == "blob":
+            new_id = additions.blob(_rereadable(content))
+        else:
+            record = _named_input(kind, _rereadable(content), name, additions)
+            if kind == "harness":
+                record = _versioned(reader, record, version, reason)
+            new_id = additions.record(record)
+    except OSError as error:
+        raise InputError(f"{error.filename}: cannot be read: {error.strerror}") from None
+    if barred := additions.redacted(reader):
+        raise InputError(f"the blob {min(barred)} was redacted, and cannot be stored again")
+    if not reader.is_empty() and (retractions := lookup.retractions_of(reader.session(), [new_id])):
+        raise InputError(
+            f"this {kind} was retracted; retract {retractions[0].id[:12]} to undo that"
+        )
+    reader.store.append(additions.land_blobs(reader))
+    return new_id
+
+
+def _rereadable(content: Path | bytes) -> Path | bytes:
+    """A pipe can be read only once, and a blob is read twice."""
+    if isinstance(content, Path) and stat.S_ISFIFO(content.stat().st_mode):
+        return content.read_bytes()
+    return content
+
+
+def _named_input(
+    kind: str, content: Path | bytes, name: str | None, additions: Additions
+) -> Record:
+    if isinstance(content, bytes):
+        return new_record(kind, name=clean_name(name or kind), text=additions.blob(content))
+    base_name = Path(os.path.abspath(content)).name  # noqa: PTH100 (a link keeps its own name)
+    if content.is_dir():
+        files = {
+            path.relative_to(content).as_posix(): _entry(path, additions) for path in _walk(content)
+        }
+        if not files:
+            raise InputError(f"{content}: the folder is empty")
+    else:
+        files = {base_name: _entry(content.resolve(), additions)}
+    return new_record(kind, name=clean_name(name or base_name), files=files)
+
+
+def _walk(folder: Path) -> Iterator[Path]:
+    """Files, links and empty folders, leaving out git's own files, byte code and stores."""
+    for path in sorted(folder.iterdir()):
+        if path.name in _LEFT_OUT or (path / "ledger.toml").is_file():
+            continue
+        inner = list(_walk(path)) if path.is_dir() and not path.is_symlink() else []
+        yield from inner or [path]
+
+
+def _entry(path: Path, additions: Additions) -> Record:
+    mode = path.lstat().st_mode
+    if stat.S_ISLNK(mode):
+        return {"link": os.readlink(path)}  # noqa: PTH115 (a Path would tidy the text)
+    if stat.S_ISDIR(mode):
+        return {"folder": True}
+    if not stat.S_ISREG(mode):
+        raise InputError(f"{path}: neither a file, a folder nor a link")
+    return {"blob": additions.blob(path)} | ({"executable": True} if mode & stat.S_IXUSR else {})
+
+
+def _versioned(reader: Reader, record: Record, version: int | None, reason: str | None) -> Record:
+    """The harness's standing record if its content is unchanged, else its next version."""
+    if version is not None and (type(version) is not int or version < 0):
+        raise InputError(f"version: expected a whole number, got {shown(version)}")
+    named = f"json_extract_string(record, 'name') = {literal(record['name'])}"
+    stored = [] if reader.is_empty() else lookup.of_kind(reader.session(), "harness", where=named)
+    by_version = {each.record["version"]: each.record for each in stored}
+    newest = max(by_version, default=0)
+    standing = by_version.get(newest if version is None else version)
+    if standing and all(standing.get(name) == record.get(name) for name in ("files", "text")):
+        return standing
+    if standing and version is not None:
+        raise InputError(f"version {version} of the harness {record['name']!r} has other content")
+    why = {"reason": text} if (text := clean_message(reason or "")) else {}
+    return record | {"version": newest + 1 if version is None else version} | why
+
+
+def _chunks(content: Path | bytes) -> Iterable[bytes]:
+    return [content] if isinstance(content, bytes) else file_chunks(content)
+
+
+def _watched_for_tokens(content: Path | bytes) -> Iterator[bytes]:
+    warned = False
+    for chunk in _chunks(content):
+        if not warned and holds_token(chunk.decode("latin-1")):
+            warned = True
+            name = content if isinstance(content, Path) else "the text"
+            warn(f"{name} seems to hold a credential; `ledger retract --blob` can erase it")
+        yield chunk

@@ -1,0 +1,164 @@
+"""Turn a file's rows into stored lines, giving each trial its place in a run."""
+
+from array import array
+from collections import Counter
+from collections.abc import Iterator
+from itertools import islice
+from typing import Any
+
+import attrs
+
+from ledger.errors import InputError, shown
+from ledger.formats.base import PromptText, ReadOptions
+from ledger.formats.registry import format_named, read_rows
+from ledger.formats.source import Place, Source
+from ledger.ingest.inputs import Additions
+from ledger.ingest.intake import CHUNK_TRIALS, Chunk
+from ledger.records.canonical import Record, record_id, record_line
+from ledger.records.trial import FIELDS, MAP_FIELDS, NUMBERING, clean_fields, key_hash, trial_line
+from ledger.records.values import is_whole_id
+from ledger.series.cited import CITING_FIELDS, Citable, Citations
+
+# What a stored record or a row of the `trials` view has besides a trial's fields.
+_EXPORT_KEYS = frozenset({"id", "kind", "v", "received_at", "series_id"})
+_UNUSUAL_KEYS = _EXPORT_KEYS | CITING_FIELDS | {"record"}
+
+
+@attrs.frozen(kw_only=True)
+class Reading:
+    """One file, or a piece of one, and how to read it."""
+
+    source: Source
+    format: str
+    options: ReadOptions
+    fields: Record
+    """Set on every trial, over what the file says."""
+    token: str
+    """Stands in for a run or part that the file does not name: as a rule, its digest."""
+    copy: int = 1
+    """Which of several identical files this is."""
+    citations: Citations
+
+
+@attrs.define
+class FileChunk(Chunk):
+    dated: bool = False
+    """Whether some row has a time or id of its own, by which its file could be told from a twin."""
+    other_records: int = 0
+    outcomes: Counter[str] = attrs.field(factory=Counter)
+    prompts: Additions = attrs.field(factory=Additions)
+
+
+def read_piece(reading: Reading) -> list[FileChunk]:
+    return list(read_chunks(reading))
+
+
+def read_chunks(reading: Reading) -> Iterator[FileChunk]:
+    encoder = _Encoder(reading)
+    rows = read_rows(encoder.format, reading.source, reading.options)
+    while (chunk := encoder.encode(islice(rows, CHUNK_TRIALS))).places or chunk.other_records:
+        yield chunk
+
+
+class _Encoder:
+    def __init__(self, reading: Reading) -> None:
+        self._reading = reading
+        self.format = format_named(reading.format)
+        self._maps = {name: item for name, item in reading.fields.items() if name in MAP_FIELDS}
+        self._cites = not CITING_FIELDS.isdisjoint(reading.fields)
+        self._copy_token = reading.token + (f"-{reading.copy}" if reading.copy > 1 else "")
+        self._prompt_ids: dict[PromptText, str] = {}
+        self._count = 0
+
+    def encode(self, rows: Iterator[tuple[Place, dict[str, Any]]]) -> FileChunk:
+        chunk, lines, outcomes = FileChunk(self._reading.source.name), [], []
+        for place, row in rows:
+            try:
+                if self._cites or not row.keys().isdisjoint(_UNUSUAL_KEYS):
+                    if (found := self._unusual(row, place, chunk)) is None:
+                        chunk.other_records += 1
+                        continue
+                    trial, line = found
+                else:
+                    trial = self._placed(clean_fields(row), place, chunk)
+                    line = trial_line(trial)
+            except InputError as error:
+                raise self._reading.source.error(place, error) from None
+            lines.append(line)
+            outcomes.append(trial["outcome"])
+            chunk.hashes.append(key_hash(trial))
+            chunk.places.append(place)
+            chunk.runs.add(trial.get("run_id", ""))
+        chunk.lines, chunk.outcomes = b"".join(lines), Counter(outcomes)
+        if set(map(type, chunk.places)) == {int}:
+            chunk.places = array("Q", chunk.places)  # type: ignore[type-var]  # a quarter the size
+        return chunk
+
+    def _placed(self, trial: Record, place: Place, chunk: FileChunk) -> Record:
+        """Apply the flags, and name the run and the part."""
+        if "started_at" in trial or "run_id" in trial or "part" in trial:
+            chunk.dated, token = True, self._reading.token
+        else:
+            # With nothing of their own to tell them apart, identical files are different runs.
+            token = self._copy_token
+        if self._reading.fields:
+            trial = self._overridden(trial)
+        if "run_id" not in trial:
+            trial["run_id"] = token
+        if "part" not in trial and not (
+            self.format.numbered and ("repetition" in trial or "retry" in trial)
+        ):
+            trial["part"] = f"{token}:{self._row_number(place)}" if self.format.free_rows else token
+        return trial
+
+    def _row_number(self, place: Place) -> int:
+        # Pieces of a file are read apart, and only their line numbers are known to all.
+        self._count += 1
+        return place if self.format.line_by_line and isinstance(place, int) else self._count
+
+    def _overridden(self, trial: Record) -> Record:
+        merged = {name: trial[name] | item for name, item in self._maps.items() if name in trial}
+        return trial | self._reading.fields | merged
+
+    def _unusual(
+        self, row: dict[str, Any], place: Place, chunk: FileChunk
+    ) -> tuple[Record, bytes] | None:
+        """A row that cites records, or that came from a store. `None` if it is no trial."""
+        stored = _stored_record(row)
+        if stored is not None:
+            if stored.get("kind") != "trial":
+                return None
+            row = {name: item for name, item in stored.items() if name in FIELDS or name == "v"}
+        exported = stored is not None or row.get("kind") == "trial" or is_whole_id(row.get("id"))
+        if exported:
+            if row.get("v", 1) != 1:
+                raise InputError(f"a trial of version {shown(row['v'])} needs a newer release")
+            row = {name: item for name, item in row.items() if name not in _EXPORT_KEYS}
+        if isinstance(prompt := row.get("prompt"), PromptText):
+            row = {**row, "prompt": self._prompt_id(prompt, chunk)}
+        trial = clean_fields(row)
+        untouched = exported and not NUMBERING.isdisjoint(trial)
+        chunk.dated |= untouched
+        trial = self._overridden(trial) if untouched else self._placed(trial, place, chunk)
+        self._reading.citations.resolve(trial)
+        if not untouched:
+            self._reading.citations.stamp(trial)
+        line = trial_line(trial)
+        # Fields that this release does not know stay, and so does the id.
+        return trial, record_line(stored | trial) if stored else line
+
+    def _prompt_id(self, prompt: PromptText, chunk: FileChunk) -> str:
+        if prompt not in self._prompt_ids:
+            self._prompt_ids[prompt] = chunk.prompts.imported_prompt(prompt.name, prompt.text)
+            self._reading.citations.known[self._prompt_ids[prompt]] = Citable("prompt")
+        return self._prompt_ids[prompt]
+
+
+def _stored_record(row: dict[str, Any]) -> Record | None:
+    """The record, if the row is a stored line."""
+    record = row.get("record")
+    if row.keys() != {"id", "record"} or not isinstance(record, dict):
+        return None
+    if "kind" not in record or record_id(record) != row["id"]:
+        raise InputError("the record does not match its id: it was changed after it was written")
+    return record

@@ -1,0 +1,69 @@
+"""Append trials that a program hands over."""
+
+import os
+from collections.abc import Iterable, Mapping
+from itertools import islice
+from typing import Any
+
+from ledger.errors import InputError, shown, warn
+from ledger.ingest.intake import CHUNK_TRIALS, Chunk, Intake
+from ledger.ingest.screen import Screen
+from ledger.query.reader import Reader
+from ledger.records.canonical import line_id
+from ledger.records.trial import NUMBERING, Trial, clean_fields, key_hash, trial_fields, trial_line
+from ledger.series.cited import CITING_FIELDS, Citations
+
+TrialLike = Trial | Mapping[str, Any]
+
+
+class Appender:
+    def __init__(self, reader: Reader) -> None:
+        self._reader = reader
+        self._screen = Screen(reader)
+        self._citations = Citations.of(reader)
+
+    def extend(self, trials: Iterable[TrialLike], *, numbered_errors: bool = True) -> list[str]:
+        """Append as one batch. A duplicate's id is that of the trial already stored."""
+        ids: list[str] = []
+        remaining = enumerate(trials, 1)
+        with Intake(self._reader, self._screen) as intake:
+            while some := list(islice(remaining, CHUNK_TRIALS)):
+                chunk, lines = Chunk(""), []
+                for number, trial in some:
+                    lines.append(self._encode(trial, chunk, number if numbered_errors else None))
+                chunk.lines = b"".join(lines)
+                intake.add(chunk)
+                ids += map(line_id, lines)
+            with self._reader.store.lock:
+                sieve = intake.sift(ids=ids)
+                intake.commit()
+        if sieve.duplicates:
+            retracted = " (and retracted)" if sieve.stay_retracted else ""
+            warn(f"{sieve.duplicates:,} of {len(ids):,} trials were already stored{retracted}")
+        return ids
+
+    def _encode(self, trial: TrialLike, chunk: Chunk, number: int | None) -> bytes:
+        place = f"trial {number}" if number else None
+        try:
+            fields = clean_fields(_fields_of(trial))
+            if not fields.keys().isdisjoint(CITING_FIELDS):
+                self._citations.resolve(fields)
+                self._citations.stamp(fields)
+            if fields.keys().isdisjoint(NUMBERING):
+                fields["part"] = os.urandom(16).hex()
+            else:
+                chunk.runs.add(fields.get("run_id", ""))
+            line = trial_line(fields)
+        except InputError as error:
+            raise (InputError(f"{place}: {error}") if place else error) from None
+        chunk.hashes.append(key_hash(fields))
+        chunk.places.append(place)
+        return line
+
+
+def _fields_of(trial: TrialLike) -> Mapping[str, Any]:
+    if isinstance(trial, Trial):
+        return trial_fields(trial)
+    if isinstance(trial, Mapping):
+        return trial
+    raise InputError(f"expected a Trial, got {shown(trial)}")

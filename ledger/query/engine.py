@@ -1,0 +1,74 @@
+"""Open DuckDB, and build SQL in which users' text stays text."""
+
+import os
+import tempfile
+from collections.abc import Iterable
+from functools import cache
+from pathlib import Path
+from string import Template
+from typing import TYPE_CHECKING
+
+import orjson
+
+from ledger.errors import InputError, shown
+
+if TYPE_CHECKING:
+    from duckdb import DuckDBPyConnection
+
+
+def connect() -> "DuckDBPyConnection":
+    """An in-memory database, so that readers never lock each other out."""
+    import duckdb
+
+    connection = duckdb.connect(
+        config={
+            "autoinstall_known_extensions": False,
+            "autoload_known_extensions": False,
+            "python_enable_replacements": False,
+            # DuckDB makes this folder only if it has to spill, and removes it afterwards.
+            "temp_directory": f"{tempfile.gettempdir()}/ledger-{os.urandom(8).hex()}",
+        }
+    )
+    connection.execute(
+        "SET GLOBAL TimeZone = 'UTC'; SET GLOBAL parquet_metadata_cache = true;"
+        "SET enable_progress_bar = false"
+    )
+    return connection
+
+
+def statement(name: str, **pieces: object) -> str:
+    """The text of `sql/<name>.sql`, with each `$piece` replaced by SQL."""
+    return _template(name).substitute(pieces)
+
+
+def literal(text: object) -> str:
+    """Text as a SQL value.
+
+    Bound parameters cannot stand in views, and they make DuckDB import pandas where it is
+    installed, which takes longer than most queries.
+    """
+    quoted = "'" + str(text).replace("'", "''") + "'"
+    try:
+        quoted.encode()
+    except UnicodeEncodeError:
+        raise InputError(f"{shown(text)} is not valid Unicode") from None
+    return "(" + quoted.replace("\0", "' || chr(0) || '") + ")" if "\0" in quoted else quoted
+
+
+def literal_rows(texts: Iterable[str]) -> str:
+    """A subquery with one row for each text; quick to parse however many there are."""
+    listed = literal(orjson.dumps(list(texts)).decode())
+    return f"""(SELECT unnest(from_json({listed}, '["VARCHAR"]')))"""
+
+
+def literal_paths(paths: Iterable[Path]) -> str:
+    return "[" + ", ".join(map(literal, paths)) + "]"
+
+
+def parquet(paths: Iterable[Path]) -> str:
+    return f"read_parquet({literal_paths(paths)}, hive_partitioning = false)"
+
+
+@cache
+def _template(name: str) -> Template:
+    return Template((Path(__file__).with_name("sql") / f"{name}.sql").read_text("utf-8"))

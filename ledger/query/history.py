@@ -1,0 +1,81 @@
+"""One case over time."""
+
+from typing import TYPE_CHECKING, Any
+
+import attrs
+
+from ledger.errors import InputError, NotFoundError, shown, suggestion
+from ledger.query.columns import listed
+from ledger.query.engine import literal, statement
+from ledger.query.rates import rates
+from ledger.query.selection import Selection, glob_sql
+from ledger.records.times import spell_times
+from ledger.records.trial import SERIES, SUBJECT
+from ledger.records.values import clean_name
+
+if TYPE_CHECKING:
+    from ledger.query.session import Row, Session
+
+_TRIAL_COLUMNS = (
+    "id, happened_at AS at, outcome, cached, run_id, attempt, repetition, retry, commit_sha,"
+    " branch, duration_s, message, series_id::VARCHAR AS series_id"
+)
+
+
+def history(
+    session: "Session", case: str, selection: Selection, *, limit: int | None
+) -> dict[str, Any]:
+    case_id = find_case(session, case)
+    selection = attrs.evolve(selection, where={**(selection.where or {}), "case_id": case_id})
+    trials = selection.sql()
+    newest_first = session.rows(
+        f"SELECT {_TRIAL_COLUMNS}, {listed(SERIES[1:])} FROM {trials}"
+        f" ORDER BY happened_at DESC, received_at DESC, line DESC, id {limit_sql(limit)}"
+    )
+    series = rates(session, selection, all_series=True)
+    series.sort(key=lambda row: (row["first_at"].rstrip("Z"), row["series_id"]))
+    for index, row in enumerate(series):
+        row["changed"] = _what_changed(row, series[:index])
+    return {
+        "case_id": case_id,
+        "series": series,
+        "trials": spell_times(newest_first[::-1]),
+        "failures": spell_times(session.rows(statement("failures", trials=trials))),
+    }
+
+
+def find_case(session: "Session", case: str) -> str:
+    """The case of exactly that name, else the only one whose name ends with or holds it."""
+    name = clean_name(case) or ""
+    tests = (
+        f"case_id = {literal(name)}",
+        glob_sql("case_id", f"*{name}"),
+        glob_sql("case_id", f"*{name}*"),
+    )
+    for test in tests:
+        found = session.column(
+            f"SELECT DISTINCT case_id FROM internal.evidence WHERE {test} ORDER BY 1 LIMIT 6"
+        )
+        if len(found) == 1:
+            return str(found[0])
+        if found:
+            more = ", …" if len(found) > 5 else ""
+            raise InputError(f"{shown(case)} matches several cases: {', '.join(found[:5])}{more}")
+    nearest = session.column(
+        "SELECT case_id FROM (SELECT DISTINCT case_id FROM internal.evidence)"
+        f" ORDER BY jaro_similarity(case_id, {literal(name)}) DESC, case_id LIMIT 20"
+    )
+    raise NotFoundError(f"no trial has the case {shown(case, 200)}{suggestion(name, nearest)}")
+
+
+def limit_sql(limit: int | None) -> str:
+    if limit is not None and (not isinstance(limit, int) or limit < 0):
+        raise InputError(f"limit: expected a whole number, got {shown(limit)}")
+    return f"LIMIT {min(limit, 2**62)}" if limit else ""
+
+
+def _what_changed(row: "Row", earlier: list["Row"]) -> list[str]:
+    """The fields that set a series apart from the last of its subject, or else of its case."""
+    same_subject = [each for each in earlier if all(each[name] == row[name] for name in SUBJECT)]
+    before = (same_subject or earlier or [row])[-1]
+    return [name for name in SERIES if before[name] != row[name]]

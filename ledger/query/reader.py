@@ -1,0 +1,69 @@
+"""Hand out a session that is up to date with the log."""
+
+from collections.abc import Callable
+from functools import cached_property
+from typing import TYPE_CHECKING
+
+from ledger.errors import counted, warn
+from ledger.storage.catalog import Snapshot, list_log
+from ledger.storage.store import Store
+
+if TYPE_CHECKING:
+    from ledger.query.cache import Cache
+    from ledger.query.session import Session
+
+
+class Reader:
+    """DuckDB is not imported until the first session, so that a plain append stays quick."""
+
+    def __init__(self, store: Store, *, distrusting: Callable[[], Snapshot] | None = None) -> None:
+        """`distrusting` gives snapshots of its own, and no cached file is used."""
+        self.store = store
+        self._distrusting = distrusting
+        self._session: Session | None = None
+        self._warned: set[str] = set()
+
+    def session(self) -> "Session":
+        from ledger.query.session import Session
+
+        with self.store.lock:
+            snapshot, tables = self._cache.refresh(self._distrusting or self.store.snapshot)
+            if self._session is None or self._session.tables != tables:
+                self._session = Session(snapshot, tables)
+                if not self._distrusting:
+                    self._warn_of_gaps(self._session)
+            self._session.snapshot = snapshot
+            return self._session
+
+    def is_empty(self) -> bool:
+        """Whether there is surely nothing to find, so that a session can be spared."""
+        return not list_log(self.store.layout)
+
+    def close(self) -> None:
+        self._session = None
+        if "_cache" in vars(self):
+            self._cache.close()
+
+    @cached_property
+    def _cache(self) -> "Cache":
+        from ledger.query.cache import Cache
+
+        layout = self.store.layout
+        return Cache(layout.cache if layout.exists() and not self._distrusting else None)
+
+    def _warn_of_gaps(self, session: "Session") -> None:
+        from ledger.query import lookup
+
+        gaps = []
+        if absent := lookup.unexplained_absences(session):
+            gaps.append(
+                f"the store lacks {counted(len(absent), 'batch', 'batches')} of its history"
+            )
+        if conflicts := lookup.conflict_count(session):
+            gaps.append(f"{counted(conflicts, 'trial')} are in conflict and do not count")
+        if newer := lookup.unread_count(session):
+            gaps.append(f"this release leaves {counted(newer, 'record')} of a newer version unread")
+        for gap in gaps:
+            if gap not in self._warned:
+                self._warned.add(gap)
+                warn(f"{gap}; `ledger verify` says more")

@@ -1,0 +1,98 @@
+"""Which trials an analysis looks at."""
+
+import re
+from collections.abc import Iterable, Mapping
+from datetime import datetime, timedelta
+
+import attrs
+
+from ledger.errors import InputError, shown
+from ledger.query.columns import field_sql
+from ledger.query.engine import literal
+from ledger.records.times import now, parse_time
+from ledger.records.trial import CITED_KINDS, clean_fields
+from ledger.records.values import clean_name
+
+Where = Mapping[str, str | Iterable[str]]
+"""Field to value, or to several: any value within a field, and every field."""
+
+_MATCHED_BY_PREFIX = (*CITED_KINDS, "commit_sha")
+_AGO = re.compile(r"([0-9]{1,4})([hdw])").fullmatch
+_HOURS = {"h": 1, "d": 24, "w": 24 * 7}
+
+
+@attrs.frozen(kw_only=True)
+class Selection:
+    case: str | None = None
+    """A glob in which only `*` and `?` are special, since test ids hold brackets."""
+    where: Where | None = None
+    since: datetime | str | None = None
+
+    def sql(self) -> str:
+        """A subquery with the columns of `internal.evidence`."""
+        conditions = [_matches(field, values) for field, values in (self.where or {}).items()]
+        if self.case is not None:
+            conditions.append(glob_sql("case_id", self.case))
+        if self.since is not None:
+            conditions.append(f"happened_at >= {time_literal(_parse_since(self.since))}")
+        return f"(FROM internal.evidence WHERE {' AND '.join(conditions) or 'true'})"
+
+
+def failing_letters(ungradable: str) -> str:
+    """The outcomes, by their initials, that count as failures."""
+    if ungradable not in ("exclude", "fail"):
+        raise InputError(f"ungradable: expected 'exclude' or 'fail', got {shown(ungradable)}")
+    return "FU" if ungradable == "fail" else "F"
+
+
+def glob_sql(column: str, glob: str) -> str:
+    escaped = re.sub(r"[\\%_]", r"\\\g<0>", clean_name(glob) or "")
+    return rf"{column} LIKE {literal(escaped.replace('*', '%').replace('?', '_'))} ESCAPE '\'"
+
+
+def time_literal(moment: datetime) -> str:
+    return f"TIMESTAMP '{moment.replace(tzinfo=None).isoformat()}'"
+
+
+def _parse_since(since: datetime | str) -> datetime:
+    if isinstance(since, str) and (ago := _AGO(since)):
+        return now() - timedelta(hours=int(ago[1]) * _HOURS[ago[2]])
+    try:
+        return parse_time(since)
+    except InputError:
+        raise InputError(
+            f"since: expected a date, a time, or an age such as 12h, 30d or 8w, got {shown(since)}"
+        ) from None
+
+
+def _matches(field: str, values: str | Iterable[str]) -> str:
+    several = isinstance(values, Iterable) and not isinstance(values, str)
+    choices = [_equals(field, str(value)) for value in (values if several else [values])]
+    return f"({' OR '.join(choices) or 'false'})"
+
+
+def _equals(field: str, value: str) -> str:
+    column, sql_type = field_sql(field)
+    text = clean_name(value)
+    if sql_type == "VARCHAR[]":
+        return f"list_contains({column}, {literal(text)})" if text else f"len({column}) = 0"
+    if text is None:
+        return f"{column} IS NULL"
+    if field in _MATCHED_BY_PREFIX:
+        return f"starts_with({column}, {literal(text)})"
+    if field == "outcome":
+        clean_fields({field: text})
+    if sql_type == "VARCHAR":
+        return f"{column} = {literal(text)}"
+    try:
+        return f"{column} = {_typed_literal(text, sql_type)}"
+    except (ValueError, KeyError, InputError):
+        raise InputError(f"{field} cannot be {shown(value)}") from None
+
+
+def _typed_literal(text: str, sql_type: str) -> str:
+    if sql_type == "TIMESTAMP":
+        return time_literal(parse_time(text))
+    if sql_type == "BOOLEAN":
+        return {"true": "true", "false": "false"}[text.lower()]
+    return f"{literal(float(text))}::DOUBLE"

@@ -1,0 +1,111 @@
+"""The store at one moment, as DuckDB views on a connection that can write nothing."""
+
+from collections.abc import Iterable, Iterator
+from functools import cached_property
+from typing import Any
+
+import duckdb
+
+from ledger.errors import InputError, NotFoundError, StoreError
+from ledger.query.cache import Tables
+from ledger.query.columns import listed
+from ledger.query.engine import connect, literal_paths, literal_rows, parquet, statement
+from ledger.query.parts import disputed_query, no_rows
+from ledger.records.batch import ancestry
+from ledger.records.retraction import withdrawn
+from ledger.records.trial import FIELDS, SERIES
+from ledger.storage.catalog import Snapshot
+
+Row = dict[str, Any]
+
+
+class Session:
+    """Library code reads the `internal` schema:
+
+    - `lines`: every stored line; the same record can stand in several batches
+    - `retracted`: each `id` that a standing `retraction` names
+    - `standing`: the trials that might not count, and whether they do
+    - `evidence`: the trials that count
+    """
+
+    def __init__(self, snapshot: Snapshot, tables: Tables, heads: list[str] | None = None) -> None:
+        self.snapshot, self.tables = snapshot, tables
+        self.heads = snapshot.history.heads if heads is None else heads
+        self._connection = connect()
+        files = tables.parts + ([tables.disputed] if tables.disputed else [])
+        self._connection.execute(
+            f"SET allowed_paths = {literal_paths(files)}; SET enable_external_access = false;"
+            "SET lock_configuration = true; CREATE SCHEMA internal"
+        )
+        scope = ""
+        if heads is not None:
+            scope = f"WHERE batch IN {literal_rows(ancestry(snapshot.history.batches, heads))}"
+        self._define_views(scope)
+
+    def as_of(self, heads: Iterable[str]) -> "Session":
+        """The store as someone saw it who read exactly these heads."""
+        heads = sorted(heads)
+        if absent := [head for head in heads if head not in self.snapshot.history.batches]:
+            raise NotFoundError(f"the batch {absent[0]} is not in the store")
+        return self if heads == self.heads else Session(self.snapshot, self.tables, heads)
+
+    def tuples(self, query: str) -> list[tuple[Any, ...]]:
+        return self._execute(query).fetchall()
+
+    def rows(self, query: str) -> list[Row]:
+        result = self._execute(query)
+        names = [column[0] for column in result.description]
+        return [dict(zip(names, row, strict=True)) for row in result.fetchall()]
+
+    def column(self, query: str) -> list[Any]:
+        return [row[0] for row in self.tuples(query)]
+
+    def stream(self, query: str) -> Iterator[tuple[Any, ...]]:
+        """Rows of a large result, in bounded memory."""
+        result = self._execute(query)
+        while rows := result.fetchmany(10_000):
+            yield from rows
+
+    def select(self, query: str) -> duckdb.DuckDBPyRelation:
+        """A user's query over the public views."""
+        try:
+            statements = self._public.extract_statements(query)
+            if [each.type for each in statements] != [duckdb.StatementType.SELECT]:
+                raise InputError("expected exactly one SELECT statement")
+            return self._public.sql(query)
+        except (duckdb.Error, UnicodeError) as error:
+            raise InputError(f"the query failed: {error}") from None
+
+    @cached_property
+    def _public(self) -> duckdb.DuckDBPyConnection:
+        series_fields = listed(SERIES, "any_value({0}) AS {0}")
+        self._execute(statement("views", fields=listed(FIELDS), series_fields=series_fields))
+        return self._connection
+
+    def _define_views(self, scope: str) -> None:
+        parts, disputed = self.tables
+        lines = parquet(parts) if parts else no_rows()
+        self._execute(f"CREATE VIEW internal.lines AS FROM {lines} {scope}")
+        doubtful = parquet([disputed]) if disputed else f"({disputed_query(lines, '0')} LIMIT 0)"
+        self._execute(f"CREATE VIEW internal.disputed AS FROM {doubtful} {scope}")
+        self._execute(statement("settle", withdrawn=literal_rows(self._withdrawn_retractions())))
+        hidden = "(SELECT batch, line FROM internal.standing WHERE standing <> 'counts')"
+        anti_join = f"ANTI JOIN {hidden} USING (batch, line)" if disputed else ""
+        self._execute(statement("evidence", without_hidden=anti_join))
+
+    def _withdrawn_retractions(self) -> set[str]:
+        retractions = "FROM internal.lines WHERE kind = 'retraction'"
+        if not self.tuples(f"SELECT 1 {retractions} LIMIT 1"):
+            return set()
+        named = self.tuples(
+            f"SELECT target, list(id) FROM (SELECT id, unnest(targets) AS target {retractions})"
+            f" WHERE target IN (SELECT id {retractions}) GROUP BY target"
+        )
+        return withdrawn(dict(named))
+
+    def _execute(self, query: str) -> duckdb.DuckDBPyConnection:
+        try:
+            # A cursor each, so that results and threads do not disturb one another.
+            return self._connection.cursor().execute(query)
+        except (duckdb.IOException, duckdb.OutOfMemoryException) as error:
+            raise StoreError(f"the query could not finish: {error}") from error

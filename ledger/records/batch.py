@@ -1,0 +1,67 @@
+"""Batches, and the Merkle DAG that their parents form."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from typing import NamedTuple
+
+from ledger.records.canonical import Record, new_record
+
+
+class Batch(NamedTuple):
+    """A batch record, and where its bytes lie in one segment."""
+
+    id: str
+    parents: Sequence[str]
+    received_at: str
+    more: bool
+    start: int
+    end: int
+
+
+def batch_record(
+    count: int, digest: str, parents: Iterable[str], received_at: str, *, more: bool
+) -> Record:
+    return new_record(
+        "batch",
+        count=count,
+        digest=digest,
+        parents=sorted(parents),
+        received_at=received_at,
+        more=more or None,
+    )
+
+
+def is_well_formed(record: Record) -> bool:
+    parents = record.get("parents", [])
+    return (
+        isinstance(record.get("count"), int)
+        and isinstance(record.get("digest"), str)
+        and isinstance(record.get("received_at"), str)
+        and isinstance(parents, list)
+        and all(isinstance(parent, str) for parent in parents)
+    )
+
+
+def ancestry(batches: Mapping[str, Batch], heads: Iterable[str]) -> set[str]:
+    """Those of `batches` that the heads pin: themselves and all that they follow."""
+    reached: set[str] = set()
+    frontier = list(heads)
+    while frontier:
+        batch_id = frontier.pop()
+        if batch_id in batches and batch_id not in reached:
+            reached.add(batch_id)
+            frontier += batches[batch_id].parents
+    return reached
+
+
+class History:
+    """The batches that count. One marked `more` counts only once a later one follows it."""
+
+    def __init__(self, found: Iterable[Batch]) -> None:
+        every = {batch.id: batch for batch in found}
+        landed = ancestry(every, (batch.id for batch in every.values() if not batch.more))
+        self.batches = {batch_id: every[batch_id] for batch_id in landed}
+        self.unfinished = every.keys() - landed
+        parents = {parent for batch in self.batches.values() for parent in batch.parents}
+        self.heads = sorted(landed - parents)
+        self.absent = parents - landed
+        """Parents that the store does not hold."""

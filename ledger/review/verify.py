@@ -1,0 +1,174 @@
+"""Check a whole store from its bytes. No cache is trusted, and nothing is written."""
+
+from array import array
+from collections.abc import Iterable, Iterator
+from contextlib import closing
+
+from ledger import progress
+from ledger.errors import shown
+from ledger.parallel import map_in_order
+from ledger.query import lookup
+from ledger.query.reader import Reader
+from ledger.records.canonical import Record
+from ledger.records.retraction import withdrawn
+from ledger.records.trial import repeated
+from ledger.records.values import is_whole_id
+from ledger.review.problems import Problem, Verification
+from ledger.review.segments import CheckedSegment, Contents, check_segment
+from ledger.storage.blobs import blob_record
+from ledger.storage.catalog import Snapshot, list_log, until_settled
+from ledger.storage.files import file_chunks
+from ledger.storage.segment import COMPRESSED, Segment, is_segment_name
+from ledger.storage.store import Store
+
+_USUAL_COMPRESSION = 8
+
+
+def verify(store: Store, heads: Iterable[str] = ()) -> Verification:
+    pinned = [lookup.id_prefix(head) for head in heads]
+    log = _Log(store)
+    snapshot = log.snapshot()
+    problems = log.problems
+    audit = _Audit(store, snapshot, log.contents(snapshot))
+    is_readable = not problems
+    problems += [*audit.unpinned(pinned), *audit.absences(), *audit.blobs()]
+    if is_readable and audit.has_repeated_keys():
+        with closing(Reader(store, distrusting=log.snapshot)) as reader:
+            problems += _conflicts(reader)
+    return Verification(
+        ok=not problems,
+        heads=snapshot.history.heads,
+        problems=problems,
+        batches=len(audit.contents),
+        records=sum(each.count for each in audit.contents.values()),
+        blobs=audit.blob_count,
+    )
+
+
+class _Log:
+    """Checks each segment once, however often packers make it list again."""
+
+    def __init__(self, store: Store) -> None:
+        self._layout = store.layout
+        self._checked: dict[str, CheckedSegment] = {}
+        self._listed: list[CheckedSegment] = []
+        self._strays: list[str] = []
+
+    @property
+    def problems(self) -> list[Problem]:
+        strays = [Problem("stray_file", "not a segment's name", f"log/{s}") for s in self._strays]
+        return [problem for each in self._listed for problem in each.problems] + strays
+
+    def snapshot(self) -> Snapshot:
+        return until_settled(self._look, lambda snapshot: snapshot.history.absent)
+
+    def contents(self, snapshot: Snapshot) -> dict[str, Contents]:
+        """Of each batch that counts, once."""
+        found = {batch.id: held for each in self._listed for batch, held in each.batches}
+        return {batch_id: found[batch_id] for batch_id in sorted(snapshot.history.batches)}
+
+    def _look(self) -> Snapshot:
+        listing = sorted(name for name in list_log(self._layout) if not name.startswith("."))
+        names = list(filter(is_segment_name, listing))
+        self._strays = sorted(set(listing).difference(names))
+        paths = [self._layout.log / name for name in names if name not in self._checked]
+        size = sum(
+            path.lstat().st_size * (_USUAL_COMPRESSION if path.name.endswith(COMPRESSED) else 1)
+            for path in paths
+        )
+        for done, checked in enumerate(map_in_order(check_segment, paths, size), 1):
+            self._checked[checked.name] = checked
+            progress.report("Verifying segments", done, len(paths))
+        self._listed = [self._checked[name] for name in names]
+        segments = [
+            Segment(each.name, [batch for batch, _ in each.batches])
+            for each in self._listed
+            if each.batches
+        ]
+        return Snapshot(self._layout, segments, [])
+
+
+class _Audit:
+    """The checks that span segments."""
+
+    def __init__(self, store: Store, snapshot: Snapshot, contents: dict[str, Contents]) -> None:
+        self._store, self._history, self.contents = store, snapshot.history, contents
+        self._records = {k: v for each in contents.values() for k, v in each.others.items()}
+        self._retractions = self._of_kind("retraction")
+        self.blob_count = 0
+
+    def has_repeated_keys(self) -> bool:
+        hashes = array("Q")
+        for each in self.contents.values():
+            hashes += each.key_hashes
+        return bool(repeated(hashes))
+
+    def unpinned(self, heads: list[str]) -> Iterator[Problem]:
+        for head in heads:
+            if not any(batch_id.startswith(head) for batch_id in self.contents):
+                message = "the pinned head is not in the store: history was dropped or rewritten"
+                yield Problem("missing_head", message, record=head)
+
+    def absences(self) -> Iterator[Problem]:
+        explained = self._explained_absences()
+        remedy = "; fetch it, or say why it is absent with `ledger retract --absent ID --reason`"
+        for batch_id, held in self.contents.items():
+            for parent in self._history.batches[batch_id].parents:
+                if parent in self._history.absent and parent not in explained:
+                    message = f"the batch is missing, though batch {batch_id} here follows it"
+                    yield Problem("missing_batch", message + remedy, held.file, record=parent)
+                    explained.add(parent)
+            for cited, citing in held.cited_records.items():
+                if cited not in self._records and cited not in explained:
+                    message = f"the record is missing, though trial {citing} here cites it"
+                    yield Problem("missing_record", message + remedy, held.file, record=cited)
+                    explained.add(cited)
+
+    def blobs(self) -> Iterator[Problem]:
+        redacted = {blob for each in self._retractions.values() for blob in each.get("blobs", ())}
+        cited = {k: v for each in self.contents.values() for k, v in each.cited_blobs.items()}
+        stated = {str(each.get("blob")): each for each in self._of_kind("blob").values()}
+        present = {path.name for path in self._store.layout.objects.glob("??/*")}
+        every = sorted(cited.keys() | set(filter(is_whole_id, present)))
+        for done, blob_id in enumerate(every):
+            progress.report("Verifying blobs", done, len(every))
+            if fault := self._blob_fault(blob_id, stated.get(blob_id), blob_id in redacted):
+                yield Problem(*fault, f"objects/{blob_id[:2]}/{blob_id}", record=cited.get(blob_id))
+
+    def _blob_fault(
+        self, blob_id: str, stated: Record | None, redacted: bool
+    ) -> tuple[str, str] | None:
+        if not is_whole_id(blob_id):
+            return "malformed_record", f"{shown(blob_id)} is not the id of a blob"
+        try:
+            found = blob_record(file_chunks(self._store.blobs.path(blob_id)))
+        except OSError as error:
+            return None if redacted else ("missing_blob", f"the blob is missing: {error.strerror}")
+        self.blob_count += 1
+        if redacted:
+            return "redacted_blob", "a redacted blob is present; run `ledger retract --blob` again"
+        if found["blob"] != blob_id:
+            return "changed_blob", "the blob was changed after it was written"
+        if stated and any(stated.get(name) != found[name] for name in ("sha256", "size")):
+            return "changed_blob", "the blob's SHA-256 or size is not what its record says"
+        return None
+
+    def _explained_absences(self) -> set[str]:
+        retracted_by: dict[str, list[str]] = {}
+        for retraction_id, record in self._retractions.items():
+            for target in self._retractions.keys() & record.get("records", ()):
+                retracted_by.setdefault(target, []).append(retraction_id)
+        standing = self._retractions.keys() - withdrawn(retracted_by)
+        return {absent for each in standing for absent in self._retractions[each].get("absent", ())}
+
+    def _of_kind(self, kind: str) -> dict[str, Record]:
+        return {k: v for k, v in self._records.items() if v["kind"] == kind and v.get("v") == 1}
+
+
+def _conflicts(reader: Reader) -> Iterator[Problem]:
+    for case_id, sides in lookup.conflicts(reader.session()):
+        message = (
+            f"{' and '.join(sides)} give different results for one trial of "
+            f"{shown(case_id, 200)}; neither counts until all but one are retracted"
+        )
+        yield Problem("conflict", message, record=sides[0])

@@ -1,0 +1,99 @@
+"""A trial that cites its fixture, prompt or harness takes its series identity from them."""
+
+from collections.abc import Callable
+from typing import NamedTuple
+
+from ledger.errors import InputError
+from ledger.query.engine import literal
+from ledger.query.lookup import only_match
+from ledger.query.reader import Reader
+from ledger.records.canonical import Record, canonical_bytes, digest
+from ledger.records.trial import CITED_KINDS
+from ledger.storage.blobs import Blobs
+
+CITING_FIELDS = frozenset({*CITED_KINDS, "artifacts"})
+_INPUT_KINDS = ("fixture", "prompt", "harness")
+
+
+class Citable(NamedTuple):
+    kind: str
+    version: str | None = None
+
+
+class Citations:
+    """Checks what trials cite, and turns id prefixes into whole ids."""
+
+    def __init__(self, blobs: Blobs, load: Callable[[], dict[str, Citable]] | None) -> None:
+        self._blobs = blobs
+        self._load = load
+        self.known: dict[str, Citable] = {}
+
+    @classmethod
+    def of(cls, reader: Reader) -> "Citations":
+        return cls(reader.store.blobs, lambda: _citable_records(reader))
+
+    def detached(self) -> "Citations":
+        """A copy that holds all there is to know, for a worker process."""
+        copy = Citations(self._blobs, None)
+        copy.known = self.known | (self._load() if self._load else {})
+        return copy
+
+    def resolve(self, fields: Record) -> None:
+        for kind in CITED_KINDS:
+            if kind in fields:
+                fields[kind] = self._record_id(kind, fields[kind])
+        if "artifacts" in fields:
+            fields["artifacts"] = {
+                name: self._blob_id(name, prefix) for name, prefix in fields["artifacts"].items()
+            }
+
+    def stamp(self, trial: Record) -> None:
+        """Fill in the series fields that a resolved trial does not state."""
+        inputs = {kind: trial[kind] for kind in _INPUT_KINDS if kind in trial}
+        if not inputs:
+            return
+        if "harness" in inputs and (version := self.known[inputs["harness"]].version):
+            trial.setdefault("harness_version", version)
+        if "series_identity" not in trial:
+            trial["series_identity"] = _short_digest(inputs)
+            # With no harness record to pin the code that ran, the commit has to.
+            code = {} if "harness" in inputs else {"commit": trial.get("commit_sha")}
+            trial.setdefault("series_fingerprint", _short_digest(inputs | code))
+
+    def _record_id(self, kind: str, prefix: str) -> str:
+        if prefix not in self.known and not self._starting_with(kind, prefix) and self._load:
+            self.known |= self._load()
+        if prefix in self.known and self.known[prefix].kind == kind:
+            return prefix
+        try:
+            return only_match(prefix, self._starting_with(kind, prefix), f"{kind} in the store")
+        except InputError as error:
+            raise InputError(f"{kind}: {error}") from None
+
+    def _starting_with(self, kind: str, prefix: str) -> list[str]:
+        return [
+            record_id
+            for record_id, citable in self.known.items()
+            if citable.kind == kind and record_id.startswith(prefix)
+        ]
+
+    def _blob_id(self, name: str, prefix: str) -> str:
+        try:
+            return only_match(prefix, self._blobs.starting_with(prefix), "blob in the store")
+        except InputError as error:
+            raise InputError(f"artifacts: {name}: {error}") from None
+
+
+def _citable_records(reader: Reader) -> dict[str, Citable]:
+    if reader.is_empty():
+        return {}
+    rows = reader.session().tuples(
+        "SELECT DISTINCT id, kind, json_extract_string(record, 'version') FROM internal.lines"
+        f" WHERE kind IN ({', '.join(map(literal, CITED_KINDS))})"
+        " AND id NOT IN (SELECT id FROM internal.retracted)"
+    )
+    return {record_id: Citable(kind, version) for record_id, kind, version in rows}
+
+
+def _short_digest(inputs: Record) -> str:
+    return digest(canonical_bytes(inputs))[:16]

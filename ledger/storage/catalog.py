@@ -1,0 +1,159 @@
+"""Which segments and batches a store holds now, read without a lock.
+
+A packer lands a joined segment, rewrites the token, and only then deletes the sources. A
+listing that misses both the joined file and a source must span those steps, so it sees the
+token change. A file that goes after the listing raises `FileNotFoundError`. In both cases
+the reader lists again.
+"""
+
+import os
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import suppress
+from functools import cached_property
+from typing import NamedTuple, TypeVar
+
+from ledger import progress
+from ledger.errors import StoreError
+from ledger.records.batch import Batch, History
+from ledger.storage.files import load_checked, save_checked
+from ledger.storage.layout import Layout
+from ledger.storage.segment import (
+    DamagedSegmentError,
+    Segment,
+    is_segment_name,
+    read_checked,
+    scan,
+)
+
+Result = TypeVar("Result")
+
+# Scanning fewer new segments and bytes than this is cheaper than saving the catalog.
+_SAVE_AFTER_SEGMENTS, _SAVE_AFTER_BYTES = 64, 4 * 2**20
+
+
+def list_log(layout: Layout) -> list[str]:
+    """The names in `log/`, from a listing that no packer disturbed."""
+    while True:
+        token = _read_token(layout)
+        try:
+            names = os.listdir(layout.log)  # noqa: PTH208 (thousands of Path objects are slow)
+        except FileNotFoundError:
+            return []
+        except OSError as error:
+            raise StoreError(f"{layout.log}: cannot be listed: {error.strerror}") from None
+        if _read_token(layout) == token:
+            return names
+
+
+def until_settled(look: Callable[[], Result], absent: Callable[[Result], set[str]]) -> Result:
+    """Look at the log until no file vanishes and no parent is only just found absent.
+
+    A listing is not atomic: it can hold a batch and miss a parent that landed a moment before.
+    """
+    suspected: set[str] = set()
+    while True:
+        with suppress(FileNotFoundError):
+            result = look()
+            if absent(result) <= suspected:
+                return result
+            suspected |= absent(result)
+
+
+class Snapshot:
+    """The log at one moment."""
+
+    def __init__(
+        self, layout: Layout, segments: list[Segment], damage: list[DamagedSegmentError]
+    ) -> None:
+        self.layout = layout
+        self.segments = segments
+        self.damage = damage
+        self.history = History(batch for segment in segments for batch in segment.batches)
+
+    def read(self, batch_ids: Iterable[str]) -> Iterator[tuple[Batch, bytes]]:
+        """Each batch with its lines, checked again. Raises `FileNotFoundError` after a pack."""
+        wanted = set(batch_ids)
+        for segment in self._oldest_first:
+            if held := [batch for batch in segment.batches if batch.id in wanted]:
+                data = read_checked(self.layout.log / segment.name)
+                for batch in held:
+                    if batch.id in wanted:
+                        wanted.remove(batch.id)
+                        yield batch, data[batch.start : batch.end]
+
+    @cached_property
+    def _oldest_first(self) -> list[Segment]:
+        return sorted(self.segments, key=lambda segment: segment.batches[0].received_at)
+
+
+class _Entry(NamedTuple):
+    signature: list[int]
+    segment: Segment
+
+
+class Catalog:
+    """Remembers each segment's batches, and hashes a file again when its `stat` changes."""
+
+    def __init__(self, layout: Layout) -> None:
+        self._layout = layout
+        self._file = layout.cache / "segments-1"
+        self._unsaved_segments = self._unsaved_bytes = 0
+
+    def snapshot(self) -> Snapshot:
+        snapshot = until_settled(self._look, lambda snapshot: snapshot.history.absent)
+        if len(self._entries) > len(snapshot.segments):
+            self._unsaved_segments += len(self._entries) - len(snapshot.segments)
+            self._entries = {each.name: self._entries[each.name] for each in snapshot.segments}
+        if self._unsaved_segments > _SAVE_AFTER_SEGMENTS or self._unsaved_bytes > _SAVE_AFTER_BYTES:
+            self.save()
+        return snapshot
+
+    def learn(self, segment: Segment) -> None:
+        """Take a segment that this process has just written, and so need not hash again."""
+        with suppress(OSError):
+            self._entries[segment.name] = _Entry(self._signature(segment.name), segment)
+
+    def save(self) -> None:
+        self._unsaved_segments = self._unsaved_bytes = 0
+        with suppress(OSError):  # a read-only store is only slower
+            save_checked(self._file, list(self._entries.values()))
+
+    @cached_property
+    def _entries(self) -> dict[str, _Entry]:
+        return {
+            name: _Entry(signature, Segment(name, list(map(Batch._make, batches))))
+            for signature, (name, batches) in load_checked(self._file) or ()
+        }
+
+    def _look(self) -> Snapshot:
+        names = sorted(filter(is_segment_name, list_log(self._layout)))
+        segments, damage = [], []
+        for done, name in enumerate(names):
+            try:
+                signature = self._signature(name)
+                entry = self._entries.get(name)
+                if entry is None or entry.signature != signature:
+                    progress.report("Checking segments", done, len(names))
+                    entry = self._entries[name] = _Entry(signature, self._scan(name))
+                segments.append(entry.segment)
+            except DamagedSegmentError as error:
+                damage.append(error)
+        return Snapshot(self._layout, segments, damage)
+
+    def _scan(self, name: str) -> Segment:
+        path = self._layout.log / name
+        segment = scan(path, read_checked(path))
+        self._unsaved_segments += 1
+        self._unsaved_bytes += segment.size
+        return segment
+
+    def _signature(self, name: str) -> list[int]:
+        status = os.lstat(f"{self._layout.log}/{name}")
+        return [status.st_size, status.st_mtime_ns, status.st_ctime_ns, status.st_ino % 2**63]
+
+
+def _read_token(layout: Layout) -> bytes | None:
+    try:
+        return layout.pack_token.read_bytes()
+    except OSError:
+        return None

@@ -1,0 +1,97 @@
+"""Where a store is, and what its folder holds."""
+
+import os
+import tomllib
+from contextlib import suppress
+from pathlib import Path
+from typing import Any
+
+from ledger.errors import StoreError
+from ledger.storage.files import make_folder, write_durably, writing
+
+FORMAT_VERSION = 1
+DEFAULT_NAME = "store"
+
+_SETTINGS = f"# An evidence-ledger store.\nformat = {FORMAT_VERSION}\n"
+_GIT_FILES = {
+    ".gitattributes": (
+        "# Files are named by their hash: git must not convert or merge them.\n"
+        "/log/** binary\n/objects/** binary\n"
+    ),
+    ".gitignore": (
+        "/.cache\n/.tmp\n/.pack-token\n"
+        "# Whatever the repository ignores elsewhere, it keeps the evidence.\n"
+        "!/log/\n!/log/*.jsonl\n!/log/*.jsonl.zst\n!/objects/\n"
+    ),
+}
+
+
+def find_store(path: str | os.PathLike[str] | None = None) -> Path:
+    """The given path, else `LEDGER_STORE`, else the nearest `store/`, else `./store`."""
+    if chosen := path or os.environ.get("LEDGER_STORE"):
+        return Path(chosen).expanduser().absolute()
+    here = Path.cwd()
+    for folder in (here, *here.parents):
+        if (folder / DEFAULT_NAME / "ledger.toml").is_file():
+            return folder / DEFAULT_NAME
+    return here / DEFAULT_NAME
+
+
+class Layout:
+    def __init__(self, root: Path) -> None:
+        self.root = root
+        self.settings_file = root / "ledger.toml"
+        self.log = root / "log"
+        self.objects = root / "objects"
+        self.cache = root / ".cache"
+        self.temporary = root / ".tmp"
+        self.pack_token = root / ".pack-token"
+
+    def exists(self) -> bool:
+        return self.settings_file.exists()
+
+    def settings(self) -> dict[str, Any]:
+        """The contents of `ledger.toml`, if this release can read the store."""
+        try:
+            settings = tomllib.loads(self.settings_file.read_text("utf-8-sig"))
+        except (FileNotFoundError, NotADirectoryError):
+            raise StoreError(
+                f"no store at {self.root}; `ledger import FILE` or `ledger init` makes one"
+            ) from None
+        except (OSError, ValueError) as error:
+            raise StoreError(f"{self.settings_file}: cannot be read: {error}") from None
+        version = settings.get("format")
+        if type(version) is not int or version < 1:
+            raise StoreError(f"{self.settings_file}: expected a line such as `format = 1`")
+        if version > FORMAT_VERSION:
+            raise StoreError(
+                f"{self.settings_file}: this store has format {version}, and this release reads "
+                f"up to format {FORMAT_VERSION}; upgrade evidence-ledger"
+            )
+        return settings
+
+    def check_vacant(self) -> None:
+        """Refuse to make a store among other files: `store/` is a common name for source code."""
+        if self.root.is_file():
+            raise StoreError(f"cannot make a store at {self.root}: it is a file")
+        ours = {self.log.name, self.objects.name, self.settings_file.name, "lost+found"}
+        with suppress(OSError):
+            for path in self.root.iterdir():
+                if not path.name.startswith(".") and path.name not in ours:
+                    raise StoreError(
+                        f"cannot make a store at {self.root}: it holds other files, such as "
+                        f"{path.name}; choose another folder with --store"
+                    )
+
+    def create(self) -> None:
+        """Safe to repeat and to race: every maker writes the same bytes."""
+        with writing(self.root):
+            make_folder(self.log)
+            for name, text in _GIT_FILES.items():
+                self._add_lines(self.root / name, text.encode())
+            write_durably(self.settings_file, _SETTINGS.encode(), self.temporary)
+
+    def _add_lines(self, path: Path, lines: bytes) -> None:
+        present = path.read_bytes() if path.exists() else b""
+        if lines not in present:
+            write_durably(path, present + b"\n" + lines if present else lines, self.temporary)

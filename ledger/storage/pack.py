@@ -1,0 +1,105 @@
+"""Join small segments into large ones, without a lock.
+
+Why no batch can be lost: a source is deleted only when a durable file of another name holds
+strictly more batches, or is its compressed form. That order has no cycle, so however many
+packers race, the greatest file that holds a batch is never deleted.
+"""
+
+import os
+import time
+from collections.abc import Iterable
+from contextlib import suppress
+
+import attrs
+
+from ledger import progress
+from ledger.records.batch import Batch
+from ledger.records.canonical import digest
+from ledger.storage import segment as segments
+from ledger.storage.catalog import Snapshot
+from ledger.storage.files import remove, sync_folder, write_durably, writing
+from ledger.storage.layout import Layout
+from ledger.storage.segment import COMPRESSED, MAX_SEGMENT_BYTES, PLAIN, Segment
+
+# Joining more to a segment this large would add a near copy of it to git's history.
+LARGE_BYTES = 16 * 2**20
+_ABANDONED_AFTER_S = 24 * 3600
+
+
+@attrs.define
+class _Group:
+    """Segments that become one."""
+
+    members: list[Segment] = attrs.field(factory=list)
+    batches: dict[str, Batch] = attrs.field(factory=dict)
+    size: int = 0
+
+    def add(self, segment: Segment) -> None:
+        self.members.append(segment)
+        for batch in segment.batches:
+            if self.batches.setdefault(batch.id, batch) is batch:
+                self.size += batch.end - batch.start
+
+
+def pack_segments(layout: Layout, sources: Iterable[Segment], *, compress: bool = False) -> None:
+    groups = _plan(sources)
+    with writing(layout.root):
+        for done, group in enumerate(groups):
+            progress.report("Packing", done, len(groups))
+            # A source that has gone was taken by another packer, which keeps its batches.
+            with suppress(FileNotFoundError):
+                _pack_group(layout, group, compress)
+
+
+def sweep_temporaries(layout: Layout) -> None:
+    """Delete what killed writers left behind, once no writer can still be at work on it."""
+    with suppress(OSError):
+        for path in layout.temporary.iterdir():
+            if path.stat().st_mtime < time.time() - _ABANDONED_AFTER_S:
+                remove(path)
+
+
+def _plan(sources: Iterable[Segment]) -> list[_Group]:
+    groups: list[_Group] = []
+    group_of: dict[str, _Group] = {}
+    filling = None
+    for segment in sorted(sources, key=lambda each: (each.batches[0].received_at, -each.size)):
+        group = group_of.get(segment.batches[0].id)
+        if group is None or any(batch.id not in group.batches for batch in segment.batches):
+            small = segment.size < LARGE_BYTES
+            if small and filling and filling.size + segment.size < MAX_SEGMENT_BYTES:
+                group = filling
+            else:
+                groups.append(group := _Group())
+                filling = group if small else filling
+        group.add(segment)
+        group_of.update(dict.fromkeys((batch.id for batch in segment.batches), group))
+    return groups
+
+
+def _pack_group(layout: Layout, group: _Group, compress: bool) -> None:
+    compress = compress or any(member.name.endswith(COMPRESSED) for member in group.members)
+    suffix = COMPRESSED if compress else PLAIN
+    if len(group.members) == 1 and group.members[0].name.endswith(suffix):
+        return
+    data = _joined(layout, group)
+    name = digest(data) + suffix
+    # Written even if the name is there already: that file may be damaged, or not yet durable.
+    write_durably(
+        layout.log / name, segments.compress(data) if compress else data, layout.temporary
+    )
+    write_durably(layout.pack_token, os.urandom(16).hex().encode(), layout.temporary)
+    for member in group.members:
+        held = {batch.id for batch in member.batches}
+        if len(held) < len(group.batches) or member.name + ".zst" == name:
+            remove(layout.log / member.name)
+    sync_folder(layout.log)
+
+
+def _joined(layout: Layout, group: _Group) -> bytes:
+    for member in group.members:
+        if {batch.id for batch in member.batches} == group.batches.keys():
+            return segments.read_checked(layout.log / member.name)
+    parts = Snapshot(layout, group.members, []).read(group.batches)
+    # One order for one set of batches, so that two packers write the same file.
+    return b"".join(data for _, data in sorted(parts, key=lambda p: (p[0].received_at, p[0].id)))

@@ -1,0 +1,128 @@
+"""A segment: one file of `log/`, named by the hash of its plain bytes."""
+
+import io
+import re
+import sys
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+from types import ModuleType
+from typing import NamedTuple
+
+import orjson
+from blake3 import blake3
+
+from ledger.errors import StoreError
+from ledger.records.batch import Batch, is_well_formed
+from ledger.records.canonical import LINE_BODY, Record, digest, frame, line_id
+
+MAX_SEGMENT_BYTES = 48 * 2**20
+PLAIN, COMPRESSED = ".jsonl", ".jsonl.zst"
+
+is_segment_name = re.compile(r"[0-9a-f]{64}\.jsonl(\.zst)?").fullmatch
+
+
+class DamagedSegmentError(StoreError):
+    """A segment is not what its name says. `ledger verify` finds the line."""
+
+    def __init__(self, path: Path, cause: str) -> None:
+        super().__init__(path, cause)
+        self.path, self.cause = path, cause
+
+    def __str__(self) -> str:
+        return f"the segment {self.path} {self.cause}; `ledger verify` says more"
+
+
+class Segment(NamedTuple):
+    name: str
+    batches: Sequence[Batch]
+
+    @property
+    def size(self) -> int:
+        """Of its plain bytes."""
+        return self.batches[-1].end
+
+
+def read_unchecked(path: Path) -> bytes:
+    """A segment's plain bytes. Raises `FileNotFoundError` if a packer took it."""
+    try:
+        with path.open("rb") as file:
+            data = file.read(min(MAX_SEGMENT_BYTES, path.stat().st_size))
+    except FileNotFoundError:
+        if path.is_symlink():
+            raise DamagedSegmentError(path, "is a broken link") from None
+        raise
+    except OSError as error:
+        raise DamagedSegmentError(path, f"cannot be read: {error.strerror}") from None
+    if path.name.endswith(COMPRESSED):
+        data = _decompress(path, data)
+    if len(data) >= MAX_SEGMENT_BYTES:
+        raise DamagedSegmentError(path, "is over the limit of 48 MiB")
+    return data
+
+
+def read_checked(path: Path) -> bytes:
+    data = read_unchecked(path)
+    if digest(data) != path.name[:64]:
+        raise DamagedSegmentError(path, "was changed after it was written")
+    return data
+
+
+def scan(path: Path, data: bytes) -> Segment:
+    """Find a segment's batches and check their digests, without parsing every line."""
+    batches, start = [], 0
+    for line_start, line, record in _batch_lines(data):
+        lines_digest = blake3(memoryview(data)[start:line_start]).hexdigest()
+        if not is_well_formed(record) or record["digest"] != lines_digest:
+            raise DamagedSegmentError(path, "holds a batch that was changed")
+        batches.append(batch_at(line_id(line), record, start, line_start + len(line)))
+        start = batches[-1].end
+    if start != len(data) or not batches:
+        raise DamagedSegmentError(path, "does not end with a batch record")
+    return Segment(path.name, batches)
+
+
+def batch_at(batch_id: str, record: Record, start: int, end: int) -> Batch:
+    parents, more = record.get("parents", ()), bool(record.get("more"))
+    return Batch(batch_id, parents, record["received_at"], more, start, end)
+
+
+def compress(data: bytes) -> bytes:
+    zstd = _zstd()
+    options = {zstd.CompressionParameter.compression_level: 9}
+    packed: bytes = zstd.compress(data, options=options)
+    return packed
+
+
+def _batch_lines(data: bytes) -> Iterator[tuple[int, bytes, Record]]:
+    end = 0
+    while (found := data.find(b'"kind":"batch"', end)) >= 0:
+        start, end = data.rfind(b"\n", 0, found) + 1, data.find(b"\n", found) + 1
+        if not end:
+            return
+        line = data[start:end]
+        body = line[:-1][LINE_BODY]
+        try:
+            record = orjson.loads(body)
+        except orjson.JSONDecodeError:
+            continue
+        # The words may also stand in a trial's labels.
+        if isinstance(record, dict) and record.get("kind") == "batch" and frame(body) == line:
+            yield start, line, record
+
+
+def _decompress(path: Path, data: bytes) -> bytes:
+    zstd = _zstd()
+    try:
+        with zstd.ZstdFile(io.BytesIO(data)) as file:
+            plain: bytes = file.read(MAX_SEGMENT_BYTES)
+    except (zstd.ZstdError, EOFError) as error:
+        raise DamagedSegmentError(path, f"cannot be decompressed: {error}") from None
+    return plain
+
+
+def _zstd() -> ModuleType:
+    if sys.version_info >= (3, 14):
+        from compression import zstd
+    else:
+        from backports import zstd
+    return zstd

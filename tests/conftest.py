@@ -1,0 +1,34 @@
+import pytest
+from hypothesis import settings
+
+from ledger import Ledger
+from tests.commands import run_in_process
+
+settings.register_profile("seeded", derandomize=True, database=None, deadline=None)
+settings.load_profile("seeded")
+
+
+@pytest.fixture(autouse=True)
+def _own_surroundings(tmp_path, monkeypatch):
+    """No test may find this project's own store, or take on the caller's settings."""
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setenv("LEDGER_DEBUG", "1")
+    for name in ("LEDGER_STORE", "COLUMNS"):
+        monkeypatch.delenv(name, raising=False)
+
+
+@pytest.fixture
+def store(tmp_path):
+    return tmp_path / "store"
+
+
+@pytest.fixture
+def book(store):
+    with Ledger.open(store, create=True) as opened:
+        yield opened
+
+
+@pytest.fixture
+def cli():
+    """`cli("rates", "--since", "30d")` runs the command in the test's own folder."""
+    return run_in_process
