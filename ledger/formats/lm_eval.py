@@ -104,6 +104,7 @@ def _task_and_run(source: Source, options: ReadOptions) -> tuple[str | None, Fie
         "model": model,
         "params": {"num_fewshot": (results.get("n-shot") or {}).get(task)},
         "run_id": name["time"],
+        "part": name["time"],
         "started_at": from_unix_time(results.get("date")) or clock,
         "labels": {
             "task": task,

@@ -73,7 +73,7 @@ def test_the_results_file_of_the_same_time_names_the_model(tmp_path, caplog):
     write_json(tmp_path / "results_2026-01-01T00-00-00.1.json", {"model_name": "another"})
     results = write_json(tmp_path / f"results_{TIME}.json", RESULTS)
     (trial,) = read_lines(tmp_path, line(0, acc=1))
-    assert (trial["model"], trial["run_id"]) == ("acme/small", TIME)
+    assert (trial["model"], trial["run_id"], trial["part"]) == ("acme/small", TIME, TIME)
     assert trial["params"] == {"num_fewshot": "5", "temperature": "0"}
     assert trial["started_at"] == "2026-02-02T02:40:00Z"
     assert "model" not in caplog.text
