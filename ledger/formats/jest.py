@@ -68,7 +68,7 @@ def _attempts(source: Source, place: Place, test: Any) -> list[Fields]:
     if outcome == "skipped":
         earlier: list[object] = []
     elif "invocations" in test:
-        retries = retry_count(source, place, (test["invocations"] or 1) - 1)
+        retries = retry_count(source, place, int(test["invocations"] or 1) - 1)
         reasons = test.get("retryReasons") or []
         earlier = reasons if len(reasons) == retries else [None] * retries
     elif outcome == "passed":

@@ -39,6 +39,7 @@ def test_fields(tmp_path):
         (check("x", "todo"), "skipped"),
         (check("x", "pending", invocations=0), "skipped"),
         (check("x", invocations=3), "failed failed passed"),
+        (check("x", invocations="2"), "failed passed"),
         (check("x", "failed", invocations=1, failureMessages=["a", "a"]), "failed"),
         (check("x", failureMessages=["a", "b"]), "failed failed passed"),
         (check("x", "failed", failureMessages=["a", "b"]), "failed"),
