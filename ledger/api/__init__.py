@@ -3,15 +3,19 @@
 from typing import Self
 
 from ledger.api.base import PathLike
+from ledger.api.choose import Choosing
+from ledger.api.execute import Executing
+from ledger.api.gate import Gating
 from ledger.api.keep import Keeping
 from ledger.api.look import Looking
 from ledger.api.record import Recording
 from ledger.api.review import Reviewing
+from ledger.api.series import Keying
 from ledger.storage.layout import find_store
 from ledger.storage.store import Store
 
 
-class Ledger(Recording, Looking, Reviewing, Keeping):
+class Ledger(Recording, Executing, Looking, Keying, Gating, Choosing, Reviewing, Keeping):
     """One store. Any number of processes may have it open, and threads may share one object."""
 
     @classmethod

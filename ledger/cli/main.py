@@ -14,6 +14,7 @@ COMMANDS = {
         "init": ("record", "Make an empty store."),
         "append": ("record", "Store one trial."),
         "import": ("importing", "Store the trials in result files."),
+        "exec": ("execute", "Run a command, and store how it ended."),
         "add": ("record", "Store a fixture, prompt, harness or blob."),
         "retract": ("record", "Stop records from counting, or erase a blob."),
     },
@@ -23,6 +24,20 @@ COMMANDS = {
         "log": ("look", "What arrived when."),
         "show": ("look", "One record, or its files."),
         "sql": ("look", "Run one SELECT over the views."),
+    },
+    "Key series": {
+        "identity": ("identity", "Each case's identity at a commit."),
+        "stamp": ("identity", "Write identities into a trial-outcomes file."),
+        "harness": ("harness", "Check the harness against its pins, or pin it anew."),
+        "rekey": ("rekey", "Put stored history under another scheme."),
+        "rename": ("rekey", "Carry a case's history over to a new name."),
+        "backtest": ("backtest", "Compare identity schemes on your history."),
+    },
+    "Decide": {
+        "gate": ("gate", "May this run merge?"),
+        "quarantine": ("gate", "List quarantined cases, or change the list by hand."),
+        "compare": ("compare", "Is one model, prompt or commit better than another?"),
+        "select": ("select", "Pick a model or a cascade."),
     },
     "Review": {
         "verify": ("verify", "Check every byte of the store."),

@@ -1,0 +1,1 @@
+"""`pytest --ledger`: record every outcome."""
