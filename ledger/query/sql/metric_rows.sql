@@ -6,7 +6,8 @@ WITH marked AS NOT MATERIALIZED (
               coalesce(counts['tp'], 0) + coalesce(counts['fn'], 0)) AS own_gold
     FROM $trials
 ), golds AS (
-    SELECT case_id, max(own_gold) AS case_gold FROM marked WHERE $borrows_gold GROUP BY case_id
+    SELECT case_id, max(own_gold) AS case_gold
+    FROM marked WHERE $borrows_gold AND NOT cached GROUP BY case_id
 )
 SELECT marked.*, if(forfeit, coalesce(own_gold, case_gold), own_gold) AS gold,
        if(forfeit, 0, coalesce(counts['tp'], 0)) AS tp,
