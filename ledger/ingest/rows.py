@@ -2,23 +2,31 @@
 
 from array import array
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
+from functools import partial
 from itertools import islice
-from typing import Any
+from operator import itemgetter
+from typing import Any, TypeVar
 
 import attrs
 
 from ledger.errors import InputError, shown
-from ledger.formats.base import PromptText, ReadOptions
+from ledger.formats.base import PromptText, ReadOptions, Row
 from ledger.formats.registry import format_named, read_rows
 from ledger.formats.source import Place, Source
 from ledger.ingest.inputs import Additions
-from ledger.ingest.intake import CHUNK_TRIALS, Chunk
+from ledger.ingest.intake import Chunk
+from ledger.records.bulk import clean_all, key_hashes, trial_lines
 from ledger.records.canonical import Record, record_id, record_line
-from ledger.records.trial import FIELDS, MAP_FIELDS, NUMBERING, clean_fields, key_hash, trial_line
+from ledger.records.trial import FIELDS, MAP_FIELDS, NUMBERING, clean_fields, trial_line
 from ledger.records.values import is_whole_id
 from ledger.series.cited import CITING_FIELDS, Citable, Citations
 
+Result = TypeVar("Result")
+
+# Few enough to stay in the processor's cache.
+_ROWS_AT_ONCE = 1000
 # What a stored record or a row of the `trials` view has besides a trial's fields.
 _EXPORT_KEYS = frozenset({"id", "kind", "v", "received_at", "series_id"})
 _UNUSUAL_KEYS = _EXPORT_KEYS | CITING_FIELDS | {"record"}
@@ -56,8 +64,8 @@ def read_piece(reading: Reading) -> list[FileChunk]:
 def read_chunks(reading: Reading) -> Iterator[FileChunk]:
     encoder = _Encoder(reading)
     rows = read_rows(encoder.format, reading.source, reading.options)
-    while (chunk := encoder.encode(islice(rows, CHUNK_TRIALS))).places or chunk.other_records:
-        yield chunk
+    while some := list(islice(rows, _ROWS_AT_ONCE)):
+        yield encoder.encode(some)
 
 
 class _Encoder:
@@ -70,31 +78,54 @@ class _Encoder:
         self._prompt_ids: dict[PromptText, str] = {}
         self._count = 0
 
-    def encode(self, rows: Iterator[tuple[Place, dict[str, Any]]]) -> FileChunk:
-        chunk, lines, outcomes = FileChunk(self._reading.source.name), [], []
-        for place, row in rows:
-            try:
-                if self._cites or not row.keys().isdisjoint(_UNUSUAL_KEYS):
-                    if (found := self._unusual(row, place, chunk)) is None:
-                        chunk.other_records += 1
-                        continue
-                    trial, line = found
-                else:
-                    trial = self._placed(clean_fields(row), place, chunk)
-                    line = trial_line(trial)
-            except InputError as error:
-                raise self._reading.source.error(place, error) from None
-            lines.append(line)
-            outcomes.append(trial["outcome"])
-            chunk.hashes.append(key_hash(trial))
-            chunk.places.append(place)
-            chunk.runs.add(trial.get("run_id", ""))
-        chunk.lines, chunk.outcomes = b"".join(lines), Counter(outcomes)
-        if set(map(type, chunk.places)) == {int}:
-            chunk.places = array("Q", chunk.places)  # type: ignore[type-var]  # a quarter the size
+    def encode(self, rows: list[Row]) -> FileChunk:
+        chunk = FileChunk(self._reading.source.name)
+        places, trials = [place for place, _ in rows], [trial for _, trial in rows]
+        names = set().union(*trials)
+        if self._cites or not names.isdisjoint(_UNUSUAL_KEYS):
+            found = self._each(partial(self._unusual, chunk=chunk), rows)
+            chunk.other_records = found.count(None)
+            places = [place for place, each in zip(places, found, strict=True) if each]
+            trials = [each[0] for each in found if each]
+            chunk.lines = b"".join(each[1] for each in found if each)
+        else:
+            with self._locating(clean_fields, places, trials):
+                clean_all(trials, names)
+            for place, trial in rows:
+                self._place(trial, place, chunk)
+            with self._locating(trial_line, places, trials):
+                chunk.lines = trial_lines(trials, names | self._reading.fields.keys())
+        chunk.hashes = key_hashes(trials)
+        chunk.runs = {trial.get("run_id", "") for trial in trials}
+        chunk.outcomes = Counter(map(itemgetter("outcome"), trials))
+        chunk.places = places
+        if set(map(type, places)) == {int}:
+            chunk.places = array("Q", places)  # type: ignore[type-var]  # a quarter of the size
         return chunk
 
-    def _placed(self, trial: Record, place: Place, chunk: FileChunk) -> Record:
+    def _each(
+        self, function: Callable[[Record, Place], Result], rows: Iterable[Row]
+    ) -> list[Result]:
+        results = []
+        for place, row in rows:
+            try:
+                results.append(function(row, place))
+            except InputError as error:
+                raise self._reading.source.error(place, error) from None
+        return results
+
+    @contextmanager
+    def _locating(
+        self, for_one: Callable[[Record], object], places: list[Place], trials: list[Record]
+    ) -> Iterator[None]:
+        """If work on many rows at once fails, do it row by row to find the first that is bad."""
+        try:
+            yield
+        except InputError:
+            self._each(lambda row, _: for_one(row), zip(places, trials, strict=True))
+            raise
+
+    def _place(self, trial: Record, place: Place, chunk: FileChunk) -> None:
         """Apply the flags, and name the run and the part."""
         if "started_at" in trial or "run_id" in trial or "part" in trial:
             chunk.dated, token = True, self._reading.token
@@ -102,23 +133,22 @@ class _Encoder:
             # With nothing of their own to tell them apart, identical files are different runs.
             token = self._copy_token
         if self._reading.fields:
-            trial = self._overridden(trial)
+            self._override(trial)
         if "run_id" not in trial:
             trial["run_id"] = token
         if "part" not in trial and not (
             self.format.numbered and ("repetition" in trial or "retry" in trial)
         ):
             trial["part"] = f"{token}:{self._row_number(place)}" if self.format.free_rows else token
-        return trial
 
     def _row_number(self, place: Place) -> int:
         # Pieces of a file are read apart, and only their line numbers are known to all.
         self._count += 1
         return place if self.format.line_by_line and isinstance(place, int) else self._count
 
-    def _overridden(self, trial: Record) -> Record:
+    def _override(self, trial: Record) -> None:
         merged = {name: trial[name] | item for name, item in self._maps.items() if name in trial}
-        return trial | self._reading.fields | merged
+        trial.update(self._reading.fields, **merged)
 
     def _unusual(
         self, row: dict[str, Any], place: Place, chunk: FileChunk
@@ -138,8 +168,11 @@ class _Encoder:
             row = {**row, "prompt": self._prompt_id(prompt, chunk)}
         trial = clean_fields(row)
         untouched = exported and not NUMBERING.isdisjoint(trial)
-        chunk.dated |= untouched
-        trial = self._overridden(trial) if untouched else self._placed(trial, place, chunk)
+        if untouched:
+            chunk.dated = True
+            self._override(trial)
+        else:
+            self._place(trial, place, chunk)
         self._reading.citations.resolve(trial)
         if not untouched:
             self._reading.citations.stamp(trial)

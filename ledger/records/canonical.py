@@ -18,7 +18,8 @@ MAX_RECORD_BYTES = 16 * 2**20
 MAX_DEPTH = 32
 MAX_SAFE_INTEGER = 2**53
 
-# A line is `{"id":"<64 hex>","record":<body>}`; these cut one that has no newline.
+LINE = b'{"id":"%b","record":%b}\n'
+# These cut a line that has lost its newline.
 LINE_ID = slice(7, 71)
 LINE_BODY = slice(82, -1)
 
@@ -42,7 +43,7 @@ def digest(data: bytes) -> str:
 
 def frame(body: bytes) -> bytes:
     """The stored line for a record's canonical bytes."""
-    return b'{"id":"%b","record":%b}\n' % (blake3(body).hexdigest().encode(), body)
+    return LINE % (blake3(body).hexdigest().encode(), body)
 
 
 def record_line(record: Record) -> bytes:

@@ -21,6 +21,21 @@ _TOKEN = re.compile(
     )""",
     re.VERBOSE,
 )
+# Each shape above holds one of these, and looking for them is far quicker than the pattern.
+_TOKEN_HINTS = (
+    "gh",
+    "_pat_",
+    "pat-",
+    "sk-",
+    "sk_l",
+    "hf_",
+    "npm_",
+    "AgE",
+    "xox",
+    "IA",
+    "AIza",
+    "eyJ",
+)
 _SECRET_WORD = r"(?:password|passwd|secret|token|(?:api|access|private|secret)[_-]?key)"
 _SECRET_NAME = re.compile(rf"(?:^|[_.-]){_SECRET_WORD}$", re.IGNORECASE)
 # Secrets that only their surroundings give away. Group 1 is the part that stays.
@@ -37,7 +52,7 @@ REDACTED = "[redacted]"
 
 
 def holds_token(text: str) -> bool:
-    return _TOKEN.search(text) is not None
+    return any(map(text.__contains__, _TOKEN_HINTS)) and _TOKEN.search(text) is not None
 
 
 def scrub_name(text: str) -> str:

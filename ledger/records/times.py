@@ -1,12 +1,15 @@
 """Times are UTC, and each instant has one spelling."""
 
 import re
+from collections.abc import Collection
 from datetime import UTC, datetime
 from typing import Any
 
 from ledger.errors import InputError, shown
 
-_WHOLE_SECONDS = re.compile(r"[0-9]{4}-[0-9]{2}-[0-9]{2}T[0-9]{2}:[0-9]{2}:[0-9]{2}Z").fullmatch
+_WHOLE_SECONDS = re.compile(
+    r"[0-9]{4}-[0-9]{2}-[0-9]{2}T(?!24)[0-9]{2}:[0-9]{2}:[0-9]{2}Z"
+).fullmatch
 
 
 def parse_time(value: object) -> datetime:
@@ -36,6 +39,14 @@ def spell_times(rows: list[dict[str, Any]]) -> list[dict[str, Any]]:
 def clean_time(value: object) -> str:
     moment = parse_time(value)
     return value if type(value) is str and _WHOLE_SECONDS(value) else spell_time(moment)
+
+
+def are_clean_times(values: Collection[Any]) -> bool:
+    """A quick test for many times at once. It may say no to some that are clean."""
+    try:
+        return all(map(_WHOLE_SECONDS, values)) and all(map(datetime.fromisoformat, values))
+    except (TypeError, ValueError):
+        return False
 
 
 def now() -> datetime:

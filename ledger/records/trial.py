@@ -2,7 +2,7 @@
 
 import inspect
 from collections import Counter
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from datetime import datetime
 from functools import lru_cache
 from typing import Any, NamedTuple
@@ -13,7 +13,7 @@ import attrs
 from ledger.errors import InputError, shown, suggestion
 from ledger.records import values
 from ledger.records.canonical import MAX_SAFE_INTEGER, Record, encode_prepared, frame, prepare
-from ledger.records.times import clean_time
+from ledger.records.times import are_clean_times, clean_time
 
 OUTCOMES = ("passed", "failed", "ungradable", "skipped")
 MAX_TRIAL_BYTES = 2**20
@@ -65,6 +65,8 @@ class FieldType(NamedTuple):
     sql: str
     default: object = None
     """What an absent field counts as, in a key and in SQL."""
+    are_clean: Callable[[set[Any]], bool] | None = None
+    """A quick test that `clean` would change none of many values."""
 
     @property
     def is_map(self) -> bool:
@@ -83,7 +85,7 @@ def _remembering(clean: values.Cleaner) -> values.Cleaner:
 
 
 _MAX_ORDINAL = 2**31 - 1
-_NAME = FieldType(_remembering(values.clean_name), "VARCHAR")
+_NAME = FieldType(_remembering(values.clean_name), "VARCHAR", are_clean=values.are_clean_names)
 _ID = FieldType(values.clean_id, "VARCHAR")
 _ORDINAL = FieldType(_remembering(values.integer_from(1, _MAX_ORDINAL)), "INTEGER", 1)
 _AMOUNT = FieldType(_remembering(values.clean_amount), "DOUBLE")
@@ -100,7 +102,7 @@ _NOT_NAMES = {
     "retry": FieldType(_remembering(values.integer_from(0, _MAX_ORDINAL)), "INTEGER", 0),
     "cached": FieldType(values.clean_flag, "BOOLEAN", False),
     "registration": _ID,
-    "started_at": FieldType(lru_cache(maxsize=1)(clean_time), "TIMESTAMP"),
+    "started_at": FieldType(clean_time, "TIMESTAMP", are_clean=are_clean_times),
     "duration_s": _AMOUNT,
     "cost_usd": _AMOUNT,
     "scores": _NUMBERS,

@@ -2,13 +2,13 @@
 
 import re
 import unicodedata
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Collection, Mapping
 from numbers import Integral, Real
 from typing import Any
 
 from ledger.errors import InputError, shown
 from ledger.records.canonical import MAX_SAFE_INTEGER, prepare_number, spell_number
-from ledger.records.scrub import scrub_name, scrub_prose, scrub_setting
+from ledger.records.scrub import holds_token, scrub_name, scrub_prose, scrub_setting
 
 MAX_NAME_CHARS = 4096
 MAX_MESSAGE_CHARS = 1000
@@ -35,6 +35,16 @@ def clean_name(value: object) -> str | None:
             raise InputError(f"{shown(value)} is not valid Unicode")
         value = unicodedata.normalize("NFC", value)
     return scrub_name(value) or None
+
+
+def are_clean_names(values: Collection[Any]) -> bool:
+    """A quick test for many names at once. It may say no to some that are clean."""
+    try:
+        joined = "\n".join(values)
+    except TypeError:
+        return False
+    fit = "" not in values and max(map(len, values), default=0) <= MAX_NAME_CHARS
+    return fit and joined.isascii() and not holds_token(joined)
 
 
 def clean_message(value: object) -> str | None:
