@@ -1,0 +1,51 @@
+"""Path patterns in which only `*` (within a name) and `**` (across folders) are special."""
+
+import re
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Iterator
+from functools import cache
+
+Matcher = Callable[[str], object]
+
+_WILDCARDS = re.compile(r"(\*+)")
+
+
+@cache
+def matcher(*patterns: str) -> Matcher:
+    """A test for whether a path fits any of the patterns."""
+    return re.compile("|".join(map(_regex, patterns)) or "(?!)", re.DOTALL).fullmatch
+
+
+class GlobIndex:
+    """Finds the patterns that a path fits, trying only those that start in one of its folders."""
+
+    def __init__(self, patterns: Iterable[str]) -> None:
+        self._exact: set[str] = set()
+        self._by_folder: defaultdict[str, list[tuple[str, Matcher]]] = defaultdict(list)
+        for pattern in set(patterns):
+            start, wildcard, _ = pattern.partition("*")
+            if wildcard:
+                self._by_folder[start[: start.rfind("/") + 1]].append((pattern, matcher(pattern)))
+            else:
+                self._exact.add(pattern)
+
+    def fitting(self, path: str) -> list[str]:
+        found = [path] if path in self._exact else []
+        for folder in folders_of(path):
+            found += (pattern for pattern, fits in self._by_folder.get(folder, ()) if fits(path))
+        return found
+
+
+def folders_of(path: str) -> Iterator[str]:
+    """The empty text, `a/` and `a/b/` for `a/b/c`."""
+    end = 0
+    yield ""
+    while end := path.find("/", end) + 1:
+        yield path[:end]
+
+
+def _regex(pattern: str) -> str:
+    return "".join(
+        "[^/]*" if piece == "*" else ".*" if piece.startswith("*") else re.escape(piece)
+        for piece in _WILDCARDS.split(pattern)
+    )

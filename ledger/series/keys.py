@@ -1,0 +1,101 @@
+"""A scheme applied to a tree."""
+
+from functools import cache
+from typing import NamedTuple
+
+from ledger.git import Files
+from ledger.series.digests import files_digest
+from ledger.series.globs import matcher
+from ledger.series.scheme import Scheme
+from ledger.series.tree import Moved, Owner, Tree
+
+COMMIT = "(commit)"
+"""Stands among the paths of a scheme that goes by commit."""
+
+
+class Basis(NamedTuple):
+    """The files behind an identity. A part is the same object until something may have changed."""
+
+    own: Files
+    common: Files
+    """Those that the scheme takes for every case: the globals, or the whole tree."""
+    harness: Files
+
+
+class Keys:
+    """Follows a tree, and works out again only what each of its steps touches."""
+
+    def __init__(self, tree: Tree, scheme: Scheme) -> None:
+        self.scheme = scheme
+        self._tree = tree
+        self._included, self._excluded = matcher(*scheme.include), matcher(*scheme.exclude)
+        self._marked = {marker: matcher(*patterns) for marker, patterns in scheme.marked}
+        self._takes = cache(self._decide)
+        self._own: dict[Owner, Files] = {}
+        self._common = cache(self._gather_common)
+        self._common_digest = cache(lambda everything: files_digest(self._common(everything)))
+        self._harness = dict(tree.harness) if scheme.harness == "files" else {}
+        self._identities: dict[Owner, tuple[tuple[str, ...], str]] = {}
+        self._harness_digest = files_digest(self._harness)
+        tree.followers.append(self._follow)
+
+    def basis(self, owner: Owner) -> Basis:
+        if owner not in self._own:
+            self._own[owner] = self._gather_own(owner)
+        common = self._common(self._tree.consumes_everything(owner))
+        return Basis(self._own[owner], common, self._harness)
+
+    def identity(self, owner: Owner) -> str:
+        heading = [owner.name]
+        if self.scheme.harness == "version":
+            heading.append(f"harness {self._tree.harness_version}")
+        elif self.scheme.harness == "files":
+            heading.append(f"harness {self._harness_digest}")
+        basis = self.basis(owner)
+        if basis.common:
+            heading.append(f"common {self._common_digest(self._tree.consumes_everything(owner))}")
+        if self._identities.get(owner, (None,))[0] != tuple(heading):
+            self._identities[owner] = tuple(heading), files_digest(basis.own, *heading)
+        return self._identities[owner][1]
+
+    def owns_nothing(self, owner: Owner) -> bool:
+        """Whether a scheme that goes by files finds none of the case's own."""
+        return self.scheme.by == "files" and not self.basis(owner).own
+
+    def _follow(self, moved: Moved) -> None:
+        stale = moved.owners
+        if any(path.partition("/")[2] in self._marked for path in moved.added_or_removed):
+            self._takes.cache_clear()
+            stale = set(self._own)
+        for owner in stale:
+            self._own.pop(owner, None)
+            self._identities.pop(owner, None)
+        if self.scheme.by == "commit" or (moved.paths and self.scheme.globals == "always"):
+            self._common.cache_clear()
+            self._common_digest.cache_clear()
+        if self.scheme.harness == "files" and self._harness != self._tree.harness:
+            self._harness = dict(self._tree.harness)
+            self._harness_digest = files_digest(self._harness)
+
+    def _gather_own(self, owner: Owner) -> Files:
+        if self.scheme.by != "files":
+            return {}
+        takes = self._takes
+        return {path: blob for path, blob in self._tree.listed(owner).items() if takes(path)}
+
+    def _gather_common(self, everything: bool) -> Files:
+        if self.scheme.by == "commit":
+            return {COMMIT: self._tree.revision}
+        if self.scheme.by != "files" or self.scheme.globals != "always":
+            return {}
+        files = self._tree.everything() if everything else self._tree.globals
+        return {path: blob for path, blob in files.items() if self._takes(path)}
+
+    def _decide(self, path: str) -> bool:
+        if self._excluded(path) or (self.scheme.globals == "never" and self._tree.is_global(path)):
+            return False
+        top, _, inner = path.partition("/")
+        return bool(self._included(path)) or any(
+            fits(inner) and f"{top}/{marker}" in self._tree.files
+            for marker, fits in self._marked.items()
+        )

@@ -1,0 +1,141 @@
+"""A revision's files, sorted by who consumes them, and kept so as it moves to the next."""
+
+from collections import defaultdict
+from collections.abc import Callable, Mapping
+from functools import cached_property
+from pathlib import Path
+from typing import NamedTuple
+
+from ledger.git import Files
+from ledger.series.digests import files_digest
+from ledger.series.globs import GlobIndex, folders_of, matcher
+from ledger.series.locating import Locator, is_pytest_file
+from ledger.series.registry import Registry
+from ledger.series.relevance import is_git_setting
+
+_CONFTEST = "conftest.py"
+
+
+class Owner(NamedTuple):
+    """What has an identity: a case, or a test file on behalf of all its cases."""
+
+    name: str
+    is_file: bool = False
+
+
+class Moved(NamedTuple):
+    """What one step of a tree touched."""
+
+    paths: Mapping[str, str | None]
+    added_or_removed: list[str]
+    owners: set[Owner]
+
+
+class Tree:
+    """A path is matched against the patterns when it changes, and at no other time."""
+
+    def __init__(
+        self, registry: Registry, root: Path, folder: Path, is_evidence: Callable[[str], object]
+    ) -> None:
+        self.registry = registry
+        self.files: Files = {}
+        self.globals: Files = {}
+        self.harness: Files = {}
+        self.revision = ""
+        """The commit, and more if there are uncommitted changes."""
+        self.harness_version = registry.harness_version
+        self.followers: list[Callable[[Moved], None]] = []
+        self.is_global = matcher(*registry.globals)
+        self._is_harness = matcher(*registry.globals, *registry.harness_patterns)
+        self._is_test = matcher(*registry.tests)
+        self._is_evidence = is_evidence
+        self._listed: defaultdict[Owner, Files] = defaultdict(dict)
+        self._listers: defaultdict[str, list[Owner]] = defaultdict(list)
+        for case in registry.cases.values():
+            for pattern in case.patterns:
+                self._listers[pattern].append(Owner(case.name))
+        self._index = GlobIndex([*self._listers, *registry.globals, *registry.harness_patterns])
+        self._matched: set[str] = set()
+        self._file_owners: defaultdict[str, set[Owner]] = defaultdict(set)
+        self._locator = None if registry.is_gstack else Locator(root, folder)
+
+    def apply(self, changes: Mapping[str, str | None]) -> None:
+        changes = {path: blob for path, blob in changes.items() if not self._is_evidence(path)}
+        added = [path for path, blob in changes.items() if blob and path not in self.files]
+        removed = [path for path, blob in changes.items() if not blob and path in self.files]
+        touched: set[Owner] = set()
+        for path, blob in changes.items():
+            _put(self.files, path, blob)
+            patterns = self._index.fitting(path)
+            self._matched.update(patterns)
+            for pattern in patterns:
+                for owner in self._listers.get(pattern, ()):
+                    _put(self._listed[owner], path, blob)
+                    touched.add(owner)
+            touched.update(self._file_owners.get(path, ()))
+            if patterns and self.is_global(path):
+                _put(self.globals, path, blob)
+            if patterns and self._is_harness(path) and not self._is_test(path):
+                _put(self.harness, path, blob)
+        if self._locator:
+            self._locator.update(added, removed)
+        if changes:
+            vars(self).pop("digest", None)
+        for follow in self.followers:
+            follow(Moved(changes, added + removed, touched))
+
+    @cached_property
+    def digest(self) -> str:
+        return files_digest(self.everything())
+
+    def everything(self) -> Files:
+        return {path: blob for path, blob in self.files.items() if not is_git_setting(path)}
+
+    def owner(self, case_id: str, file: str | None = None) -> Owner:
+        """The registry's case, else the test's file, else a case that lists nothing."""
+        if case := self.registry.cases.get(case_id):
+            return Owner(case.name)
+        found = self._locator.find(case_id, file) if self._locator else None
+        return Owner(found, is_file=True) if found else Owner(case_id)
+
+    def case_ids(self) -> list[str]:
+        """The registry's cases. Without any, each of pytest's test files stands for its own."""
+        return sorted(self.registry.cases or filter(is_pytest_file, self.files))
+
+    def listed(self, owner: Owner) -> Files:
+        """The files that an owner consumes, global ones aside."""
+        if not owner.is_file:
+            return self._listed[owner]
+        paths = [owner.name]
+        if owner.name.endswith(".py"):
+            paths += (folder + _CONFTEST for folder in folders_of(owner.name))
+        for path in paths:
+            self._file_owners[path].add(owner)
+        return {path: self.files[path] for path in paths if path in self.files}
+
+    def consumes_everything(self, owner: Owner) -> bool:
+        """Where nothing says what a case reads, it may read any file."""
+        return owner.is_file or not (self.registry.is_gstack or self._listed[owner])
+
+    def is_present(self, owner: Owner) -> bool:
+        if owner.is_file:
+            return owner.name in self.files
+        listed = self._listed[owner]
+        return any(map(self._is_test, listed)) if self.registry.tests else bool(listed)
+
+    def fingerprint(self, owner: Owner) -> str:
+        if self.consumes_everything(owner):
+            return self.digest
+        return files_digest(self._listed[owner] | self.globals, owner.name)
+
+    def unmatched_patterns(self) -> list[str]:
+        """Those that no file has fitted since the tree was made."""
+        every = {*self._listers, *self.registry.globals, *self.registry.harness_patterns}
+        return sorted(every - self._matched)
+
+
+def _put(files: Files, path: str, blob: str | None) -> None:
+    if blob:
+        files[path] = blob
+    else:
+        files.pop(path, None)
