@@ -5,18 +5,16 @@ from typing import TYPE_CHECKING
 
 import attrs
 
-from ledger.errors import InputError, NotFoundError, shown, warn
+from ledger.errors import InputError, warn
 from ledger.query import lookup
 from ledger.query.engine import literal, literal_rows
 from ledger.query.reader import Reader
 from ledger.records.canonical import Record
 from ledger.records.retraction import retractions
-from ledger.records.values import clean_name, is_whole_id
+from ledger.records.values import is_whole_id
 
 if TYPE_CHECKING:
     from ledger.query.session import Session
-
-_LEAST_RUN_PREFIX = 8
 
 
 @attrs.frozen
@@ -35,7 +33,7 @@ def retract(
     session = reader.session()
     targets = {each for given in record_ids for each in _targets(session, given)}
     if run_id is not None:
-        targets |= _trials_where(session, f"run_id = {literal(find_run(session, run_id))}")
+        targets |= _trials_where(session, f"run_id = {literal(lookup.find_run(session, run_id))}")
     if not targets:
         raise InputError("there is nothing to retract: name a record, a batch of trials or a run")
     targets = lookup.with_twins(session, targets)
@@ -79,17 +77,6 @@ def revivals(session: "Session", trial_ids: Set[str], reason: str) -> list[Recor
     for _, earlier in standing:
         records += retractions(earlier["reason"], set(earlier["records"]) - trial_ids)
     return records
-
-
-def find_run(session: "Session", run_id: str) -> str:
-    """The run of that name, or the only one that starts with it: some runs are named by a hash."""
-    name = clean_name(run_id) or ""
-    test = "starts_with(run_id, {})" if len(name) >= _LEAST_RUN_PREFIX else "run_id = {}"
-    named = test.format(literal(name))
-    runs = session.column(f"SELECT DISTINCT run_id FROM internal.lines WHERE is_trial AND {named}")
-    if not runs:
-        raise NotFoundError(f"no trial has the run_id {shown(run_id, 80)}")
-    return name if name in runs else lookup.only_match(name, runs)
 
 
 def _targets(session: "Session", given: str) -> set[str]:

@@ -8,10 +8,12 @@ import orjson
 from ledger.errors import InputError, NotFoundError, shown
 from ledger.query.engine import literal, literal_rows
 from ledger.records.canonical import Record
-from ledger.records.values import clean_id
+from ledger.records.values import clean_id, clean_name
 
 if TYPE_CHECKING:
     from ledger.query.session import Session
+
+_LEAST_RUN_PREFIX = 8
 
 
 class Stored(NamedTuple):
@@ -51,6 +53,17 @@ def find(session: "Session", record_id: str) -> Stored:
         return blobs[0]
     found = only_match(prefix, matches)
     return Stored(found, orjson.loads(matches[found]))
+
+
+def find_run(session: "Session", run_id: str) -> str:
+    """The run of that name, or the only one that starts with it: some runs are named by a hash."""
+    name = clean_name(run_id) or ""
+    test = "starts_with(run_id, {})" if len(name) >= _LEAST_RUN_PREFIX else "run_id = {}"
+    named = test.format(literal(name))
+    runs = session.column(f"SELECT DISTINCT run_id FROM internal.lines WHERE is_trial AND {named}")
+    if not runs:
+        raise NotFoundError(f"no trial has the run_id {shown(run_id, 80)}")
+    return name if name in runs else only_match(name, runs, "run")
 
 
 def of_kind(
@@ -100,9 +113,9 @@ def blob_records(session: "Session", prefix: str) -> list[Stored]:
 
 def unexplained_absences(session: "Session") -> set[str]:
     """Parents that the store lacks, and for which no record says why."""
-    absent = session.snapshot.history.absent
+    absent = set(session.absent)
     if not absent:
-        return set()
+        return absent
     explained = of_kind(session, "retraction", where="json_exists(record, 'absent')")
     return absent.difference(*(record["absent"] for _, record in explained))
 

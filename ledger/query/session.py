@@ -1,5 +1,6 @@
 """The store at one moment, as DuckDB views on a connection that can write nothing."""
 
+import re
 from collections.abc import Iterable, Iterator
 from functools import cached_property
 from typing import Any
@@ -18,6 +19,13 @@ from ledger.storage.catalog import Snapshot
 
 Row = dict[str, Any]
 
+_HIDDEN = "(SELECT batch, line FROM internal.standing WHERE standing <> 'counts')"
+_UNCOUNTED = (
+    "(SELECT batch, line FROM internal.standing WHERE standing IN ('retracted', 'conflict'))"
+)
+# Defining `citations` reads every decision, so only a query that may name or list it pays.
+_MAY_NEED_CITATIONS = re.compile("citations|show|tables|views|columns", re.IGNORECASE).search
+
 
 class Session:
     """Library code reads the `internal` schema:
@@ -28,26 +36,59 @@ class Session:
     - `evidence`: the trials that count
     """
 
-    def __init__(self, snapshot: Snapshot, tables: Tables, heads: list[str] | None = None) -> None:
+    def __init__(
+        self,
+        snapshot: Snapshot,
+        tables: Tables,
+        heads: list[str] | None = None,
+        *,
+        unseen: Iterable[str] = (),
+        inverted: bool = False,
+    ) -> None:
         self.snapshot, self.tables = snapshot, tables
         self.heads = snapshot.history.heads if heads is None else heads
+        self._is_past, self._unseen = heads is not None, frozenset(unseen)
         self._connection = connect()
         files = tables.parts + ([tables.disputed] if tables.disputed else [])
         self._connection.execute(
             f"SET allowed_paths = {literal_paths(files)}; SET enable_external_access = false;"
             "SET lock_configuration = true; CREATE SCHEMA internal"
         )
-        scope = ""
-        if heads is not None:
-            scope = f"WHERE batch IN {literal_rows(ancestry(snapshot.history.batches, heads))}"
-        self._define_views(scope)
+        scope = f"WHERE batch IN {literal_rows(self.batches)}" if self._is_past else ""
+        self._define_views(scope, inverted)
 
-    def as_of(self, heads: Iterable[str]) -> "Session":
-        """The store as someone saw it who read exactly these heads."""
-        heads = sorted(heads)
-        if absent := [head for head in heads if head not in self.snapshot.history.batches]:
-            raise NotFoundError(f"the batch {absent[0]} is not in the store")
-        return self if heads == self.heads else Session(self.snapshot, self.tables, heads)
+    def as_of(self, heads: Iterable[str], absent: Iterable[str] = ()) -> "Session":
+        """The store as someone saw it who read these heads, and lacked the `absent` batches."""
+        heads, held = sorted(heads), self.snapshot.history.batches
+        if lacking := [head for head in heads if head not in held]:
+            raise NotFoundError(f"the batch {lacking[0]} is not in the store")
+        unseen = held.keys() & absent
+        if heads == self.heads and unseen == self._unseen:
+            return self
+        return Session(self.snapshot, self.tables, heads, unseen=unseen)
+
+    @cached_property
+    def batches(self) -> set[str]:
+        """The batches that this session reads."""
+        held = self.snapshot.history.batches
+        return ancestry({key: held[key] for key in held.keys() - self._unseen}, self.heads)
+
+    @cached_property
+    def absent(self) -> list[str]:
+        """The parents of those batches that it does not read."""
+        if not self._is_past:
+            return sorted(self.snapshot.history.absent)
+        held = self.snapshot.history.batches
+        parents = {parent for batch in self.batches for parent in held[batch].parents}
+        return sorted(parents - self.batches)
+
+    @cached_property
+    def uncounted(self) -> "Session | None":
+        """The same store, with the trials that are retracted or in conflict as its `evidence`."""
+        if not self.tables.disputed or not self.tuples(f"FROM {_UNCOUNTED} LIMIT 1"):
+            return None
+        heads = self.heads if self._is_past else None
+        return Session(self.snapshot, self.tables, heads, unseen=self._unseen, inverted=True)
 
     def tuples(self, query: str) -> list[tuple[Any, ...]]:
         return self._execute(query).fetchall()
@@ -72,7 +113,7 @@ class Session:
             statements = self._public.extract_statements(query)
             if [each.type for each in statements] != [duckdb.StatementType.SELECT]:
                 raise InputError("expected exactly one SELECT statement")
-            return self._public.sql(query)
+            return (self._citing if _MAY_NEED_CITATIONS(query) else self._public).sql(query)
         except (duckdb.Error, UnicodeError) as error:
             raise InputError(f"the query failed: {error}") from None
 
@@ -82,16 +123,23 @@ class Session:
         self._execute(statement("views", fields=listed(FIELDS), series_fields=series_fields))
         return self._connection
 
-    def _define_views(self, scope: str) -> None:
+    @cached_property
+    def _citing(self) -> duckdb.DuckDBPyConnection:
+        from ledger.query.citations import define_citations
+
+        define_citations(self, self._public)
+        return self._public
+
+    def _define_views(self, scope: str, inverted: bool) -> None:
         parts, disputed = self.tables
         lines = parquet(parts) if parts else no_rows()
         self._execute(f"CREATE VIEW internal.lines AS FROM {lines} {scope}")
         doubtful = parquet([disputed]) if disputed else f"({disputed_query(lines, '0')} LIMIT 0)"
         self._execute(f"CREATE VIEW internal.disputed AS FROM {doubtful} {scope}")
         self._execute(statement("settle", withdrawn=literal_rows(self._withdrawn_retractions())))
-        hidden = "(SELECT batch, line FROM internal.standing WHERE standing <> 'counts')"
-        anti_join = f"ANTI JOIN {hidden} USING (batch, line)" if disputed else ""
-        self._execute(statement("evidence", without_hidden=anti_join))
+        join = f"SEMI JOIN {_UNCOUNTED}" if inverted else f"ANTI JOIN {_HIDDEN}"
+        narrowed = f"{join} USING (batch, line)" if disputed else ""
+        self._execute(statement("evidence", without_hidden=narrowed))
 
     def _withdrawn_retractions(self) -> set[str]:
         retractions = "FROM internal.lines WHERE kind = 'retraction'"

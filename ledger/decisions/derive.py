@@ -1,0 +1,153 @@
+"""Work out a decision's record. Deciding and replaying both come through here."""
+
+import math
+from collections import Counter
+from collections.abc import Mapping
+from datetime import datetime
+from numbers import Integral
+from typing import TYPE_CHECKING, Any, NamedTuple
+
+import attrs
+import orjson
+from blake3 import blake3
+
+from ledger.decisions.policy import policy_record
+from ledger.decisions.rule import Finding, PolicyT, Question, Rule
+from ledger.errors import ConflictError, StoreError, counted, shown
+from ledger.query import lookup
+from ledger.query.engine import statement
+from ledger.query.evidence import Evidence
+from ledger.records.canonical import Record, canonical_bytes, new_record, record_id
+from ledger.records.times import spell_time
+
+if TYPE_CHECKING:
+    from ledger.query.session import Session
+
+# These are part of every stored decision's bytes.
+_MOST_CITES, _MOST_ROUTINE_FINDINGS, _MOST_RETRACTIONS, _DIGITS = 10, 50, 100, 9
+
+
+class Derived(NamedTuple):
+    record: Record
+    findings: list[Record]
+    """All of them, also those that the record only counts."""
+
+
+def derive(
+    session: "Session", rule: Rule[PolicyT, Any], policy: PolicyT, question: Question, at: datetime
+) -> Derived:
+    if absent := lookup.unexplained_absences(session):
+        raise StoreError(
+            f"no decision is made while the store lacks the batch {min(absent)}; fetch it, or say "
+            "why it is absent with `ledger retract --absent ID --reason TEXT`"
+        )
+    evidence, facts = rule.gather(session, policy, question, at)
+    retractions = _retractions(session, evidence)
+    judgement = rule.judge(policy, facts, at)
+    count, digest, has_ungradable = _measure(session, evidence)
+    otherwise = None
+    if has_ungradable:
+        other_way: Any = "fail" if policy.ungradable == "exclude" else "exclude"
+        other = attrs.evolve(policy, ungradable=other_way)
+        verdict = rule.judge(other, rule.gather(session, other, question, at)[1], at).verdict
+        if verdict != judgement.verdict:
+            otherwise = {"ungradable": other_way, "verdict": verdict}
+    findings = [_stored_finding(each) for each in judgement.findings]
+    kept, routine = [], Counter[str]()
+    for finding, stored in zip(judgement.findings, findings, strict=True):
+        is_routine = rule.is_routine(finding)
+        routine[finding.verdict] += is_routine
+        if not is_routine or routine[finding.verdict] <= _MOST_ROUTINE_FINDINGS:
+            kept.append(stored)
+    record = new_record(
+        "decision",
+        rule=rule.name,
+        rule_version=rule.version,
+        policy=record_id(policy_record(rule, policy)),
+        question=dict(question),
+        decided_at=spell_time(at),
+        heads=session.heads,
+        absent=session.absent,
+        evidence={"count": count, "digest": digest, **evidence.stored()},
+        verdict=judgement.verdict,
+        summary=judgement.summary,
+        figures=_rounded(judgement.figures),
+        findings=kept,
+        omitted=dict(routine - Counter(dict.fromkeys(routine, _MOST_ROUTINE_FINDINGS))),
+        retractions=retractions[:_MOST_RETRACTIONS],
+        more_retractions=len(retractions[_MOST_RETRACTIONS:]) or None,
+        otherwise=otherwise,
+    )
+    return Derived(as_stored(record), findings)
+
+
+def as_stored(value: Any) -> Any:
+    """A value as it reads back from the store."""
+    return orjson.loads(canonical_bytes(value))
+
+
+def substance(record: Record) -> Record:
+    """What a decision says, without when it was said and what else the store then held."""
+    said = {key: record[key] for key in record.keys() - {"decided_at", "heads", "absent"}}
+    return said | {"evidence": [record["evidence"]["count"], record["evidence"]["digest"]]}
+
+
+def _measure(session: "Session", evidence: Evidence) -> tuple[int, str, bool]:
+    """The digest is the BLAKE3 of the sorted ids, one to a line: trials, then other records."""
+    hasher, count, has_ungradable = blake3(), 0, False
+    for lines, trials, ungradable in session.tuples(
+        "SELECT array_to_string(list_sort(list(id)), chr(10)), count(*),"
+        f" bool_or(outcome = 'ungradable') FROM {evidence.trials_sql()}"
+        " GROUP BY id[:2] ORDER BY id[:2]"
+    ):
+        hasher.update(f"{lines}\n".encode())
+        count, has_ungradable = count + trials, has_ungradable or ungradable
+    others = sorted(set(evidence.records))
+    hasher.update("".join(f"{each}\n" for each in others).encode())
+    return count + len(others), hasher.hexdigest(), has_ungradable
+
+
+def _retractions(session: "Session", evidence: Evidence) -> list[Record]:
+    """Those that took trials out of the evidence, largest first. Raises on a conflict in it."""
+    if not (uncounted := session.uncounted):
+        return []
+    trials = evidence.trials_sql()
+    if conflicts := uncounted.tuples(
+        f"SELECT id, case_id FROM {trials} WHERE id IN"
+        " (SELECT id FROM internal.standing WHERE standing = 'conflict') ORDER BY id"
+    ):
+        trial_id, case_id = conflicts[0]
+        raise ConflictError(
+            f"no decision is made over {counted(len(conflicts), 'trial')} in conflict, such as "
+            f"{trial_id[:12]} of {shown(case_id)}; `ledger verify` lists them: retract one side"
+        )
+    return uncounted.rows(statement("retractions_within", trials=trials))
+
+
+def _stored_finding(finding: Finding) -> Record:
+    stored: Record = {
+        "subject": finding.subject,
+        "verdict": finding.verdict,
+        "reason": finding.reason,
+    }
+    if finding.figures:
+        stored["figures"] = _rounded(finding.figures)
+    if finding.cites:
+        stored["cites"] = list(dict.fromkeys(finding.cites))[:_MOST_CITES]
+    return stored
+
+
+def _rounded(value: Any) -> Any:
+    """To nine decimals, or nine significant digits below one. What is not finite is null."""
+    if value is None or isinstance(value, str | int):
+        return value
+    if isinstance(value, Mapping):
+        return {key: _rounded(item) for key, item in value.items()}
+    if isinstance(value, list | tuple):
+        return [_rounded(item) for item in value]
+    if isinstance(value, Integral):
+        return int(value)
+    number = float(value)
+    if not math.isfinite(number):
+        return None
+    return round(number, _DIGITS) if abs(number) >= 1 else float(f"{number:.{_DIGITS}g}")

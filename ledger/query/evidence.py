@@ -1,0 +1,52 @@
+"""A decision's evidence, declared so that it can be derived again and need not be listed."""
+
+from collections.abc import Mapping, Sequence
+from datetime import datetime
+from typing import Any
+
+import attrs
+
+from ledger.query.selection import Selection
+from ledger.records.times import spell_time
+
+
+@attrs.frozen
+class Evidence:
+    trials: Sequence[Selection] = ()
+    """Every trial that any of these selects, unless it is cached."""
+    records: Sequence[str] = ()
+    """Other records that the answer rests on, such as a registration."""
+    decisions: Sequence[str] = ()
+    """Earlier decisions that this one carries on from. They are not new evidence."""
+
+    def trials_sql(self) -> str:
+        """A subquery with the columns of `internal.evidence`, and each trial once."""
+        queries = [f"FROM {each.sql()} WHERE NOT cached" for each in self.trials]
+        # Later selections are as a rule the small ones, so they are the side to hash.
+        parts = [
+            query + "".join(f" AND id NOT IN (SELECT id {later})" for later in queries[place:])
+            for place, query in enumerate(queries, 1)
+        ]
+        return f"({' UNION ALL '.join(parts or ['FROM internal.evidence WHERE false'])})"
+
+    def stored(self) -> dict[str, Any]:
+        members = {
+            "trials": [_stored_selection(each) for each in self.trials],
+            "records": sorted(set(self.records)),
+            "decisions": sorted(set(self.decisions)),
+        }
+        return {name: value for name, value in members.items() if value}
+
+    @classmethod
+    def from_stored(cls, stored: Mapping[str, Any]) -> "Evidence":
+        trials = [Selection(**each) for each in stored.get("trials", ())]
+        return cls(trials, stored.get("records", ()), stored.get("decisions", ()))
+
+
+def _stored_selection(selection: Selection) -> dict[str, Any]:
+    fields = attrs.asdict(selection, recurse=False)
+    return {
+        name: spell_time(value) if isinstance(value, datetime) else value
+        for name, value in fields.items()
+        if value
+    }

@@ -1,0 +1,59 @@
+"""The shape of a decision record. `docs/decisions.md` explains each member."""
+
+from collections.abc import Mapping
+from typing import Any
+
+from ledger.records.canonical import Record
+
+# A list holds the shape of its items. A name that ends in `?` may be absent.
+_SHAPE: dict[str, Any] = {
+    "rule": str,
+    "rule_version": int,
+    "policy": str,
+    "question?": {},
+    "decided_at": str,
+    "heads?": [str],
+    "absent?": [str],
+    "evidence": {
+        "count": int,
+        "digest": str,
+        "trials?": [{}],
+        "records?": [str],
+        "decisions?": [str],
+    },
+    "verdict": str,
+    "summary": str,
+    "figures?": {},
+    "findings?": [{"subject": str, "verdict": str, "reason": str, "figures?": {}, "cites?": [str]}],
+    "omitted?": {},
+    "retractions?": [{"id": str, "reason": str, "trials": int}],
+    "more_retractions?": int,
+    "otherwise?": {"ungradable": str, "verdict": str},
+}
+
+
+def malformation(record: Record) -> str | None:
+    """Why a record cannot be read as a decision, if it cannot."""
+    if record.get("kind") != "decision":
+        return f"it is a {record.get('kind')} record"
+    if record.get("v") != 1:
+        return f"it has version {record.get('v')}, and this release reads version 1"
+    place = _misfit(record, _SHAPE, "")
+    return place and f"{place.removeprefix('.')} is missing or of the wrong type"
+
+
+def _misfit(value: object, shape: Any, place: str) -> str | None:
+    if isinstance(shape, type):
+        return None if type(value) is shape else place
+    if isinstance(shape, list) and isinstance(value, list):
+        parts = [(item, shape[0], f"{place}[{index}]") for index, item in enumerate(value)]
+    elif isinstance(shape, Mapping) and isinstance(value, Mapping):
+        named = ((key.removesuffix("?"), key.endswith("?"), part) for key, part in shape.items())
+        parts = [
+            (value.get(name), part, f"{place}.{name}")
+            for name, optional, part in named
+            if name in value or not optional
+        ]
+    else:
+        return place
+    return next(filter(None, (_misfit(*part) for part in parts)), None)
