@@ -2,6 +2,7 @@
 
 import os
 import shutil
+import subprocess
 from pathlib import Path
 
 import pytest
@@ -26,3 +27,12 @@ def unavailable(reason):
 
 def program(name):
     return shutil.which(name) or unavailable(f"{name} is not installed")
+
+
+def in_own_mounts(script):
+    """Run a shell script that may mount file systems, which nothing else sees."""
+    unshare = [program("unshare"), "--map-root-user", "--mount"]
+    if subprocess.run([*unshare, "true"], capture_output=True).returncode:
+        unavailable("this machine does not allow mount namespaces")
+    done = subprocess.run([*unshare, "sh", "-ec", script], capture_output=True, text=True)
+    assert done.returncode == 0, done.stderr

@@ -6,7 +6,7 @@ from functools import cache
 
 from ledger.errors import InputError
 from ledger.records.canonical import Record, new_record
-from ledger.records.values import clean_message
+from ledger.records.values import clean_message, is_whole_id
 
 # Keeps one record well under the size limit.
 _MOST_TARGETS = 100_000
@@ -30,6 +30,12 @@ def retractions(reason: str, targets: Iterable[str], field: str = "records") -> 
         )
         for start in range(0, len(ordered), _MOST_TARGETS)
     ]
+
+
+def is_well_formed(record: Record) -> bool:
+    targets = [record.get(field, []) for field in ("records", "blobs", "absent")]
+    are_ids = all(isinstance(ids, list) and all(map(is_whole_id, ids)) for ids in targets)
+    return record.get("v") != 1 or (are_ids and isinstance(record.get("reason"), str))
 
 
 def withdrawn(retracted_by: Mapping[str, Sequence[str]]) -> set[str]:

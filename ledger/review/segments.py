@@ -9,6 +9,7 @@ import orjson
 from blake3 import blake3
 
 from ledger.errors import InputError
+from ledger.records import retraction
 from ledger.records.batch import Batch, is_well_formed
 from ledger.records.canonical import LINE_BODY, Record, canonical_bytes, digest, frame, line_id
 from ledger.records.trial import CITED_KINDS, OUTCOMES, key_hash
@@ -84,7 +85,7 @@ class _Checker:
                 self._batch(record, line, number, lines, number - first_line, start)
                 start, first_line = stream.tell(), number + 1
             else:
-                self._other(record, line_id(line))
+                self._other(record, line, number)
         if (start < len(data) or not data) and not self._explained:
             message = "the file was cut, or lost its last line: no batch record ends it"
             self.report("cut_segment", message, number or None, line_id(line) or None)
@@ -129,7 +130,11 @@ class _Checker:
                     self._contents.cited_records.setdefault(str(trial[kind]), line_id(line))
             self._cite_blobs(_values(trial.get("artifacts")), line_id(line))
 
-    def _other(self, record: Record, record_id: str) -> None:
+    def _other(self, record: Record, line: bytes, number: int) -> None:
+        if record["kind"] == "retraction" and not retraction.is_well_formed(record):
+            self._malformed("a retraction needs a reason, and lists of ids", line, number)
+            return
+        record_id = line_id(line)
         self._contents.others[record_id] = record
         if record["kind"] in ("fixture", "prompt", "harness", "blob", "import"):
             entries = [record, *_values(record.get("files"))]

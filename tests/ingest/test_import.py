@@ -1,0 +1,250 @@
+import json
+import subprocess
+import sys
+
+import pytest
+
+from ledger import ConflictError, InputError, Ledger, parallel
+from ledger.ingest import files
+from tests.commands import run_installed
+from tests.stores import column, count, kept_files, problem_kinds, segments, trial, write_lines
+
+PASS, FAIL = {"case_id": "a", "outcome": "passed"}, {"case_id": "a", "outcome": "failed"}
+FLAKY_SUITE = """
+import os, pathlib
+
+def test_steady():
+    pass
+
+def test_races():
+    # The first run of every three loses the race.
+    tally = pathlib.Path("tally")
+    with tally.open("a") as file:
+        file.write("x")
+    assert len(tally.read_text()) % 3 != 1, f"lost the race in process {os.getpid()}"
+
+def test_regressed():
+    assert int(os.environ["RUN"]) < 1
+"""
+
+
+def junit(path, *, dated=True, failing=(), cases=("a", "b")):
+    stamp = 'timestamp="2026-01-01T00:00:00"' if dated else ""
+    body = "".join(
+        f'<testcase classname="c" name="{case}">{"<failure/>" * (case in failing)}</testcase>'
+        for case in cases
+    )
+    path.parent.mkdir(parents=True, exist_ok=True)
+    path.write_text(f'<testsuite name="s" {stamp}>{body}</testsuite>')
+    return path
+
+
+def totals(done):
+    return done.appended, done.duplicates, done.retracted, done.revived
+
+
+def test_real_pytest_runs_show_which_test_is_flaky(tmp_path, monkeypatch):
+    (tmp_path / "test_shop.py").write_text(FLAKY_SUITE)
+    for run in range(4):
+        monkeypatch.setenv("RUN", str(run))
+        monkeypatch.setenv("PYTEST_DISABLE_PLUGIN_AUTOLOAD", "1")
+        subprocess.run(
+            [sys.executable, "-m", "pytest", f"--junitxml=reports/{run}.xml"], capture_output=True
+        )
+        run_installed("import", f"reports/{run}.xml", "--commit", f"commit-{run}")
+    rows = run_installed("rates", "--min-trials", "4", "--format", "json").json
+    assert [(row["case_id"], row["status"], row["recent"]) for row in rows] == [
+        ("test_shop::test_regressed", "broken", "PFFF"),
+        ("test_shop::test_races", "flaky", "FPPF"),
+        ("test_shop::test_steady", "passing", "PPPP"),
+    ]
+    run_installed("verify")
+
+
+def test_importing_again_changes_nothing(book, store, tmp_path):
+    write_lines(tmp_path / "in/own.jsonl", PASS, PASS, FAIL)
+    junit(tmp_path / "in/junit.xml")
+    assert totals(book.import_files("in")) == (5, 0, 0, 0)
+    before = kept_files(store)
+    resaved = tmp_path / "own.jsonl"
+    resaved.write_text(
+        (tmp_path / "in/own.jsonl").read_text().replace("\n", "\r\n"), "utf-16", newline=""
+    )
+    assert totals(book.import_files(["in/junit.xml", resaved])) == (0, 5, 0, 0)
+    assert kept_files(store) == before
+
+
+def test_shards_of_one_run_stay_apart(book, tmp_path):
+    junit(tmp_path / "in/linux.xml")
+    junit(tmp_path / "in/mac.xml", failing="a")
+    assert book.import_files("in", fields={"run_id": "7"}).appended == 4
+
+
+@pytest.mark.parametrize(("dated", "stored"), [(True, 2), (False, 6)])
+def test_identical_files_are_different_runs_only_if_undated(book, tmp_path, caplog, dated, stored):
+    for run in range(3):
+        junit(tmp_path / f"in/{run}/test.xml", dated=dated)
+    assert book.import_files("in").appended == stored
+    assert not caplog.text
+    assert book.import_files("in").appended == 0
+    assert ("--run-id" in caplog.text) is not dated
+
+
+def test_flags_win_and_maps_merge(book, tmp_path):
+    write_lines(tmp_path / "a.jsonl", PASS | {"run_id": "own", "params": {"os": "mac", "t": "1"}})
+    (stored,) = book.import_files("a.jsonl", fields={"run_id": "flag", "params": {"t": "0"}}).sample
+    assert (stored["run_id"], stored["params"]) == ("flag", {"os": "mac", "t": "0"})
+
+
+def test_a_dated_file_has_one_subject(book, tmp_path):
+    junit(tmp_path / "dated.xml")
+    junit(tmp_path / "undated.xml", dated=False)
+    book.import_files(["dated.xml", "undated.xml"], fields={"model": "a", "run_id": "1"})
+    with pytest.raises(InputError, match=r"dated\.xml: .*model 'a'.*--replace"):
+        book.import_files("dated.xml", fields={"model": "b"})
+    assert book.import_files("undated.xml", fields={"model": "b"}).appended == 2
+    book.retract(run="1", reason="wrong model")
+    assert book.import_files("dated.xml", fields={"model": "b"}).appended == 2
+
+
+def test_a_plain_import_never_revives(book, tmp_path, caplog):
+    junit(tmp_path / "a.xml")
+    book.import_files("a.xml", fields={"run_id": "7"})
+    book.retract(run="7", reason="outage")
+    assert totals(book.import_files("a.xml", fields={"run_id": "7"})) == (0, 2, 0, 0)
+    assert count(book) == 0
+    assert "stay retracted" in caplog.text
+
+
+def test_replace_there_and_back_ends_where_it_began(book, tmp_path):
+    junit(tmp_path / "a.xml")
+    book.import_files("a.xml", fields={"model": "A"})
+    began = column(book, "SELECT id FROM trials ORDER BY id")
+    for model, expected in [
+        ("B", (2, 0, 2, 0)),
+        ("A", (0, 0, 2, 2)),
+        ("B", (0, 0, 2, 2)),
+        ("A", (0, 0, 2, 2)),
+        ("A", (0, 2, 0, 0)),
+    ]:
+        assert totals(book.import_files("a.xml", fields={"model": model}, replace=True)) == expected
+        assert column(book, "SELECT model FROM trials") == [model] * 2
+    assert column(book, "SELECT id FROM trials ORDER BY id") == began
+    assert book.verify().ok
+
+
+def test_replace_touches_only_what_an_edit_changed(book, tmp_path):
+    def outcomes():
+        return dict(book.sql("SELECT case_id, outcome FROM trials WHERE run_id = '7'").fetchall())
+
+    run = {"run_id": "7"}
+    book.import_files(junit(tmp_path / "a.xml", cases="abc"), fields={"run_id": "6"})
+    book.import_files(junit(tmp_path / "a.xml", cases="abc"), fields=run)
+    edited = junit(tmp_path / "a.xml", cases="abd", failing="b")
+    assert totals(book.import_files(edited, fields=run, replace=True)) == (2, 1, 2, 0)
+    assert outcomes() == {"c::a": "passed", "c::b": "failed", "c::d": "passed"}
+    assert totals(book.import_files(edited, fields=run)) == (0, 3, 0, 0)
+    original = junit(tmp_path / "a.xml", cases="abc")
+    assert totals(book.import_files(original, fields=run, replace=True)) == (0, 1, 2, 2)
+    assert outcomes() == dict.fromkeys(["c::a", "c::b", "c::c"], "passed")
+    assert (count(book, "run_id = '6'"), problem_kinds(book)) == (3, [])
+
+
+def test_a_regraded_trial_conflicts_until_replaced(book, tmp_path):
+    key = {"run_id": "7", "repetition": 1}
+    book.import_files(write_lines(tmp_path / "first.jsonl", PASS | key))
+    regraded = write_lines(tmp_path / "second.jsonl", PASS | key | {"case_id": "b"}, FAIL | key)
+    with pytest.raises(ConflictError, match=r"second\.jsonl: line 2: .*outcome is 'passed' there"):
+        book.import_files(regraded)
+    assert totals(book.import_files(regraded, replace=True)) == (2, 0, 1, 0)
+
+
+def test_reviving_one_trial_leaves_the_rest_of_its_retraction(book, tmp_path):
+    for name in "ab":
+        book.import_files(junit(tmp_path / f"{name}.xml", cases=name), fields={"run_id": "7"})
+    book.retract(run="7", reason="outage")
+    book.import_files("a.xml", fields={"run_id": "7"}, replace=True)
+    assert column(book, "SELECT case_id FROM trials") == ["c::a"]
+
+
+@pytest.mark.parametrize(
+    ("line", "cause"),
+    [
+        ('{"case_id": "a", "outcome": "maybe"}', "outcome: expected passed"),
+        ('{"case_id": "a"}', "outcome is missing"),
+        ('{"case_id": "a", "outcome": "passed", "duration": 1}', "did you mean 'duration_s'"),
+        ('{"case_id": "a", "outcome": "passed", "duration_s": NaN}', "finite"),
+        ('{"case_id": "a", "outcome": "passed", "counts": {"n": 9007199254740993}}', "double"),
+        ('{"case_id": "a", "outcome": "passed", "prompt": "abcdef"}', "no prompt in the store"),
+        ('{"case_id": "a", "outc', "not valid JSON"),
+        ("[" * 100_000, "nested too deeply"),
+        ('{"id": "' + "0" * 64 + '", "record": {"kind": "trial"}}', "does not match its id"),
+    ],
+    ids=lambda text: text[-25:],
+)
+def test_a_bad_line_fails_the_whole_import_and_leaves_no_store(cli, tmp_path, line, cause):
+    junit(tmp_path / "good.xml")
+    (tmp_path / "bad.jsonl").write_text(f"{json.dumps(PASS)}\n\n{line}\n{json.dumps(PASS)}\n")
+    error = cli("import", "good.xml", "bad.jsonl", code=2).err
+    assert "bad.jsonl: line 3: " in error
+    assert cause in error
+    assert not (tmp_path / "store").exists()
+
+
+def test_a_dry_run_shows_what_would_be_stored(cli, store, tmp_path):
+    junit(tmp_path / "in/a.xml", failing="a")
+    (tmp_path / "in/notes.txt").write_text("hello")
+    ran = cli("import", "in", "--dry-run")
+    assert all(word in ran.out for word in ("junit", "c::a", "would append 2 trials"))
+    assert "notes.txt" in ran.err
+    assert not store.exists()
+
+
+def test_a_folder_without_results_is_an_error(cli, tmp_path):
+    (tmp_path / "in").mkdir()
+    assert "no result file" in cli("import", "in", code=2).err
+
+
+def test_standard_input(cli):
+    ran = cli("import", "-", "--format", "json", stdin=b"case_id,outcome\na,passed\na,failed\n")
+    assert (ran.json["appended"], ran.json["duplicates"]) == (2, 0)
+
+
+def test_a_file_is_kept_only_on_request(book, store, tmp_path):
+    book.import_files(junit(tmp_path / "a.xml"))
+    assert not (store / "objects").exists()
+    book.import_files("a.xml", keep=True)
+    book.restore(book.log(kind="import")[0]["id"], "copy.xml")
+    assert (tmp_path / "copy.xml").read_bytes() == (tmp_path / "a.xml").read_bytes()
+
+
+def test_what_a_store_gives_out_imports_back_untouched(book, store, cli, tmp_path):
+    ids = book.extend(
+        [trial("=a", scores={"q": 1e-9}), trial(retry=0, params={"t": "0"}, message="x\ny")]
+    )
+    with Ledger.open(tmp_path / "other", create=True) as other:
+        other.import_files(segments(store))
+        assert column(other, "SELECT id FROM trials ORDER BY id") == sorted(ids)
+    for output in ("json", "csv"):
+        (tmp_path / "out").write_text(cli("sql", "FROM trials", "--format", output).out)
+        assert totals(book.import_files("out")) == (0, 2, 0, 0)
+
+
+def test_worker_processes_store_the_same_trials(tmp_path, monkeypatch):
+    path = write_lines(tmp_path / "a.jsonl", *[PASS, FAIL, PASS | {"retry": 0}] * 50)
+
+    def imported(name):
+        with Ledger.open(tmp_path / name, create=True) as book:
+            prompt = book.add("prompt", text="x")
+            return totals(book.import_files(path, fields={"prompt": prompt})), column(
+                book, "SELECT id FROM trials ORDER BY id"
+            )
+
+    alone = imported("alone")
+    monkeypatch.setattr(parallel, "_LEAST_BYTES", 0)
+    monkeypatch.setattr(files, "_PIECE_BYTES", 500)
+    assert imported("spread") == alone
+    assert alone[0] == (101, 49, 0, 0)
+    path.write_text(path.read_text() + "{\n")
+    with pytest.raises(InputError, match="line 151"):
+        imported("failing")

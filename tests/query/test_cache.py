@@ -1,0 +1,86 @@
+import json
+import random
+import shutil
+
+import pytest
+
+from ledger import Ledger
+from tests.commands import LEDGER, run_installed
+from tests.stores import count, merge_in, trial
+from tests.support import in_own_mounts
+
+
+@pytest.fixture
+def answer(book, store):
+    """Of a store with a twin and a retraction, so that every kind of cache file is in use."""
+    ids = book.extend(
+        trial(f"case-{n % 5}", ["passed", "failed"][n % 3 == 0], retry=n) for n in range(40)
+    )
+    merge_in(store, trial("case-1", retry=1, duration_s=2))
+    book.retract(ids[0], reason="outage")
+    assert count(book) == 39
+    return book.rates()
+
+
+def cache_files(store):
+    return sorted(path for path in (store / ".cache").rglob("*") if path.is_file())
+
+
+def test_a_deleted_cache_changes_no_answer(book, store, answer):
+    shutil.rmtree(store / ".cache")
+    assert book.rates() == answer
+    shutil.rmtree(store / ".cache")
+    (store / ".cache").write_text("not even a folder")
+    assert run_installed("rates", "--format", "json").json == answer
+
+
+@pytest.mark.parametrize("damage", ["flip", "cut", "delete"])
+def test_a_damaged_cache_file_changes_no_answer(store, answer, damage):
+    rng = random.Random(damage)
+    sound = {path: path.read_bytes() for path in cache_files(store)}
+    assert len(sound) > 2
+    for victim, data in sound.items():
+        for path, original in sound.items():
+            path.write_bytes(original)
+        at = rng.randrange(len(data))
+        victim.write_bytes(
+            data[:at] + (bytes([data[at] ^ 4]) + data[at + 1 :]) * (damage == "flip")
+        )
+        if damage == "delete":
+            victim.unlink()
+        with Ledger.open(store) as book:
+            assert book.rates() == answer
+
+
+@pytest.mark.parametrize("cached", [True, False])
+def test_a_read_only_store_gives_the_same_answers(store, tmp_path, answer, cached):
+    if not cached:
+        shutil.rmtree(store / ".cache")
+    in_own_mounts(f"""
+        mount --bind store store && mount -o remount,bind,ro store
+        {LEDGER} rates --format json > rates.json
+        {LEDGER} verify
+        ! {LEDGER} append --case a --outcome passed 2> refusal
+    """)
+    assert json.loads((tmp_path / "rates.json").read_text()) == answer
+    assert "Read-only file system" in (tmp_path / "refusal").read_text()
+
+
+def test_only_new_batches_are_read_and_a_pack_costs_nothing(book, store, answer):
+    before = cache_files(store)
+    book.pack(compress=True)
+    assert book.rates() == answer
+    assert cache_files(store) == before
+    book.append(trial())
+    assert count(book) == 40
+    assert len(cache_files(store)) == len(before) + 1
+
+
+def test_small_parts_are_merged_and_an_earlier_relation_still_answers(book):
+    book.append(trial())
+    early = book.sql("SELECT count(*) FROM trials")
+    for expected in range(2, 11):
+        book.append(trial())
+        assert count(book) == expected
+    assert len(book._reader.session().tables.parts) < 8
+    assert early.fetchall() == [(1,)]
