@@ -37,13 +37,15 @@ class Recording(Base):
         fields: Mapping[str, Any] | None = None,
         mapping: Mapping[str, str] | None = None,
         pass_mark: float | None = None,
+        here: bool = False,
         replace: bool = False,
         keep: bool = False,
         dry_run: bool = False,
     ) -> "Imported":
         """Import result files, folders, globs and archives, all or nothing.
 
-        `fields` are set on every trial: `{"run_id": "41", "model": "small"}`.
+        `fields` are set on every trial: `{"run_id": "41", "model": "small"}`. `here` says
+        that the results were made in this work tree, by this CI job.
         """
         from ledger.ingest.files import ImportSettings, import_files
 
@@ -52,6 +54,7 @@ class Recording(Base):
             fields=fields or {},
             mapping=mapping or {},
             pass_mark=pass_mark,
+            here=here,
             replace=replace,
             keep=keep,
             dry_run=dry_run,

@@ -9,7 +9,7 @@ from ledger.cli.output import emit
 from ledger.cli.tables import Column, print_table, print_text, short_id
 from ledger.cli.terminal import note
 from ledger.errors import counted
-from ledger.records.trial import OUTCOMES
+from ledger.records.trial import FIELDS, OUTCOMES
 
 if TYPE_CHECKING:
     from ledger.ingest.files import Imported
@@ -40,21 +40,16 @@ _SAMPLE_COLUMNS = [
 @click.option(
     "--pass-mark", type=float, help="The least score that passes, if there are only scores."
 )
+@click.option(
+    "--here",
+    is_flag=True,
+    help="The results were made here: take the commit, branch, CI run and series identities.",
+)
 @click.option("--replace", is_flag=True, help="Correct an earlier import of these files.")
 @click.option("--keep", is_flag=True, help="Also store the files themselves, as blobs.")
 @click.option("--dry-run", is_flag=True, help="Show what would be stored, and store nothing.")
 @run_fields
-def import_command(
-    call: Call,
-    paths: tuple[str, ...],
-    format: str | None,
-    mapping: dict[str, str],
-    pass_mark: float | None,
-    replace: bool,
-    keep: bool,
-    dry_run: bool,
-    **fields: Any,
-) -> None:
+def import_command(call: Call, paths: tuple[str, ...], **options: Any) -> None:
     """Store the trials in result files: all of them, or none.
 
     PATH is a file, folder, glob, .zip or .gz, or - for standard input. Formats are recognised
@@ -63,18 +58,10 @@ def import_command(
 
     \b
     Example:
-      ledger import build/test-results --run-id 4711 --commit 3f79d81 --branch main
+      ledger import build/test-results --here
     """
-    done = call.open(create=True).import_files(
-        paths,
-        format=format,
-        fields=fields,
-        mapping=mapping,
-        pass_mark=pass_mark,
-        replace=replace,
-        keep=keep,
-        dry_run=dry_run,
-    )
+    fields = {name: options.pop(name) for name in options.keys() & FIELDS.keys()}
+    done = call.open(create=True).import_files(paths, fields=fields, **options)
     for name in done.passed_over[:_MOST_LISTED]:
         note(f"passed over {name}: not a result file")
     if len(done.passed_over) > _MOST_LISTED:
@@ -82,7 +69,7 @@ def import_command(
     totals = {
         name: getattr(done, name) for name in ("appended", "duplicates", "retracted", "revived")
     }
-    emit(call.output, done, lambda: _print_summary(done, dry_run), rows=[totals])
+    emit(call.output, done, lambda: _print_summary(done, options["dry_run"]), rows=[totals])
 
 
 def _print_summary(done: "Imported", dry_run: bool) -> None:

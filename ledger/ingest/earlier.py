@@ -8,7 +8,8 @@ import orjson
 
 from ledger.errors import InputError, warn
 from ledger.formats.source import Source
-from ledger.ingest.rows import Reading, read_chunks
+from ledger.ingest.chunks import read_chunks
+from ledger.ingest.rows import Reading
 from ledger.ingest.screen import Screen, key_of
 from ledger.query import lookup
 from ledger.query.engine import literal, literal_rows

@@ -4,7 +4,6 @@ import os
 import tempfile
 from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping
-from itertools import chain
 from pathlib import Path
 from typing import Any
 
@@ -18,14 +17,14 @@ from ledger.formats.discovery import open_sources
 from ledger.formats.identification import identify
 from ledger.formats.registry import format_named
 from ledger.formats.source import Source
+from ledger.ingest.chunks import read_chunks
 from ledger.ingest.earlier import EarlierImports, token_of
 from ledger.ingest.inputs import Additions
 from ledger.ingest.intake import Intake
 from ledger.ingest.retract import revivals
-from ledger.ingest.rows import FileChunk, Reading, read_chunks, read_piece
+from ledger.ingest.rows import FileChunk, Reading
 from ledger.ingest.screen import Screen
 from ledger.ingest.sieve import Sieve
-from ledger.parallel import is_worth_spreading, map_in_order
 from ledger.query.reader import Reader
 from ledger.records.canonical import LINE_BODY, Record, new_record
 from ledger.records.retraction import retractions
@@ -33,7 +32,7 @@ from ledger.records.trial import OUTCOMES, clean_fields
 from ledger.records.values import clean_name
 from ledger.series.cited import Citations
 
-_PIECE_BYTES = 2 * 2**20
+_KEYING_FIELDS = ("series_identity", "fixture", "harness")
 _SAMPLE_TRIALS = 5
 
 
@@ -43,6 +42,7 @@ class ImportSettings:
     fields: Mapping[str, Any] = attrs.field(factory=dict)
     mapping: Mapping[str, str] = attrs.field(factory=dict)
     pass_mark: float | None = None
+    here: bool = False
     replace: bool = False
     keep: bool = False
     dry_run: bool = False
@@ -85,6 +85,15 @@ class _Import:
         self._forced = format_named(settings.format) if settings.format else None
         self._citations = Citations.of(reader)
         self._fields = clean_fields(settings.fields)
+        self._stamper = None
+        if settings.here:
+            from ledger.ingest.surroundings import here, overlaid
+            from ledger.series.stamping import Stamper
+
+            self._fields = clean_fields(overlaid(here(), self._fields))
+            self._stamper = Stamper.here(reader, Path.cwd())
+            if "commit_sha" not in self._fields:
+                warn("--here found no commit: this is neither a git work tree nor a CI job")
         self._citations.resolve(self._fields)
         self._options = ReadOptions(settings.pass_mark, settings.mapping, frozenset(self._fields))
         self._additions = Additions()
@@ -142,7 +151,7 @@ class _Import:
         reading = self._reading(source, format, earlier)
         tally: Counter[str] = Counter()
         dated, others = False, 0
-        for chunk in self._chunks(reading, format):
+        for chunk in self._chunks(reading):
             self._intake.add(chunk)
             self._additions.update(chunk.prompts)
             tally.update(chunk.outcomes)
@@ -184,21 +193,20 @@ class _Import:
             earlier.check_repeat(reading)
         return reading
 
-    def _chunks(self, reading: Reading, format: Format) -> Iterator[FileChunk]:
-        size = reading.source.path.stat().st_size
-        progress.report("Reading", self._bytes_done, self._bytes_in_all)
-        if format.line_by_line and is_worth_spreading(size):
-            detached = attrs.evolve(reading, citations=self._citations.detached())
-            yield from chain.from_iterable(map_in_order(read_piece, self._pieces(detached), size))
-        else:
-            yield from read_chunks(reading)
-        self._bytes_done += size
+    def _chunks(self, reading: Reading) -> Iterator[FileChunk]:
+        source = reading.source
+        for chunk in read_chunks(reading, self._stamp if self._stamper else None):
+            progress.report("Reading", self._bytes_done + chunk.bytes_read, self._bytes_in_all)
+            yield chunk
+        self._bytes_done += source.path.stat().st_size
 
-    def _pieces(self, reading: Reading) -> Iterator[Reading]:
-        for piece in reading.source.pieces(_PIECE_BYTES):
-            start = piece.span[0] if piece.span else 0
-            progress.report("Reading", self._bytes_done + start, self._bytes_in_all)
-            yield attrs.evolve(reading, source=piece)
+    def _stamp(self, row: Record) -> None:
+        """Key a row by the work tree, unless it or the flags say what it is a trial of."""
+        case_id, labels = row.get("case_id"), row.get("labels")
+        keyed = any(row.get(name) or name in self._fields for name in _KEYING_FIELDS)
+        if self._stamper and isinstance(case_id, str) and not keyed:
+            file = labels.get("file") if isinstance(labels, dict) else None
+            row.update(self._stamper.fields(case_id, file if isinstance(file, str) else None))
 
     def _record_import(self, reading: Reading, dated: bool, earlier: EarlierImports) -> None:
         source = reading.source

@@ -5,7 +5,6 @@ from collections import Counter
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from functools import partial
-from itertools import islice
 from operator import itemgetter
 from typing import Any, TypeVar
 
@@ -13,7 +12,7 @@ import attrs
 
 from ledger.errors import InputError, shown
 from ledger.formats.base import PromptText, ReadOptions, Row
-from ledger.formats.registry import format_named, read_rows
+from ledger.formats.registry import format_named
 from ledger.formats.source import Place, Source
 from ledger.ingest.inputs import Additions
 from ledger.ingest.intake import Chunk
@@ -25,8 +24,6 @@ from ledger.series.cited import CITING_FIELDS, Citable, Citations
 
 Result = TypeVar("Result")
 
-# Few enough to stay in the processor's cache.
-_ROWS_AT_ONCE = 1000
 # What a stored record or a row of the `trials` view has besides a trial's fields.
 _EXPORT_KEYS = frozenset({"id", "kind", "v", "received_at", "series_id"})
 _UNUSUAL_KEYS = _EXPORT_KEYS | CITING_FIELDS | {"record"}
@@ -53,33 +50,29 @@ class FileChunk(Chunk):
     dated: bool = False
     """Whether some row has a time or id of its own, by which its file could be told from a twin."""
     other_records: int = 0
+    bytes_read: int = 0
+    """How far into its file this chunk lies, where that is known."""
     outcomes: Counter[str] = attrs.field(factory=Counter)
     prompts: Additions = attrs.field(factory=Additions)
 
 
-def read_piece(reading: Reading) -> list[FileChunk]:
-    return list(read_chunks(reading))
-
-
-def read_chunks(reading: Reading) -> Iterator[FileChunk]:
-    encoder = _Encoder(reading)
-    rows = read_rows(encoder.format, reading.source, reading.options)
-    while some := list(islice(rows, _ROWS_AT_ONCE)):
-        yield encoder.encode(some)
+def encode_rows(reading: Reading, rows: list[Row], rows_before: int) -> FileChunk:
+    return _Encoder(reading, rows_before).encode(rows)
 
 
 class _Encoder:
-    def __init__(self, reading: Reading) -> None:
+    def __init__(self, reading: Reading, rows_before: int) -> None:
         self._reading = reading
         self.format = format_named(reading.format)
         self._maps = {name: item for name, item in reading.fields.items() if name in MAP_FIELDS}
         self._cites = not CITING_FIELDS.isdisjoint(reading.fields)
         self._copy_token = reading.token + (f"-{reading.copy}" if reading.copy > 1 else "")
         self._prompt_ids: dict[PromptText, str] = {}
-        self._count = 0
+        self._count = rows_before
 
     def encode(self, rows: list[Row]) -> FileChunk:
-        chunk = FileChunk(self._reading.source.name)
+        source = self._reading.source
+        chunk = FileChunk(source.name, bytes_read=source.span[0] if source.span else 0)
         places, trials = [place for place, _ in rows], [trial for _, trial in rows]
         names = set().union(*trials)
         if self._cites or not names.isdisjoint(_UNUSUAL_KEYS):

@@ -5,8 +5,8 @@ import sys
 import pytest
 
 from ledger import ConflictError, InputError, Ledger, parallel
-from ledger.ingest import files
-from tests.commands import run_installed
+from ledger.ingest import chunks
+from tests.commands import git, run_installed
 from tests.stores import column, count, kept_files, problem_kinds, segments, trial, write_lines
 
 PASS, FAIL = {"case_id": "a", "outcome": "passed"}, {"case_id": "a", "outcome": "failed"}
@@ -230,21 +230,42 @@ def test_what_a_store_gives_out_imports_back_untouched(book, store, cli, tmp_pat
         assert totals(book.import_files("out")) == (0, 2, 0, 0)
 
 
+def test_here_takes_the_commit_and_identities_only_when_asked(book, tmp_path, monkeypatch):
+    for name in ("GITHUB_ACTIONS", "GITLAB_CI", "BUILDKITE", "JENKINS_URL"):
+        monkeypatch.delenv(name, raising=False)
+    (tmp_path / "c.py").write_text("def a(): pass")
+    git(tmp_path, "init", "-b", "trunk")
+    git(tmp_path, "add", "c.py")
+    git(tmp_path, "commit", "-m", "Add a test")
+
+    def imported(run, **options):
+        report = junit(tmp_path / "report.xml", cases="a")
+        return book.import_files(report, fields={"run_id": run}, **options).sample[0]
+
+    assert "commit_sha" not in imported("1")
+    first = imported("2", here=True)
+    assert (first["commit_sha"], first["branch"]) == (git(tmp_path, "rev-parse", "HEAD"), "trunk")
+    assert imported("3", here=True)["series_identity"] == first["series_identity"]
+    (tmp_path / "c.py").write_text("def a(): assert 0")
+    assert imported("4", here=True)["series_identity"] != first["series_identity"]
+
+
 def test_worker_processes_store_the_same_trials(tmp_path, monkeypatch):
+    (tmp_path / "a.csv").write_text("case_id,outcome\n" + "a,passed\n" * 2500)
     path = write_lines(tmp_path / "a.jsonl", *[PASS, FAIL, PASS | {"retry": 0}] * 50)
 
     def imported(name):
         with Ledger.open(tmp_path / name, create=True) as book:
             prompt = book.add("prompt", text="x")
-            return totals(book.import_files(path, fields={"prompt": prompt})), column(
+            return totals(book.import_files([path, "a.csv"], fields={"prompt": prompt})), column(
                 book, "SELECT id FROM trials ORDER BY id"
             )
 
     alone = imported("alone")
     monkeypatch.setattr(parallel, "_LEAST_BYTES", 0)
-    monkeypatch.setattr(files, "_PIECE_BYTES", 500)
+    monkeypatch.setattr(chunks, "_PIECE_BYTES", 500)
     assert imported("spread") == alone
-    assert alone[0] == (101, 49, 0, 0)
+    assert alone[0] == (2601, 49, 0, 0)
     path.write_text(path.read_text() + "{\n")
     with pytest.raises(InputError, match="line 151"):
         imported("failing")
