@@ -1,0 +1,1 @@
+"""Run things, and record how they ended."""
