@@ -1,1 +1,0 @@
-"""`pytest --ledger`: record every outcome."""

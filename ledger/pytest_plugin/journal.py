@@ -1,0 +1,47 @@
+"""Trials on their way to the store, written in batches so that a test costs no fsync."""
+
+from collections import Counter
+from typing import Any
+
+from ledger.ingest.inputs import Additions
+from ledger.query.reader import Reader
+from ledger.records.canonical import record_line
+from ledger.records.trial import clean_fields, trial_line
+from ledger.series.cited import Citations
+from ledger.storage.draft import Draft
+
+
+class Journal:
+    """A session's `part` is its own, so no trial can be a duplicate and none is screened."""
+
+    def __init__(self, reader: Reader) -> None:
+        self._reader = reader
+        self._citations = Citations.of(reader)
+        self._lines: list[bytes] = []
+        self._prompts = Additions()
+        self._prompt_ids: dict[str, str] = {}
+        self.outcomes: Counter[str] = Counter()
+
+    @property
+    def waiting(self) -> int:
+        return len(self._lines)
+
+    def add(self, fields: dict[str, Any]) -> None:
+        if (text := fields.pop("prompt_text", None)) is not None:
+            if text not in self._prompt_ids:
+                self._prompt_ids[text] = self._prompts.imported_prompt("prompt", text)
+            fields["prompt"] = self._prompt_ids[text]
+        trial = clean_fields(fields)
+        self._citations.stamp(trial)
+        self._lines.append(trial_line(trial))
+        self.outcomes[trial["outcome"]] += 1
+
+    def write(self) -> None:
+        """If this fails or is interrupted, the trials wait for the next time."""
+        if not self._lines:
+            return
+        prompts = map(record_line, self._prompts.land_blobs(self._reader))
+        with Draft(self._reader.store.layout) as draft:
+            draft.add(b"".join([*prompts, *self._lines]))
+            self._reader.store.commit(draft)
+        self._lines, self._prompts = [], Additions()

@@ -1,0 +1,65 @@
+"""What the `ledger_trial` fixture gives a test."""
+
+from collections.abc import Mapping, Sequence
+from typing import TYPE_CHECKING, Any
+
+import pytest
+
+if TYPE_CHECKING:
+    from ledger.pytest_plugin.annotator import Annotator
+
+
+class TrialNotes:
+    """What a test says about its own trial."""
+
+    def __init__(self, annotator: "Annotator | None") -> None:
+        self._annotator = annotator
+        self._fields: dict[str, Any] = {}
+
+    def record(
+        self,
+        *,
+        scores: Mapping[str, float] | None = None,
+        counts: Mapping[str, int] | None = None,
+        usage: Mapping[str, float] | None = None,
+        cost_usd: float | None = None,
+        violations: Sequence[str] | None = None,
+        cached: bool | None = None,
+        model: str | None = None,
+        params: Mapping[str, str | float | bool] | None = None,
+        prompt: str | None = None,
+        prompt_text: str | None = None,
+        labels: Mapping[str, str | float | bool] | None = None,
+    ) -> None:
+        """Set fields of the trial. Maps join those of earlier calls; other values replace them.
+
+        `prompt` is an id from `ledger add`, and `prompt_text` a prompt to store and cite.
+        A bad value fails the test, and nothing from that call is recorded.
+        """
+        __tracebackhide__ = True
+        self._add(
+            scores=scores,
+            counts=counts,
+            usage=usage,
+            cost_usd=cost_usd,
+            violations=violations,
+            cached=cached,
+            model=model,
+            params=params,
+            prompt=prompt,
+            prompt_text=prompt_text,
+            labels=labels,
+        )
+
+    def ungradable(self, reason: str) -> None:
+        """Record the trial as `ungradable`, however the test goes on to end."""
+        __tracebackhide__ = True
+        self._add(outcome="ungradable", failure_class="harness", message=reason)
+
+    def _add(self, **given: Any) -> None:
+        __tracebackhide__ = True
+        if self._annotator:
+            self._fields = self._annotator.joined(self._fields, given)
+
+
+NOTES = pytest.StashKey[TrialNotes]()

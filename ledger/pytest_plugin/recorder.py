@@ -1,0 +1,147 @@
+"""Turn a session's reports into stored trials. Under xdist, only the controller has one."""
+
+import logging
+from collections import defaultdict
+from collections.abc import Iterable
+from typing import Any
+
+import pytest
+
+from ledger.errors import InputError, LedgerError, counted
+from ledger.formats.runner_reports import Executions
+from ledger.ingest.live import LiveRun
+from ledger.ingest.surroundings import overlaid
+from ledger.pytest_plugin.attempts import Attempt, Attempts, worker_of
+from ledger.pytest_plugin.journal import Journal
+from ledger.pytest_plugin.names import case_id_of
+from ledger.pytest_plugin.termination import OnTermination
+from ledger.query.reader import Reader
+from ledger.records.trial import OUTCOMES
+
+_WRITE_EVERY_S = 1.0
+
+
+class _Warnings(logging.Filter):
+    """Keeps the library's warnings for the summary; pytest would capture and drop them."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.messages: list[str] = []
+        self._logger = logging.getLogger("ledger")
+
+    def filter(self, record: logging.LogRecord) -> bool:
+        self.messages.append(record.getMessage())
+        return False
+
+    def __enter__(self) -> None:
+        self._logger.addFilter(self)
+
+    def __exit__(self, *_: object) -> None:
+        self._logger.removeFilter(self)
+
+
+class Recorder:
+    def __init__(self, config: pytest.Config, reader: Reader, run: LiveRun) -> None:
+        self._config, self._reader, self._run = config, reader, run
+        self._journal = Journal(reader)
+        self._attempts = Attempts()
+        self._executions: defaultdict[str, Executions] = defaultdict(Executions)
+        self._to_rerun: set[tuple[str, str]] = set()
+        self._interrupted_workers: set[str] = set()
+        self._each_worker_runs_all = getattr(config.option, "dist", None) == "each"
+        self._termination = OnTermination(self._write_all)
+        self._written_at = 0.0
+        self._store_problem: Exception | None = None
+        self._refused: list[str] = []
+        self._warnings = _Warnings()
+
+    def pytest_sessionstart(self) -> None:
+        self._termination.install()
+
+    def pytest_collectreport(self, report: pytest.CollectReport) -> None:
+        if not report.passed:
+            attempt = Attempt(report.nodeid)
+            attempt.add(report)
+            with self._termination.held():
+                self._record([attempt])
+
+    @pytest.hookimpl(trylast=True)
+    def pytest_runtest_logreport(self, report: pytest.TestReport) -> None:
+        if self._interrupted_workers and worker_of(report) in self._interrupted_workers:
+            return  # xdist reports the test of an interrupted worker as crashed
+        with self._termination.held():
+            self._record(self._attempts.add(report))
+            # The report's clock is one that a test cannot have frozen.
+            if report.when == "teardown" and abs(report.stop - self._written_at) > _WRITE_EVERY_S:
+                self._written_at = report.stop
+                self._write()
+
+    @pytest.hookimpl(optionalhook=True)
+    def pytest_testnodedown(self, node: Any, error: object) -> None:
+        if error == "keyboard-interrupt":
+            self._interrupted_workers.add(node.gateway.id)
+
+    @pytest.hookimpl(tryfirst=True)
+    def pytest_sessionfinish(self, session: pytest.Session) -> None:
+        with self._termination.held():
+            self._write_all()
+            self._reader.close()
+            self._reader.store.close()
+        self._termination.remove()
+        if (self._journal.waiting or self._refused) and session.exitstatus == pytest.ExitCode.OK:
+            session.exitstatus = pytest.ExitCode.INTERNAL_ERROR
+
+    def pytest_terminal_summary(self, terminalreporter: pytest.TerminalReporter) -> None:
+        for warning in self._warnings.messages:
+            terminalreporter.write_line(f"ledger: warning: {warning}", yellow=True)
+        for problem in self._problems():
+            terminalreporter.write_line(f"ledger: {problem}", red=True)
+        if not self._journal.waiting:
+            terminalreporter.write_line(f"ledger: {self._summary()}")
+
+    def _record(self, attempts: Iterable[Attempt]) -> None:
+        for attempt in attempts:
+            try:
+                with self._warnings:
+                    self._journal.add(self._trial(attempt))
+            except InputError as error:
+                self._refused.append(f"{attempt.nodeid} was not stored: {error}")
+
+    def _trial(self, attempt: Attempt) -> dict[str, Any]:
+        case_id, file = case_id_of(attempt.nodeid, self._config), attempt.nodeid.partition("::")[0]
+        trial = self._run.trial(case_id, file) | attempt.fields()
+        trial["labels"] = {"file": file, **trial.get("labels", {})}
+        if self._each_worker_runs_all and attempt.worker:
+            trial["part"] += f":{attempt.worker}"
+        key = trial["part"], case_id
+        trial |= self._executions[trial["part"]].number(case_id, is_retry=key in self._to_rerun)
+        (self._to_rerun.add if attempt.will_rerun else self._to_rerun.discard)(key)
+        return overlaid(trial, attempt.notes) if attempt.notes else trial
+
+    def _write(self) -> None:
+        try:
+            with self._warnings:
+                self._journal.write()
+        except (LedgerError, OSError) as error:
+            self._store_problem = error
+
+    def _write_all(self) -> None:
+        self._record(self._attempts.unfinished())
+        self._write()
+
+    def _problems(self) -> list[str]:
+        if not self._journal.waiting:
+            return self._refused
+        total = counted(self._journal.outcomes.total(), "trial")
+        lost = f"{self._journal.waiting:,} of {total} could not be stored: {self._store_problem}"
+        return [*self._refused, lost]
+
+    def _summary(self) -> str:
+        outcomes, store = self._journal.outcomes, self._reader.store.layout.root
+        tally = ", ".join(f"{outcomes[each]:,} {each}" for each in OUTCOMES if outcomes[each])
+        if store.is_relative_to(self._config.invocation_params.dir):
+            store = store.relative_to(self._config.invocation_params.dir)
+        summary = f"stored {counted(outcomes.total(), 'trial')}{tally and f' ({tally})'} in {store}"
+        if any(getattr(self._config.option, name, None) for name in ("xmlpath", "report_log")):
+            return f"{summary}; importing this run's report too would count them twice"
+        return summary
