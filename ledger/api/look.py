@@ -1,5 +1,6 @@
 """Getting answers out. Rows are plain dictionaries, the same as in JSON output."""
 
+from collections.abc import Sequence
 from datetime import datetime
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -40,14 +41,18 @@ class Looking(Base):
         min_trials: int = 10,
         all_series: bool = False,
         ungradable: str = "exclude",
+        metric: str | None = None,
+        scheme: PathLike | None = None,
+        pool: Sequence[str] = (),
     ) -> list[dict[str, Any]]:
         """Pass and flake rates of each case's newest series for each subject, worst first."""
         return rates.rates(
             self._reader.session(),
-            Selection(case=case, where=where, since=since),
+            Selection(case=case, where=where, since=since, scheme=_named(scheme), pool=pool),
             min_trials=min_trials,
             all_series=all_series,
             ungradable=ungradable,
+            metric=metric,
         )
 
     def history(
@@ -57,12 +62,22 @@ class Looking(Base):
         where: Where | None = None,
         since: datetime | str | None = None,
         limit: int | None = 30,
+        scheme: PathLike | None = None,
+        pool: Sequence[str] = (),
     ) -> dict[str, Any]:
         """One case's `series`, its newest `trials`, and its `failures` grouped by message."""
-        selection = Selection(where=where, since=since)
+        selection = Selection(where=where, since=since, scheme=_named(scheme), pool=pool)
         return history.history(self._reader.session(), case, selection, limit=limit)
 
     def log(self, *, kind: str | None = None, limit: int | None = 20) -> list[dict[str, Any]]:
         """What arrived when, newest first: batches, or the records of one kind."""
         session = self._reader.session()
         return arrivals.records(session, kind, limit) if kind else arrivals.batches(session, limit)
+
+
+def _named(scheme: PathLike | None) -> str | None:
+    if scheme is None:
+        return None
+    from ledger.series.scheme import scheme_name
+
+    return scheme_name(scheme)

@@ -1,7 +1,187 @@
 """Deciding which trials are trials of the same thing."""
 
-from ledger.api.base import Base
+from collections.abc import Sequence
+from datetime import datetime
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from ledger.api.base import Base, PathLike
+from ledger.errors import InputError, shown
+from ledger.query.selection import Selection, Where
+from ledger.records import times
+
+if TYPE_CHECKING:
+    from ledger.series.project import Project
+    from ledger.storage.layout import Layout
 
 
-class Keying(Base):
-    pass
+class Identifying:
+    """What needs a repository and no store.
+
+    `repo` is any folder in the repository, by default the working one. `registry` and `scheme`
+    are by default those of the store's settings. A `ref` may also be `:index` or `:work-tree`.
+    """
+
+    def identity(
+        self,
+        *,
+        registry: PathLike | None = None,
+        scheme: PathLike | None = None,
+        repo: PathLike | None = None,
+        ref: str | None = None,
+    ) -> list[dict[str, Any]]:
+        """Each case's identity and fingerprint, by default at the index."""
+        from ledger.series.identities import identities
+
+        project = self._project(repo, registry)
+        return identities(project, project.scheme(scheme), ref)
+
+    def explain_identity(
+        self,
+        case: str,
+        before: str,
+        after: str,
+        *,
+        registry: PathLike | None = None,
+        scheme: PathLike | None = None,
+        repo: PathLike | None = None,
+    ) -> dict[str, Any]:
+        """Whether a case's identity was `reset` between two refs, and by which `files`."""
+        from ledger.series.identities import explain
+
+        project = self._project(repo, registry)
+        return explain(project, project.scheme(scheme), case, before, after)
+
+    def stamp(
+        self,
+        file: PathLike,
+        *,
+        registry: PathLike | None = None,
+        scheme: PathLike | None = None,
+        repo: PathLike | None = None,
+        ref: str | None = None,
+    ) -> int:
+        """Stamp a trial-outcomes file in place, by default from the work tree; count its trials."""
+        from ledger.series.outcomes import stamp
+
+        project = self._project(repo, registry)
+        return stamp(project, project.scheme(scheme), Path(file), ref)
+
+    def harness_check(
+        self, *, registry: PathLike | None = None, repo: PathLike | None = None
+    ) -> dict[str, Any]:
+        """Whether the harness is as pinned (`ok`), and the `files` that are not."""
+        from ledger.series.harness import check
+
+        return check(self._project(repo, registry))
+
+    def backtest(
+        self,
+        *,
+        registry: PathLike | None = None,
+        schemes: Sequence[PathLike] = (),
+        repo: PathLike | None = None,
+        ref: str = "HEAD",
+        weeks: int = 30,
+        now: datetime | str | None = None,
+        every: int = 7,
+        window: int = 10,
+        min_trials: int = 10,
+    ) -> dict[str, Any]:
+        """How many cases each scheme would let qualify, had they run `every` so many days."""
+        from ledger.series.backtest.periodic import backtest
+
+        settings = _counts(weeks=weeks, every=every, window=window, min_trials=min_trials)
+        moment = times.now() if now is None else times.parse_time(now)
+        project = self._project(repo, registry)
+        return backtest(project, project.schemes(schemes), ref=ref, now=moment, **settings)
+
+    def _project(self, repo: PathLike | None, registry: PathLike | None) -> "Project":
+        from ledger.series.project import Project
+
+        return Project.at(repo, self._settings(), registry)
+
+    def _settings(self) -> "Layout | None":
+        return None
+
+
+class Keying(Identifying, Base):
+    def backtest_recorded(
+        self,
+        *,
+        registry: PathLike | None = None,
+        schemes: Sequence[PathLike] = (),
+        repo: PathLike | None = None,
+        where: Where | None = None,
+        since: datetime | str | None = None,
+        pool: Sequence[str] = (),
+        min_trials: int = 10,
+        ungradable: str = "exclude",
+    ) -> dict[str, Any]:
+        """What each scheme gains and costs on the stored trials. Nothing is written."""
+        from ledger.series.backtest.recorded import backtest
+
+        project = self._project(repo, registry)
+        return backtest(
+            self._reader.session(),
+            project,
+            project.schemes(schemes),
+            Selection(where=where, since=since, pool=pool),
+            ungradable=ungradable,
+            **_counts(min_trials=min_trials),
+        )
+
+    def harness_bump(
+        self,
+        *,
+        reason: str,
+        non_behavioral: bool = False,
+        patterns: Sequence[str] = (),
+        registry: PathLike | None = None,
+        repo: PathLike | None = None,
+    ) -> dict[str, Any]:
+        """Pin the harness as it is now, under a new version unless `non_behavioral`."""
+        from ledger.ingest.inputs import add_pinned_harness
+        from ledger.series.documents import replacing
+        from ledger.series.harness import pin
+
+        project = self._project(repo, registry)
+        pinning = pin(project, reason, non_behavioral=non_behavioral, patterns=patterns)
+        with replacing(pinning.after.path, pinning.after.text()):
+            record = add_pinned_harness(self._reader, pinning)
+        return {"id": record, **pinning.summary()}
+
+    def rekey(
+        self,
+        *,
+        scheme: PathLike | None = None,
+        registry: PathLike | None = None,
+        repo: PathLike | None = None,
+        adopt: bool = False,
+    ) -> dict[str, Any]:
+        """Key stored trials under a scheme. With `adopt`, new trials are stamped by it too."""
+        from ledger.series.rekey import rekey
+
+        project = self._project(repo, registry)
+        chosen = project.scheme(scheme)
+        settings = project.settings_for(scheme, registry) if adopt else {}
+        done = rekey(self._reader, project, chosen)
+        if settings:
+            self._store.layout.configure("series", settings)
+        return done
+
+    def rename(self, old: str, new: str, *, reason: str | None = None) -> dict[str, Any]:
+        """Read the trials of the case `old` as those of `new`. Retract the `id` to undo it."""
+        from ledger.series.rekey import rename
+
+        return rename(self._reader, old, new, reason)
+
+    def _settings(self) -> "Layout":
+        return self._store.layout
+
+
+def _counts(**values: int) -> dict[str, int]:
+    for name, value in values.items():
+        if type(value) is not int or value < 1:
+            raise InputError(f"{name}: expected a whole number from 1, got {shown(value)}")
+    return values

@@ -7,7 +7,7 @@ import click
 
 from ledger.cli.options import Call, command, filters, limit_option
 from ledger.cli.output import emit
-from ledger.cli.rates import rate_columns
+from ledger.cli.rates import rate_columns, series_options
 from ledger.cli.series_cells import LEGEND, paint_strip, paint_word, strip, subject
 from ledger.cli.tables import Column, Row, print_table, print_text, short_id, short_time
 
@@ -17,6 +17,7 @@ _MOST_FAILURES = 15
 @command("history")
 @click.argument("case")
 @filters
+@series_options
 @limit_option(30, "trials")
 def history_command(call: Call, case: str, **options: Any) -> None:
     """One case over time: its series, its newest trials, and its failures by message.

@@ -6,7 +6,7 @@ from typing import Any
 import click
 
 from ledger.api import Ledger
-from ledger.cli.options import Call, command, filters, ungradable_option
+from ledger.cli.options import Call, command, filters, stacked, ungradable_option
 from ledger.cli.output import emit
 from ledger.cli.series_cells import LEGEND, count_of, paint_strip, paint_word, strip, subject
 from ledger.cli.tables import Column, Row, percent, print_table, print_text, terminal_width
@@ -14,6 +14,19 @@ from ledger.cli.terminal import note
 from ledger.errors import counted
 
 _TABLE_ROWS = 40
+
+pool_option = click.option(
+    "--pool",
+    multiple=True,
+    metavar="FIELD",
+    help="Pool trials that differ in this part of the subject, such as cli_version.",
+)
+series_options = stacked(
+    click.option(
+        "--scheme", metavar="NAME", help="Take identities from this scheme; see `ledger rekey`."
+    ),
+    pool_option,
+)
 
 
 @command("rates")
@@ -27,6 +40,8 @@ _TABLE_ROWS = 40
     help="How many graded trials a series needs to qualify.",
 )
 @click.option("--all-series", is_flag=True, help="Also series that a newer one has replaced.")
+@series_options
+@click.option("--metric", help="Also each series' value of this: pass@3, scores.quality, cost_usd.")
 @ungradable_option
 @click.option(
     "--limit",
@@ -48,7 +63,11 @@ def rates_command(call: Call, limit: int | None, **options: Any) -> None:
     if limit is None and call.output == "table":
         limit = _TABLE_ROWS
     listed = rows[: limit or None]
-    emit(call.output, listed, lambda: _print_rates(listed, rows, options["all_series"]))
+    emit(
+        call.output,
+        listed,
+        lambda: _print_rates(listed, rows, options["all_series"], options["metric"]),
+    )
 
 
 def nothing_found(book: Ledger) -> str:
@@ -76,7 +95,7 @@ def rate_columns() -> list[Column]:
 
 
 def _print_rates(
-    listed: list[dict[str, Any]], rows: list[dict[str, Any]], all_series: bool
+    listed: list[dict[str, Any]], rows: list[dict[str, Any]], all_series: bool, metric: str | None
 ) -> None:
     if not rows:
         return
@@ -87,12 +106,19 @@ def _print_rates(
     ]
     if all_series:
         naming.append(Column("identity", "series_identity", shrinks="end", hide_empty=True))
+    if metric is not None:
+        naming.append(Column(metric, _metric, right=True))
     print_table(listed, naming + rate_columns())
     statuses = Counter(row["status"] for row in rows)
     summary = ", ".join(f"{count:,} {status}" for status, count in statuses.items())
     cut = f" The worst {len(listed)} are shown; --limit 0 shows all." if listed != rows else ""
     print_text(f"\n{counted(len(rows), 'series', 'series')}: {summary}.{cut}")
     print_text(f"Latest, newest last: {LEGEND}")
+
+
+def _metric(row: Row) -> str:
+    value = row["metric"]
+    return "-" if value is None else f"{value:,.0f}" if abs(value) >= 1000 else f"{value:.4g}"
 
 
 def _interval(row: Row) -> str:

@@ -4,6 +4,7 @@ import os
 import stat
 from collections.abc import Iterable, Iterator
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 import attrs
 
@@ -17,6 +18,9 @@ from ledger.records.scrub import holds_token, scrub_prose
 from ledger.records.values import clean_message, clean_name
 from ledger.storage.blobs import blob_record
 from ledger.storage.files import file_chunks
+
+if TYPE_CHECKING:
+    from ledger.series.harness import Pinning
 
 KINDS = ("fixture", "prompt", "harness", "blob")
 _LEFT_OUT = frozenset({".git", "__pycache__"})
@@ -80,11 +84,15 @@ def add(
     name: str | None = None,
     version: int | None = None,
     reason: str | None = None,
+    non_behavioral: bool = False,
 ) -> str:
-    """The id of the record, or of the blob. The same content and name give the same id."""
+    """The id of the record, or of the blob. The same content and name give the same id.
+
+    A `non_behavioral` harness keeps its version, and trials that cite it keep their series.
+    """
     if kind not in KINDS:
         raise InputError(f"expected one of {', '.join(KINDS)}, got {shown(kind)}")
-    if kind != "harness" and (version is not None or reason is not None):
+    if kind != "harness" and (version is not None or reason is not None or non_behavioral):
         raise InputError("only a harness has a version and a reason")
     additions = Additions()
     try:
@@ -93,10 +101,37 @@ def add(
         else:
             record = _named_input(kind, _rereadable(content), name, additions)
             if kind == "harness":
-                record = _versioned(reader, record, version, reason)
+                record = _versioned(reader, record, version, reason, non_behavioral)
             new_id = additions.record(record)
     except OSError as error:
-        raise InputError(f"{error.filename}: cannot be read: {error.strerror}") from None
+        raise _unreadable(error) from None
+    return _stored(reader, additions, new_id, kind)
+
+
+def add_pinned_harness(reader: Reader, pinning: "Pinning") -> str:
+    """Store the files that a manifest is about to pin, as a harness that trials can cite."""
+    additions, root, pins = Additions(), pinning.root, pinning.after.files
+    try:
+        files = {path: _entry(root / path, additions) for path in pins}
+    except OSError as error:
+        raise _unreadable(error) from None
+    name, version = clean_name(pinning.name), pinning.after.version
+    record = new_record(
+        "harness", name=name, version=version, reason=pinning.reason, files=files, pins=pins
+    )
+    if pinning.non_behavioral:
+        earlier = [each for each in _harnesses(reader, name) if each.record["version"] == version]
+        # Two branches may each have made this version; ours is the one that the manifest pinned.
+        earlier.sort(key=lambda each: each.record.get("pins") == pinning.before.files)
+        record |= _continuing(earlier[-1]) if earlier else {}
+    return _stored(reader, additions, additions.record(record), "harness")
+
+
+def _unreadable(error: OSError) -> InputError:
+    return InputError(f"{error.filename}: cannot be read: {error.strerror}")
+
+
+def _stored(reader: Reader, additions: Additions, new_id: str, kind: str) -> str:
     if barred := additions.redacted(reader):
         raise InputError(f"the blob {min(barred)} was redacted, and cannot be stored again")
     if not reader.is_empty() and (retractions := lookup.retractions_of(reader.session(), [new_id])):
@@ -151,21 +186,35 @@ def _entry(path: Path, additions: Additions) -> Record:
     return {"blob": additions.blob(path)} | ({"executable": True} if mode & stat.S_IXUSR else {})
 
 
-def _versioned(reader: Reader, record: Record, version: int | None, reason: str | None) -> Record:
+def _versioned(
+    reader: Reader, record: Record, version: int | None, reason: str | None, non_behavioral: bool
+) -> Record:
     """The harness's standing record if its content is unchanged, else its next version."""
     if version is not None and (type(version) is not int or version < 0):
         raise InputError(f"version: expected a whole number, got {shown(version)}")
-    named = f"json_extract_string(record, 'name') = {literal(record['name'])}"
-    stored = [] if reader.is_empty() else lookup.of_kind(reader.session(), "harness", where=named)
-    by_version = {each.record["version"]: each.record for each in stored}
+    by_version = {each.record["version"]: each for each in _harnesses(reader, record["name"])}
     newest = max(by_version, default=0)
     standing = by_version.get(newest if version is None else version)
-    if standing and all(standing.get(name) == record.get(name) for name in ("files", "text")):
-        return standing
+    if standing and all(standing.record.get(key) == record.get(key) for key in ("files", "text")):
+        return standing.record
+    why = {"reason": text} if (text := clean_message(reason or "")) else {}
+    if non_behavioral:
+        if not standing or not why:
+            raise InputError("a non-behavioral change needs a reason, and a version to continue")
+        return record | {"version": standing.record["version"]} | why | _continuing(standing)
     if standing and version is not None:
         raise InputError(f"version {version} of the harness {record['name']!r} has other content")
-    why = {"reason": text} if (text := clean_message(reason or "")) else {}
     return record | {"version": newest + 1 if version is None else version} | why
+
+
+def _harnesses(reader: Reader, name: str | None) -> list[lookup.Stored]:
+    named = f"json_extract_string(record, 'name') = {literal(name)}"
+    return [] if reader.is_empty() else lookup.of_kind(reader.session(), "harness", where=named)
+
+
+def _continuing(earlier: lookup.Stored) -> Record:
+    """Names the version's first record, from which identities are made."""
+    return {"continues": earlier.record.get("continues", earlier.id)}
 
 
 def _chunks(content: Path | bytes) -> Iterable[bytes]:

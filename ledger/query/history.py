@@ -8,6 +8,7 @@ from ledger.errors import InputError, NotFoundError, shown, suggestion
 from ledger.query.columns import listed
 from ledger.query.engine import literal, statement
 from ledger.query.rates import rates
+from ledger.query.rekeying import present_names
 from ledger.query.selection import Selection, glob_sql
 from ledger.records.times import spell_times
 from ledger.records.trial import SERIES, SUBJECT
@@ -27,7 +28,7 @@ def history(
 ) -> dict[str, Any]:
     case_id = find_case(session, case)
     selection = attrs.evolve(selection, where={**(selection.where or {}), "case_id": case_id})
-    trials = selection.sql()
+    trials = selection.sql(session)
     newest_first = session.rows(
         f"SELECT {_TRIAL_COLUMNS}, {listed(SERIES[1:])} FROM {trials}"
         f" ORDER BY happened_at DESC, received_at DESC, line DESC, id {limit_sql(limit)}"
@@ -45,8 +46,12 @@ def history(
 
 
 def find_case(session: "Session", case: str) -> str:
-    """The case of exactly that name, else the only one whose name ends with or holds it."""
+    """The case of exactly that name, else the only one whose name ends with or holds it.
+
+    A former name finds the case that was renamed.
+    """
     name = clean_name(case) or ""
+    name, trials = present_names(session).get(name, name), Selection().sql(session)
     tests = (
         f"case_id = {literal(name)}",
         glob_sql("case_id", f"*{name}"),
@@ -54,7 +59,7 @@ def find_case(session: "Session", case: str) -> str:
     )
     for test in tests:
         found = session.column(
-            f"SELECT DISTINCT case_id FROM internal.evidence WHERE {test} ORDER BY 1 LIMIT 6"
+            f"SELECT DISTINCT case_id FROM {trials} WHERE {test} ORDER BY 1 LIMIT 6"
         )
         if len(found) == 1:
             return str(found[0])
@@ -62,7 +67,7 @@ def find_case(session: "Session", case: str) -> str:
             more = ", …" if len(found) > 5 else ""
             raise InputError(f"{shown(case)} matches several cases: {', '.join(found[:5])}{more}")
     nearest = session.column(
-        "SELECT case_id FROM (SELECT DISTINCT case_id FROM internal.evidence)"
+        f"SELECT case_id FROM (SELECT DISTINCT case_id FROM {trials})"
         f" ORDER BY jaro_similarity(case_id, {literal(name)}) DESC, case_id LIMIT 20"
     )
     raise NotFoundError(f"no trial has the case {shown(case, 200)}{suggestion(name, nearest)}")

@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING, Any
 from ledger.errors import InputError, shown
 from ledger.query.columns import listed
 from ledger.query.engine import literal, statement
+from ledger.query.rekeying import warn_of_unkeyed
 from ledger.query.selection import Selection, failing_letters
 from ledger.records.times import spell_time
 from ledger.records.trial import SERIES, SUBJECT
@@ -25,6 +26,7 @@ def rates(
     min_trials: int = 10,
     all_series: bool = False,
     ungradable: str = "exclude",
+    metric: str | None = None,
 ) -> list["Row"]:
     """One row for each series, worst first."""
     if not isinstance(min_trials, int) or min_trials < 1:
@@ -32,7 +34,7 @@ def rates(
     failing = failing_letters(ungradable)
     query = statement(
         "rates",
-        trials=selection.sql(),
+        trials=selection.sql(session),
         series_fields=listed(SERIES, "any_value({0}) AS {0}"),
         series_names=listed(SERIES),
         subject=listed(SUBJECT),
@@ -46,6 +48,14 @@ def rates(
         row |= _figures(outcomes, outcomes.translate(as_graded), flakes, min_trials)
         row["first_at"], row["last_at"] = spell_time(first_at), spell_time(last_at)
         rows.append(row)
+    if selection.scheme is not None:
+        warn_of_unkeyed(session, selection.scheme)
+    if metric is not None:
+        from ledger.query.metrics import per_series
+
+        values = per_series(session, selection, metric, ungradable)
+        for row in rows:
+            row["metric"] = values.get(row["series_id"])
     # The sort is stable, and the query's order is total.
     return sorted(rows, key=_worst_first)
 

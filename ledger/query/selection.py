@@ -1,17 +1,22 @@
 """Which trials an analysis looks at."""
 
 import re
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from datetime import datetime, timedelta
+from typing import TYPE_CHECKING
 
 import attrs
 
 from ledger.errors import InputError, shown
+from ledger.query import rekeying
 from ledger.query.columns import field_sql
 from ledger.query.engine import literal
 from ledger.records.times import now, parse_time
 from ledger.records.trial import CITED_KINDS, clean_fields
 from ledger.records.values import clean_name
+
+if TYPE_CHECKING:
+    from ledger.query.session import Session
 
 Where = Mapping[str, str | Iterable[str]]
 """Field to value, or to several: any value within a field, and every field."""
@@ -21,21 +26,45 @@ _AGO = re.compile(r"([0-9]{1,4})([hdw])").fullmatch
 _HOURS = {"h": 1, "d": 24, "w": 24 * 7}
 
 
+def _several(fields: str | Iterable[str]) -> tuple[str, ...]:
+    return (fields,) if isinstance(fields, str) else tuple(fields)
+
+
 @attrs.frozen(kw_only=True)
 class Selection:
     case: str | None = None
     """A glob in which only `*` and `?` are special, since test ids hold brackets."""
     where: Where | None = None
     since: datetime | str | None = None
+    scheme: str | None = None
+    """Take identities from this scheme's keyings, where there are any."""
+    pool: Sequence[str] = attrs.field(default=(), converter=_several)
+    """Parts of the subject that split no series. `where` still sees them."""
 
-    def sql(self) -> str:
-        """A subquery with the columns of `internal.evidence`."""
+    def sql(self, session: "Session | None" = None) -> str:
+        """A subquery with the columns of `internal.evidence`, under cases' present names.
+
+        It holds in any session. Told which, it checks the scheme and spares needless work.
+        """
+        trials = stored = "internal.evidence"
+        if self.scheme is not None:
+            if session:
+                rekeying.require_scheme(session, self.scheme)
+            trials = rekeying.keyed(trials, self.scheme)
+        if session is None or rekeying.has_renames(session):
+            trials = rekeying.renamed(trials)
+        chosen = f"(FROM {trials} WHERE {self._condition()})"
+        if self.pool:
+            return rekeying.with_series_ids(rekeying.pooled(chosen, self.pool))
+        return chosen if trials == stored else rekeying.with_series_ids(chosen)
+
+    def _condition(self) -> str:
         conditions = [_matches(field, values) for field, values in (self.where or {}).items()]
         if self.case is not None:
             conditions.append(glob_sql("case_id", self.case))
         if self.since is not None:
             conditions.append(f"happened_at >= {time_literal(_parse_since(self.since))}")
-        return f"(FROM internal.evidence WHERE {' AND '.join(conditions) or 'true'})"
+        return " AND ".join(conditions) or "true"
 
 
 def failing_letters(ungradable: str) -> str:

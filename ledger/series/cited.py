@@ -18,6 +18,8 @@ _INPUT_KINDS = ("fixture", "prompt", "harness")
 class Citable(NamedTuple):
     kind: str
     version: str | None = None
+    continues: str | None = None
+    """The harness record that this one re-pins with no change of behaviour."""
 
 
 class Citations:
@@ -52,10 +54,12 @@ class Citations:
         inputs = {kind: trial[kind] for kind in _INPUT_KINDS if kind in trial}
         if not inputs:
             return
-        if "harness" in inputs and (version := self.known[inputs["harness"]].version):
-            trial.setdefault("harness_version", version)
+        harness = self.known[inputs["harness"]] if "harness" in inputs else Citable("harness")
+        if harness.version:
+            trial.setdefault("harness_version", harness.version)
         if "series_identity" not in trial:
-            trial["series_identity"] = _short_digest(inputs)
+            original = {"harness": harness.continues} if harness.continues else {}
+            trial["series_identity"] = _short_digest(inputs | original)
             # With no harness record to pin the code that ran, the commit has to.
             code = {} if "harness" in inputs else {"commit": trial.get("commit_sha")}
             trial.setdefault("series_fingerprint", _short_digest(inputs | code))
@@ -88,11 +92,11 @@ def _citable_records(reader: Reader) -> dict[str, Citable]:
     if reader.is_empty():
         return {}
     rows = reader.session().tuples(
-        "SELECT DISTINCT id, kind, json_extract_string(record, 'version') FROM internal.lines"
+        "SELECT DISTINCT id, kind, record->>'version', record->>'continues' FROM internal.lines"
         f" WHERE kind IN ({', '.join(map(literal, CITED_KINDS))})"
         " AND id NOT IN (SELECT id FROM internal.retracted)"
     )
-    return {record_id: Citable(kind, version) for record_id, kind, version in rows}
+    return {record_id: Citable(*facts) for record_id, *facts in rows}
 
 
 def _short_digest(inputs: Record) -> str:

@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from ledger.errors import InputError, shown, suggestion
+from ledger.storage.files import PendingFile
 
 if TYPE_CHECKING:
     from ledger.formats.source import Source
@@ -33,6 +34,22 @@ def text_source(path: Path) -> Iterator["Source"]:
         if source.defect:
             raise source.error(None, source.defect)
         yield source
+
+
+@contextmanager
+def replacing(path: Path, content: bytes) -> Iterator[None]:
+    """Write a user's file beside itself, and put it in place if the block ends well."""
+    target = path.resolve()
+    try:
+        with PendingFile(target.parent) as pending:
+            pending.file.write(content)
+            if target.exists():
+                pending.path.chmod(target.stat().st_mode)
+            pending.sync()
+            yield
+            pending.land(target)
+    except OSError as error:
+        raise InputError(f"{path}: cannot be written: {error.strerror}") from None
 
 
 def read_document(path: Path) -> "Table":

@@ -99,3 +99,8 @@ class Keys:
             fits(inner) and f"{top}/{marker}" in self._tree.files
             for marker, fits in self._marked.items()
         )
+
+
+def differing(before: Files, after: Files) -> set[str]:
+    """The paths that were added, removed or changed."""
+    return {path for path, _ in before.items() ^ after.items()}

@@ -22,13 +22,11 @@ class Locator:
         self._starts = list(folders_of(with_slashes(f"{inside}/")))[::-1]
         self._paths: set[str] = set()
         self._by_last_word: defaultdict[str, set[str]] = defaultdict(set)
+        self._unindexed: list[str] = []
         self._found: dict[tuple[str, str | None], str | None] = {}
 
     def update(self, added: Collection[str], removed: Collection[str]) -> None:
-        for path in added:
-            self._by_last_word[_last_word(_dotted(path))].add(path)
-        for path in removed:
-            self._by_last_word[_last_word(_dotted(path))].discard(path)
+        self._unindexed += added
         self._paths.update(added)
         self._paths.difference_update(removed)
         if added or removed:
@@ -51,13 +49,13 @@ class Locator:
         for start in self._starts:
             if (whole := with_slashes(os.path.normpath(start + path))) in self._paths:
                 return whole
-        alike = self._by_last_word.get(_last_word(_dotted(path)), ())
+        alike = self._ending_like(_dotted(path))
         return _only(each for each in alike if each.endswith(f"/{path}"))
 
     def _by_module(self, dotted: str) -> str | None:
         """`tests/test_a.py` for `tests.test_a.TestB`. Classes are dropped until a file fits."""
         while dotted:
-            alike = self._by_last_word.get(_last_word(dotted), ())
+            alike = self._ending_like(dotted)
             fitting = sorted(path for path in alike if f".{_dotted(path)}".endswith(f".{dotted}"))
             for start in self._starts:
                 for path in fitting:
@@ -67,6 +65,13 @@ class Locator:
                 return _only(fitting)
             dotted = dotted.rpartition(".")[0]
         return None
+
+    def _ending_like(self, dotted: str) -> set[str]:
+        """The index is built on demand: a runner that names its files never needs it."""
+        while self._unindexed:
+            path = self._unindexed.pop()
+            self._by_last_word[_last_word(_dotted(path))].add(path)
+        return self._by_last_word[_last_word(dotted)] & self._paths
 
 
 def _dotted(path: str) -> str:

@@ -10,10 +10,10 @@ from ledger.git import Files, Repo
 from ledger.git.work_tree import working_files
 from ledger.series import relevance
 from ledger.series.documents import Table
-from ledger.series.globs import matcher
+from ledger.series.globs import GlobIndex
 from ledger.series.manifest import Manifest, read_manifest
 from ledger.series.registry import Registry, read_registry
-from ledger.series.scheme import DEFAULT, Scheme, read_scheme
+from ledger.series.scheme import DEFAULT, GENERAL, GSTACK, Scheme, read_scheme
 from ledger.series.tree import Tree
 from ledger.storage.layout import Layout
 
@@ -57,6 +57,20 @@ class Project:
             return read_scheme(self._chosen_scheme, self.repo.root)
         return read_scheme(os.fspath(given))
 
+    def schemes(self, given: Sequence[PathLike]) -> list[Scheme]:
+        """By default, those that are shipped for this kind of registry."""
+        usual = GSTACK if self.registry.is_gstack else GENERAL
+        chosen = [given] if isinstance(given, str | os.PathLike) else given or usual
+        return list(dict.fromkeys(map(self.scheme, chosen)))
+
+    def settings_for(self, scheme: PathLike | None, registry: PathLike | None) -> dict[str, str]:
+        """The settings that choose these, in any checkout of the repository."""
+        settings = {"registry": self._relative(registry)} if registry else {}
+        if scheme is not None:
+            name = os.fspath(scheme)
+            settings["scheme"] = name if name in GENERAL + GSTACK else self._relative(name)
+        return settings
+
     def new_tree(self) -> Tree:
         return Tree(self.registry, self.repo.root, self._folder, self._is_evidence)
 
@@ -94,6 +108,12 @@ class Project:
                 tree.harness_version = self._version_in(tree.files)
             yield commit
 
+    def _relative(self, path: PathLike) -> str:
+        real = Path(path).resolve()
+        if self.repo.root not in real.parents:
+            raise InputError(f"{path}: the store can adopt only a file within {self.repo.root}")
+        return real.relative_to(self.repo.root).as_posix()
+
     def _version_in(self, files: Files) -> int:
         path = next((path for path in self.registry.manifests if path in files), None)
         if path is None:
@@ -111,15 +131,11 @@ class Project:
             return False
         if path in self.registry.manifests:
             return True
-        return relevance.is_untracked_input(repo, path, tracked, self._is_listed)
-
-    def _is_listed(self, path: str) -> object:
-        return matcher(*self._patterns)(path)
+        return relevance.is_untracked_input(repo, path, tracked, self._listed.fitting)
 
     @cached_property
-    def _patterns(self) -> list[str]:
-        listed = {pattern for case in self.registry.cases.values() for pattern in case.patterns}
-        return sorted(listed.union(self.registry.globals, self.registry.harness_patterns))
+    def _listed(self) -> GlobIndex:
+        return GlobIndex(self.registry.patterns())
 
 
 def _prefix(folder: Path, root: Path) -> str | None:

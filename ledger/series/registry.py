@@ -1,6 +1,6 @@
 """Which files each case consumes."""
 
-from pathlib import Path
+from pathlib import Path, PureWindowsPath
 from typing import NamedTuple
 
 import attrs
@@ -29,7 +29,6 @@ class Case(NamedTuple):
 class Registry:
     """The default, with no cases, leaves every case to pytest's convention."""
 
-    file: str = ""
     cases: dict[str, Case] = attrs.field(factory=dict)
     globals: tuple[str, ...] = ()
     tests: tuple[str, ...] = ()
@@ -46,6 +45,10 @@ class Registry:
         if self.is_gstack:
             return attrs.evolve(self, harness_patterns=self.harness_patterns + patterns)
         return attrs.evolve(self, globals=self.globals + patterns)
+
+    def patterns(self) -> set[str]:
+        listed = {pattern for case in self.cases.values() for pattern in case.patterns}
+        return listed.union(self.globals, self.harness_patterns)
 
     def blocks(self, case_id: str) -> bool:
         return self.cases[case_id].blocks if case_id in self.cases else not self.is_gstack
@@ -73,12 +76,11 @@ def _own_registry(document: Table) -> Registry:
         blocks = "tier" not in case.values or case.text("tier") in blocking
         cases.append(Case(name, case.texts("files"), blocks, case.whole("trials", 1, least=1)))
     return Registry(
-        file=document.file,
         cases=_by_id(cases, listed),
         globals=document.texts("globals"),
         tests=document.texts("tests"),
         harness_version=harness.whole("version", 0),
-        manifests=(harness.text("manifest", MANIFEST),),
+        manifests=_manifests(harness, MANIFEST),
     )
 
 
@@ -97,15 +99,21 @@ def _gstack_registry(document: Table) -> Registry:
         for name in run.values | judged.values | tiers.values
     ]
     return Registry(
-        file=document.file,
         cases=_by_id(cases, run),
         globals=document.texts("globals"),
         tests=("**.test.ts",),
         harness_patterns=harness.texts("patterns"),
         harness_version=harness.whole("version", 0),
-        manifests=harness.texts("manifest") or (MANIFEST, f"scripts/{MANIFEST}"),
+        manifests=_manifests(harness, MANIFEST, f"scripts/{MANIFEST}"),
         is_gstack=True,
     )
+
+
+def _manifests(harness: Table, *usual: str) -> tuple[str, ...]:
+    path = PureWindowsPath(harness.text("manifest"))  # it reads either kind of slash
+    if path.anchor or ".." in path.parts:
+        harness.reject("manifest", "expected a path from the repository's root")
+    return (path.as_posix(),) if path.parts else usual
 
 
 def _by_id(cases: list[Case], table: Table) -> dict[str, Case]:

@@ -1,5 +1,6 @@
 """Which of the files that a case consumes make its identity."""
 
+import os
 import tomllib
 from pathlib import Path
 
@@ -11,6 +12,8 @@ from ledger.records.values import clean_name
 from ledger.series.documents import Table, read_document
 
 DEFAULT = "owned"
+GENERAL = ("name", "owned", "inputs", "commit")
+GSTACK = ("gstack-v1", "gstack-v2", "gstack-v2+harness")
 
 _SHIPPED = Path(__file__).with_name("schemes")
 
@@ -33,13 +36,9 @@ class Scheme:
         return new_record("scheme", **{name: value for name, value in settings.items() if value})
 
 
-def shipped_names() -> list[str]:
-    return sorted(path.stem for path in _SHIPPED.glob("*.toml"))
-
-
 def read_scheme(given: str, folder: Path = Path()) -> Scheme:
     """The shipped scheme of that name, else the file at that path from `folder`."""
-    names = shipped_names()
+    names = [*GENERAL, *GSTACK]
     if given in names:
         text = (_SHIPPED / f"{given}.toml").read_text("utf-8")
         return _scheme(Table(tomllib.loads(text), given), given)
@@ -53,6 +52,12 @@ def read_scheme(given: str, folder: Path = Path()) -> Scheme:
     if scheme.name in names and scheme != read_scheme(scheme.name):
         raise InputError(f"{path}: name: {scheme.name!r} is a shipped scheme; choose another name")
     return scheme
+
+
+def scheme_name(given: str | os.PathLike[str]) -> str:
+    """The name in a scheme's file. Anything else is a name already."""
+    text = os.fspath(given)
+    return read_scheme(text).name if text.endswith((".toml", ".json")) else text
 
 
 def _scheme(document: Table, default_name: str) -> Scheme:

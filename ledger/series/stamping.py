@@ -6,14 +6,12 @@ from pathlib import Path
 from ledger.errors import shown, warn
 from ledger.git import Repo
 from ledger.query.reader import Reader
+from ledger.query.rekeying import DIRTY
 from ledger.records.values import clean_name
 from ledger.series.keys import Keys
 from ledger.series.project import WORK_TREE, Project
 from ledger.series.scheme import Scheme
 from ledger.series.tree import Owner
-
-DIRTY = "-dirty"
-"""Ends the fingerprint of a trial that consumed uncommitted changes, so no keying takes it."""
 
 
 class Stamper:
@@ -51,8 +49,7 @@ class Stamper:
                 " for it; list its files in a registry (other such cases are not named)"
             )
         fingerprint = self._tree.fingerprint(owner)
-        committed = self._head.fingerprint(owner), self._head.harness_version
-        is_clean = (fingerprint, self._tree.harness_version) == committed
+        is_clean = self._tree.is_committed(owner, self._head)
         return {
             "series_identity": self._keys.identity(owner),
             "series_fingerprint": fingerprint if is_clean else fingerprint + DIRTY,

@@ -54,7 +54,10 @@ class Tree:
         for case in registry.cases.values():
             for pattern in case.patterns:
                 self._listers[pattern].append(Owner(case.name))
-        self._index = GlobIndex([*self._listers, *registry.globals, *registry.harness_patterns])
+        self._registered = {Owner(case.name) for case in registry.cases.values()}
+        self._index = GlobIndex(registry.patterns())
+        self._presence: dict[Owner, bool] = {}
+        self._pytest_files: set[str] = set()
         self._matched: set[str] = set()
         self._file_owners: defaultdict[str, set[Owner]] = defaultdict(set)
         self._locator = None if registry.is_gstack else Locator(root, folder)
@@ -77,8 +80,12 @@ class Tree:
                 _put(self.globals, path, blob)
             if patterns and self._is_harness(path) and not self._is_test(path):
                 _put(self.harness, path, blob)
+        for owner in touched:
+            self._presence.pop(owner, None)
         if self._locator:
             self._locator.update(added, removed)
+            self._pytest_files.update(filter(is_pytest_file, added))
+            self._pytest_files.difference_update(removed)
         if changes:
             vars(self).pop("digest", None)
         for follow in self.followers:
@@ -98,9 +105,12 @@ class Tree:
         found = self._locator.find(case_id, file) if self._locator else None
         return Owner(found, is_file=True) if found else Owner(case_id)
 
+    def knows(self, owner: Owner) -> bool:
+        return owner.is_file or owner in self._registered
+
     def case_ids(self) -> list[str]:
         """The registry's cases. Without any, each of pytest's test files stands for its own."""
-        return sorted(self.registry.cases or filter(is_pytest_file, self.files))
+        return sorted(self.registry.cases or self._pytest_files)
 
     def listed(self, owner: Owner) -> Files:
         """The files that an owner consumes, global ones aside."""
@@ -120,18 +130,24 @@ class Tree:
     def is_present(self, owner: Owner) -> bool:
         if owner.is_file:
             return owner.name in self.files
-        listed = self._listed[owner]
-        return any(map(self._is_test, listed)) if self.registry.tests else bool(listed)
+        if owner not in self._presence:
+            listed, tests = self._listed[owner], self.registry.tests
+            self._presence[owner] = any(map(self._is_test, listed) if tests else listed)
+        return self._presence[owner]
 
     def fingerprint(self, owner: Owner) -> str:
         if self.consumes_everything(owner):
             return self.digest
         return files_digest(self._listed[owner] | self.globals, owner.name)
 
+    def is_committed(self, owner: Owner, head: "Tree") -> bool:
+        """Whether the owner consumes here just what it does at `head`."""
+        same_files = self.fingerprint(owner) == head.fingerprint(owner)
+        return same_files and self.harness_version == head.harness_version
+
     def unmatched_patterns(self) -> list[str]:
         """Those that no file has fitted since the tree was made."""
-        every = {*self._listers, *self.registry.globals, *self.registry.harness_patterns}
-        return sorted(every - self._matched)
+        return sorted(self.registry.patterns() - self._matched)
 
 
 def _put(files: Files, path: str, blob: str | None) -> None:

@@ -2,6 +2,7 @@
 
 import os
 import tomllib
+from collections.abc import Mapping
 from contextlib import suppress
 from pathlib import Path
 from typing import Any
@@ -69,6 +70,18 @@ class Layout:
                 f"up to format {FORMAT_VERSION}; upgrade evidence-ledger"
             )
         return settings
+
+    def configure(self, table: str, values: Mapping[str, str]) -> None:
+        """Set values in one table. Comments and every other line stay as they are."""
+        import tomlkit
+
+        self.settings()
+        text = self.settings_file.read_bytes().decode("utf-8-sig")
+        document = tomlkit.parse(text.replace("\r\n", "\n"))
+        document.setdefault(table, tomlkit.table()).update(values)
+        edited = document.as_string().replace("\n", "\r\n" if "\r\n" in text else "\n")
+        with writing(self.root):
+            write_durably(self.settings_file, edited.encode(), self.temporary)
 
     def check_vacant(self) -> None:
         """Refuse to make a store among other files: `store/` is a common name for source code."""

@@ -1,0 +1,102 @@
+"""Read trials through keyings, renames and pooling. No stored trial changes.
+
+Each function wraps a relation of trials, and leaves `series_id` null where it has gone stale.
+"""
+
+from collections.abc import Iterable
+from typing import TYPE_CHECKING
+
+from ledger.errors import InputError, NotFoundError, counted, shown, suggestion, warn
+from ledger.query.columns import series_id
+from ledger.query.engine import literal, statement
+from ledger.records.trial import SUBJECT
+from ledger.records.values import MIN_PREFIX_CHARS, clean_name
+
+if TYPE_CHECKING:
+    from ledger.query.session import Session
+
+DIRTY = "-dirty"
+"""Ends the fingerprint of a trial that consumed uncommitted changes."""
+KEYABLE = f"commit_sha NOTNULL AND NOT coalesce(ends_with(series_fingerprint, '{DIRTY}'), false)"
+"""The trials that are trials of a commit."""
+
+_SCHEMES = (
+    "FROM internal.lines"
+    " WHERE kind = 'scheme' AND v = 1 AND id NOT IN (SELECT id FROM internal.retracted)"
+)
+
+
+def keyed(trials: str, scheme: str) -> str:
+    return f"({statement('keyed', trials=trials, keyings=keyings(scheme), keyable=KEYABLE)})"
+
+
+def keyings(scheme: str) -> str:
+    """A query for `commit_sha`, `case_id` and `identity`. `scheme` is a name or a record's id."""
+    return statement("keyings", schemes=_scheme_ids(scheme))
+
+
+def renamed(trials: str) -> str:
+    return f"({statement('renamed', trials=trials, names=statement('names'))})"
+
+
+def pooled(trials: str, fields: Iterable[str]) -> str:
+    """The trials without these parts of their subject."""
+    blanked, keys = {}, []
+    for field in fields:
+        name, dot, key = field.partition(".")
+        if name not in SUBJECT or (dot and (name != "params" or not key)):
+            raise InputError(
+                f"pool: expected {', '.join(SUBJECT)} or params.NAME, got {shown(field)}"
+                + suggestion(field, list(SUBJECT))
+            )
+        if key:
+            keys.append(literal(clean_name(key)))
+        else:
+            blanked[name] = "MAP {}::MAP(VARCHAR, VARCHAR)" if name == "params" else "NULL::VARCHAR"
+    if keys:
+        kept = f"list_filter(map_entries(params), lambda e: e.key NOT IN ({', '.join(keys)}))"
+        blanked.setdefault("params", f"map_from_entries({kept})")
+    replaced = "".join(f"{value} AS {name}, " for name, value in blanked.items())
+    return f"(SELECT * REPLACE ({replaced}NULL::UUID AS series_id) FROM {trials})"
+
+
+def with_series_ids(trials: str) -> str:
+    return f"(SELECT * REPLACE (coalesce(series_id, {series_id()}) AS series_id) FROM {trials})"
+
+
+def has_renames(session: "Session") -> bool:
+    return bool(session.tuples("SELECT 1 FROM internal.lines WHERE kind = 'rename' LIMIT 1"))
+
+
+def present_names(session: "Session") -> dict[str, str]:
+    """What a trial that arrived now under each former name would be called."""
+    if not has_renames(session):
+        return {}
+    query = f"SELECT name, called FROM ({statement('names')}) WHERE isinf(until) AND name <> called"
+    return dict(session.tuples(query))
+
+
+def require_scheme(session: "Session", scheme: str) -> None:
+    if not session.tuples(_scheme_ids(scheme)):
+        stored = session.column(f"SELECT DISTINCT record->>'name' {_SCHEMES}")
+        raise NotFoundError(
+            f"the store has no history under the scheme {shown(scheme)}"
+            f"{suggestion(scheme, stored)}; `ledger rekey --scheme` puts it there"
+        )
+
+
+def warn_of_unkeyed(session: "Session", scheme: str) -> None:
+    """Trials that the scheme itself stamped need no keying, and are known by their identity."""
+    (count,) = session.column(
+        f"WITH keyings AS ({keyings(scheme)}) SELECT count(*) FROM internal.evidence"
+        f" ANTI JOIN keyings USING (commit_sha, case_id) WHERE {KEYABLE}"
+        " AND coalesce(series_identity, '') NOT IN (SELECT identity FROM keyings)"
+    )
+    if count:
+        warn(f"no keying under {scheme} covers {counted(count, 'trial')}; see `ledger rekey`")
+
+
+def _scheme_ids(scheme: str) -> str:
+    name = clean_name(scheme) or ""
+    by_id = f"starts_with(id, {literal(name)})" if len(name) >= MIN_PREFIX_CHARS else "false"
+    return f"SELECT id {_SCHEMES} AND ((record->>'name') = {literal(name)} OR {by_id})"

@@ -1,0 +1,1 @@
+"""How schemes would have fared: over a branch's revisions, or over stored trials."""

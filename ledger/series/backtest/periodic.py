@@ -1,0 +1,87 @@
+"""Would cases have held one identity long enough to be judged?"""
+
+from collections.abc import Sequence
+from datetime import datetime
+from typing import Any
+
+from ledger import progress
+from ledger.errors import InputError, warn
+from ledger.records.times import spell_time
+from ledger.series.backtest import calendar
+from ledger.series.backtest.streaks import Streaks
+from ledger.series.cautions import warn_of_cases, warn_of_patterns
+from ledger.series.keys import Keys
+from ledger.series.project import Project
+from ledger.series.registry import Case
+from ledger.series.scheme import Scheme
+from ledger.series.tree import Owner, Tree
+
+
+def backtest(
+    project: Project,
+    schemes: Sequence[Scheme],
+    *,
+    ref: str,
+    now: datetime,
+    weeks: int,
+    every: int,
+    window: int,
+    min_trials: int,
+) -> dict[str, Any]:
+    cutoffs = calendar.cutoffs(now, weeks, every)
+    revisions = calendar.revisions(project.repo, ref, cutoffs)
+    if shallow := project.repo.is_shallow():
+        warn(
+            f"this is a shallow clone, with {len(revisions)} of {len(cutoffs)} revisions;"
+            " `git fetch --unshallow` brings the rest of its history"
+        )
+    elif not revisions:
+        raise InputError(
+            f"{ref} has no commit from before the last cut-off, {spell_time(cutoffs[0])};"
+            " give a later --now"
+        )
+    tree = project.new_tree()
+    every_keys = [Keys(tree, scheme) for scheme in schemes]
+    every_streaks = [Streaks(keys, window) for keys in every_keys]
+    cases: set[Owner] = set()
+    present: dict[Owner, int] = {}
+    harness, harness_changes = None, 0
+    for done, _ in enumerate(project.walk(tree, [each.commit for each in revisions], bumps=False)):
+        progress.report("Reading revisions", done, len(revisions))
+        blocking = _blocking_cases(tree)
+        cases.update(blocking)
+        present = {
+            owner: -(-min_trials // case.trials_per_run)
+            for owner, case in blocking.items()
+            if case.scheduled and tree.is_present(owner)
+        }
+        for streaks in every_streaks:
+            streaks.advance(present)
+        if tree.harness != harness:
+            harness_changes += harness is not None
+            harness = dict(tree.harness)
+    if revisions:
+        _caution(tree, every_keys, present, window)
+    return {
+        "revisions": [each.commit for each in revisions],
+        "cutoffs": [spell_time(each.at) for each in revisions],
+        "shallow": shallow,
+        "harness_changes": harness_changes,
+        "schemes": [streaks.row(len(cases)) for streaks in every_streaks],
+    }
+
+
+def _blocking_cases(tree: Tree) -> dict[Owner, Case]:
+    if listed := tree.registry.cases.values():
+        return {Owner(case.name): case for case in listed if case.blocks}
+    return {Owner(file, is_file=True): Case(file) for file in tree.case_ids()}
+
+
+def _caution(tree: Tree, every_keys: list[Keys], present: dict[Owner, int], window: int) -> None:
+    warn_of_patterns(tree)
+    for keys in every_keys:
+        warn_of_cases(tree, keys, present)
+    if not present:
+        warn("no blocking case is present at the last revision; does the --registry fit?")
+    elif min(present.values()) > window:
+        warn(f"no case can collect the minimum of trials in a window of {window} runs")

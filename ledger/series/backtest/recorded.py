@@ -1,0 +1,128 @@
+"""Key the stored trials under each scheme, and see what that gains and costs."""
+
+from collections import defaultdict
+from collections.abc import Callable, Sequence
+from typing import TYPE_CHECKING, Any, NamedTuple
+
+from ledger.errors import warn
+from ledger.query.columns import listed, series_id
+from ledger.query.engine import literal
+from ledger.query.rekeying import KEYABLE
+from ledger.query.selection import Selection, failing_letters
+from ledger.records.trial import SUBJECT
+from ledger.series.backtest.costs import Tally, quiet_resets, shifts, total
+from ledger.series.past import Tried, replay
+from ledger.series.project import Project
+from ledger.series.registry import Registry
+from ledger.series.scheme import Scheme
+
+if TYPE_CHECKING:
+    from ledger.query.session import Session
+
+
+class _Group(NamedTuple):
+    """The graded trials of one case and subject, at one commit, with one stamp."""
+
+    commit_sha: str
+    case_id: str
+    file: str | None
+    stamped: str | None
+    subject_id: str
+    subject: dict[str, Any]
+    passed: int
+    trials: int
+
+
+def backtest(
+    session: "Session",
+    project: Project,
+    schemes: Sequence[Scheme],
+    selection: Selection,
+    *,
+    min_trials: int,
+    ungradable: str,
+) -> dict[str, Any]:
+    groups = _groups(session, selection, ungradable)
+    if not groups:
+        warn("no graded trial names its commit; import with --commit or --here")
+    past = replay(project, schemes, (Tried(*group[:3]) for group in groups), bumps=False)
+
+    def judged(identity: Callable[[_Group], str | None]) -> dict[str, Any]:
+        return _judge(groups, identity, project.registry, min_trials)
+
+    def under(identities: dict[tuple[str, str], str]) -> dict[str, Any]:
+        return judged(lambda group: identities.get((group.commit_sha, group.case_id)))
+
+    stamped = judged(lambda group: group.stamped)
+    return {
+        "trials": sum(group.trials for group in groups),
+        "revisions": past.revisions,
+        "missing": past.missing,
+        "shallow": past.shallow,
+        "blocking": sum(map(project.registry.blocks, {group.case_id for group in groups})),
+        "as_stamped": stamped.pop("qualifying"),
+        "stamped_costs": stamped,
+        "schemes": [
+            {"scheme": scheme.name, **under(identities)}
+            for scheme, identities in zip(schemes, past.identities, strict=True)
+        ],
+    }
+
+
+def _groups(session: "Session", selection: Selection, ungradable: str) -> list[_Group]:
+    """Oldest first."""
+    graded = ", ".join(map(literal, "P" + failing_letters(ungradable)))
+    rows = session.tuples(
+        f"SELECT commit_sha, case_id, min(labels['file']), series_identity,"
+        f" {series_id(SUBJECT)}::VARCHAR AS subject_id,"
+        f" struct_pack({listed(SUBJECT, '{0} := any_value({0})')}),"
+        " count(*) FILTER (outcome = 'passed'), count(*)"
+        f" FROM {selection.sql(session)}"
+        f" WHERE {KEYABLE} AND NOT cached AND upper(outcome[1]) IN ({graded})"
+        " GROUP BY commit_sha, case_id, series_identity, subject_id"
+        " ORDER BY min((happened_at, received_at, line)), commit_sha, case_id, subject_id,"
+        " series_identity"
+    )
+    return [_Group(*row) for row in rows]
+
+
+def _judge(
+    groups: list[_Group],
+    identity: Callable[[_Group], str | None],
+    registry: Registry,
+    min_trials: int,
+) -> dict[str, Any]:
+    by_series: defaultdict[tuple[str, str, str], list[_Group]] = defaultdict(list)
+    for group in groups:
+        if found := identity(group):
+            by_series[group.case_id, group.subject_id, found].append(group)
+    keys, members = list(by_series), list(by_series.values())
+    tallies = [[Tally(group.passed, group.trials) for group in each] for each in members]
+    in_turn: defaultdict[tuple[str, str], list[Tally]] = defaultdict(list)
+    for (case_id, subject_id, _), each in zip(keys, tallies, strict=True):
+        in_turn[case_id, subject_id].append(total(each))
+    qualifying = {
+        case_id
+        for (case_id, _), totals in in_turn.items()
+        if registry.blocks(case_id) and any(each.trials >= min_trials for each in totals)
+    }
+    return {
+        "qualifying": len(qualifying),
+        "series": len(keys),
+        "resets": len(keys) - len(in_turn),
+        "quiet_resets": sum(map(quiet_resets, in_turn.values())),
+        "shifts": [
+            {
+                "case_id": keys[shift.series][0],
+                "series_identity": keys[shift.series][2],
+                **members[shift.series][0].subject,
+                "commit_sha": members[shift.series][shift.at].commit_sha,
+                "passed_before": shift.before.passed,
+                "graded_before": shift.before.trials,
+                "passed_after": shift.after.passed,
+                "graded_after": shift.after.trials,
+                "p_value": shift.p_value,
+            }
+            for shift in shifts(tallies)
+        ],
+    }

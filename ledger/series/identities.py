@@ -1,0 +1,79 @@
+"""Each case's identity at one revision, and why it differs at another."""
+
+from typing import Any
+
+from ledger.errors import NotFoundError, shown, suggestion, warn
+from ledger.git import Files
+from ledger.records.values import clean_name
+from ledger.series.cautions import warn_of, warn_of_cases, warn_of_patterns
+from ledger.series.keys import COMMIT, Keys, differing
+from ledger.series.project import INDEX, WORK_TREE, Project
+from ledger.series.scheme import Scheme
+
+
+def identities(project: Project, scheme: Scheme, ref: str | None) -> list[dict[str, Any]]:
+    """By default at the index, or at HEAD where there is none."""
+    tree = project.tree(ref or ("HEAD" if project.repo.bare else INDEX))
+    keys = Keys(tree, scheme)
+    owners = {case_id: tree.owner(case_id, case_id) for case_id in tree.case_ids()}
+    if not owners:
+        warn("found no pytest file; name your cases and their files in a --registry")
+    warn_of_patterns(tree)
+    warn_of_cases(tree, keys, owners.values())
+    if ref is None and not project.repo.bare:
+        working = Keys(project.tree(WORK_TREE), scheme)
+        moved = (case for case, it in owners.items() if working.identity(it) != keys.identity(it))
+        warn_of("case", "with unstaged changes, which --work-tree would include", moved)
+    return [
+        {
+            "case_id": case_id,
+            "series_identity": keys.identity(owner),
+            "series_fingerprint": tree.fingerprint(owner),
+            "harness_version": str(tree.harness_version),
+        }
+        for case_id, owner in owners.items()
+    ]
+
+
+def explain(project: Project, scheme: Scheme, case: str, *refs: str) -> dict[str, Any]:
+    """What sets a case's identity at the second ref apart from that at the first."""
+    case_id = clean_name(case) or ""
+    trees = [project.tree(ref) for ref in refs]
+    owners = [tree.owner(case_id, case_id.partition("::")[0]) for tree in trees]
+    if not any(tree.knows(owner) for tree, owner in zip(trees, owners, strict=True)):
+        raise NotFoundError(
+            f"the case {shown(case, 200)} is in no registry, and no test file fits its name"
+            + suggestion(case_id, trees[-1].case_ids())
+        )
+    sides: list[dict[str, str]] = []
+    files: list[Files] = []
+    for tree, owner in zip(trees, owners, strict=True):
+        keys = Keys(tree, scheme)
+        basis = keys.basis(owner)
+        files.append(basis.own | basis.common | basis.harness)
+        sides.append(
+            {
+                "revision": tree.revision,
+                "series_identity": keys.identity(owner),
+                "series_fingerprint": tree.fingerprint(owner),
+                "harness_version": str(tree.harness_version),
+            }
+        )
+    before, after = sides
+    return {
+        "case_id": case_id,
+        "scheme": scheme.name,
+        "reset": before["series_identity"] != after["series_identity"],
+        "bumped": scheme.harness == "version"
+        and before["harness_version"] != after["harness_version"],
+        "files": [row for row in file_changes(*files) if row["file"] != COMMIT],
+        "before": before,
+        "after": after,
+    }
+
+
+def file_changes(before: Files, after: Files) -> list[dict[str, str]]:
+    def change(path: str) -> str:
+        return "added" if path not in before else "removed" if path not in after else "changed"
+
+    return [{"file": path, "change": change(path)} for path in sorted(differing(before, after))]

@@ -1,0 +1,96 @@
+"""Append the records through which stored trials are read under another scheme or name."""
+
+import os
+from collections import defaultdict
+from collections.abc import Iterator
+from typing import Any
+
+from ledger.errors import InputError, NotFoundError, shown, suggestion
+from ledger.query import lookup, rekeying
+from ledger.query.engine import literal
+from ledger.query.reader import Reader
+from ledger.query.selection import Selection
+from ledger.records.canonical import Record, new_record, record_id
+from ledger.records.values import clean_message, clean_name
+from ledger.series.past import Tried, replay
+from ledger.series.project import Project
+from ledger.series.scheme import Scheme
+
+# Keeps one record well under the size limit.
+_MOST_CASES = 2000
+
+
+def rekey(reader: Reader, project: Project, scheme: Scheme) -> dict[str, Any]:
+    """Only what the standing keyings do not already say is appended."""
+    session, definition = reader.session(), scheme.record()
+    scheme_id = record_id(definition)
+    if retractions := lookup.retractions_of(session, [scheme_id]):
+        raise InputError(
+            f"this scheme was retracted; retract {retractions[0].id[:12]} to undo that"
+        )
+    groups = session.tuples(
+        "SELECT commit_sha, case_id, min(labels['file']), count(*) FROM internal.evidence"
+        f" WHERE {rekeying.KEYABLE} GROUP BY ALL ORDER BY min(happened_at), commit_sha, case_id"
+    )
+    # Today's registry knows a renamed case by today's name.
+    names = {
+        old: new
+        for old, new in rekeying.present_names(session).items()
+        if new in project.registry.cases
+    }
+    tried = (Tried(commit, names.get(case, case), file) for commit, case, file, _ in groups)
+    past = replay(project, [scheme], tried, bumps=True)
+    is_new = not session.tuples(f"SELECT 1 FROM internal.lines WHERE id = {literal(scheme_id)}")
+    standing = {row[:2]: row[2] for row in session.tuples(rekeying.keyings(scheme_id))}
+    by_name = {row[:2]: row[2] for row in session.tuples(rekeying.keyings(scheme.name))}
+    fresh: defaultdict[str, list[tuple[str, str]]] = defaultdict(list)
+    keyed = 0
+    for commit, case, _, trials in groups:
+        if identity := past.identities[0].get((commit, names.get(case, case))):
+            keyed += trials
+            if not identity == standing.get((commit, case)) == by_name.get((commit, case)):
+                fresh[commit].append((case, identity))
+    keyings = list(_keyings(scheme_id, fresh))
+    reader.store.append([definition] * is_new + keyings)
+    return {
+        "scheme": scheme.name,
+        "id": scheme_id,
+        "appended": len(keyings),
+        "keyed": keyed,
+        "unkeyed": session.column("SELECT count(*) FROM internal.evidence")[0] - keyed,
+        "missing": past.missing,
+        "shallow": past.shallow,
+    }
+
+
+def rename(reader: Reader, old: str, new: str, reason: str | None) -> dict[str, Any]:
+    old_id, new_id = clean_name(old), clean_name(new)
+    if not old_id or not new_id or old_id == new_id:
+        raise InputError("expected two different case ids")
+    session = reader.session()
+    trials = dict(
+        session.tuples(f"SELECT case_id, count(*) FROM {Selection().sql(session)} GROUP BY ALL")
+    )
+    if old_id not in trials:
+        if called := rekeying.present_names(session).get(old_id):
+            raise InputError(f"{shown(old_id, 200)} is already renamed to {shown(called, 200)}")
+        hint = suggestion(old_id, list(trials))
+        raise NotFoundError(f"no trial has the case {shown(old_id, 200)}{hint}")
+    why = clean_message(reason or "")
+    record = new_record("rename", old=old_id, new=new_id, reason=why, nonce=_nonce())
+    (stored,) = reader.store.append([record])
+    return {"id": stored, "old": old_id, "new": new_id, "trials": trials[old_id]}
+
+
+def _keyings(scheme_id: str, fresh: dict[str, list[tuple[str, str]]]) -> Iterator[Record]:
+    for commit, identities in fresh.items():
+        for start in range(0, len(identities), _MOST_CASES):
+            some = dict(identities[start : start + _MOST_CASES])
+            yield new_record(
+                "keying", scheme=scheme_id, commit=commit, identities=some, nonce=_nonce()
+            )
+
+
+def _nonce() -> str:
+    """Lets the same thing be said again after it was retracted or overruled."""
+    return os.urandom(16).hex()
