@@ -9,9 +9,11 @@ import click
 
 from ledger.cli.output import emit, plain_text
 from ledger.cli.tables import print_text, short_id, short_time
+from ledger.cli.terminal import end_progress
 from ledger.errors import counted
 
 if TYPE_CHECKING:
+    from ledger.api import Ledger
     from ledger.decisions.decision import Decision
     from ledger.decisions.rule import Finding
 
@@ -21,6 +23,17 @@ EXIT_CODES = {
     "insufficient": 3,
 }
 _MOST_LISTED = 20
+_CITED_FIELDS = {
+    "case_id": "",
+    "model": "",
+    "run_id": "run ",
+    "retry": "retry ",
+    "branch": "on ",
+    "commit_sha": "at ",
+    "violations": "violated ",
+    "message": "",
+    "reason": "",
+}
 
 dry_run_option = click.option("--dry-run", is_flag=True, help="Answer, but store nothing.")
 
@@ -51,6 +64,21 @@ def emit_decision(output: str, decision: "Decision", body: Callable[[], None] | 
     return EXIT_CODES[decision.verdict]
 
 
+def explain_decision(book: "Ledger", decision: "Decision") -> None:
+    """A stored decision in full: every finding that it keeps, and the records behind each."""
+    records = book.get_many({each for finding in decision.findings for each in finding.cites})
+    end_progress()
+    print_verdict(decision)
+    about = f"Rule {decision.rule}, version {decision.rule_version}"
+    print_text(f"{about}, under the policy {short_id(decision.policy)}.")
+    print_figures(decision.question | decision.figures)
+    print_findings(decision.findings, most=None, cited=lambda each: _in_words(records.get(each)))
+    if decision.omitted:
+        counts = ", ".join(f"{count:,} {verdict}" for verdict, count in decision.omitted.items())
+        print_text(f"\nCounted, but not kept in the record: {counts}.")
+    print_provenance(decision)
+
+
 def print_verdict(decision: "Decision") -> None:
     print_text(f"{decision.verdict.replace('_', ' ').upper()}: {decision.summary}", bold=True)
 
@@ -59,7 +87,10 @@ def print_figures(figures: Mapping[str, Any]) -> None:
     if figures:
         click.echo()
     for name, value in figures.items():
-        print_text(f"{name}: {plain_text(value)}")
+        rows = value if isinstance(value, list) and value and isinstance(value[0], dict) else []
+        print_text(f"{name}: {'' if rows else _spelt(value)}")
+        for row in rows:
+            print_text(_spelt(row), indent=2)
 
 
 def print_findings(
@@ -76,8 +107,9 @@ def print_findings(
             click.echo()
             print_text(f"{finding.verdict}  {finding.subject}".replace("\n", r"\n"), bold=True)
             print_text(finding.reason.replace("\n", r"\n"), indent=2)
-            for record_id in finding.cites if cited else ():
-                print_text(f"{short_id(record_id)}  {cited and cited(record_id)}", indent=4)
+            if cited:
+                for record_id in finding.cites:
+                    print_text(f"{short_id(record_id)}  {cited(record_id)}", indent=4)
     if most and (more := [f"{n - most:,} {verdict}" for verdict, n in seen.items() if n > most]):
         print_text(f"\nNot listed: {', '.join(more)}; --format json or csv has all.")
 
@@ -94,3 +126,22 @@ def print_provenance(decision: "Decision") -> None:
         print_text(f"Decision {short_id(decision.id)} of {when} UTC {rests}.")
     else:
         print_text(f"A dry run: this decision {rests}, and was not stored.")
+
+
+def _spelt(value: object) -> str:
+    if isinstance(value, dict):
+        return ", ".join(f"{name} {_spelt(item)}" for name, item in value.items() if item != "")
+    if isinstance(value, list):
+        return " ".join(map(_spelt, value))
+    return f"{value:.4g}" if isinstance(value, float) else short_id(plain_text(value))
+
+
+def _in_words(record: Mapping[str, Any] | None) -> str:
+    if record is None:
+        return "not in the store"
+    is_trial = record["kind"] == "trial"
+    words = [record.get("outcome" if is_trial else "kind")]
+    for field, label in _CITED_FIELDS.items():
+        if field in record:
+            words.append(label + _spelt(record[field]).partition("\n")[0][:100])
+    return "  ".join(map(str, words))

@@ -6,6 +6,7 @@ from typing import Any
 
 import click
 
+from ledger.cli.decision import explain_decision
 from ledger.cli.options import Call, command, limit_option
 from ledger.cli.output import emit, plain_text, print_csv, print_json_rows
 from ledger.cli.rates import nothing_found
@@ -13,13 +14,14 @@ from ledger.cli.tables import Column, Row, print_table, print_text, short_id, sh
 from ledger.cli.terminal import end_progress, note
 from ledger.errors import counted
 from ledger.query.results import column_names, plain_rows
+from ledger.records.decision import malformation
 
 _MOST_TABLE_ROWS = 1000
 _SUMMARY_FIELDS = ("case_id", "outcome", "name", "version", "format", "blob", "reason")
 
 
 @command("log")
-@click.option("--kind", help="List the records of one kind, such as retraction or prompt.")
+@click.option("--kind", help="List the records of one kind, such as decision or retraction.")
 @limit_option(20, "entries")
 def log_command(call: Call, kind: str | None, limit: int) -> None:
     """What arrived when, newest first: one row for each batch.
@@ -29,13 +31,13 @@ def log_command(call: Call, kind: str | None, limit: int) -> None:
       ledger log --kind retraction
     """
     book = call.open()
-    rows = book.log(kind=kind, limit=limit)
+    rows = book.decisions(limit=limit) if kind == "decision" else book.log(kind=kind, limit=limit)
     if not rows:
         note(f"The store has no record of the kind {kind!r}." if kind else nothing_found(book))
     columns = [
         Column("received (UTC)", lambda row: short_time(row["received_at"])),
         Column(kind or "batch", lambda row: short_id(row["id"])),
-        *(_RECORD_COLUMNS if kind else _BATCH_COLUMNS),
+        *{None: _BATCH_COLUMNS, "decision": _DECISION_COLUMNS}.get(kind or None, _RECORD_COLUMNS),
     ]
     emit(call.output, rows, lambda: print_table(rows, columns) if rows else None)
 
@@ -48,6 +50,12 @@ def _holds(batch: Row) -> str:
 def _summary(row: Row) -> str:
     present = (row["record"][name] for name in _SUMMARY_FIELDS if name in row["record"])
     return "  ".join(short_id(plain_text(value)) for value in present)
+
+
+def _decision_state(row: Row) -> str:
+    if row["retracted"]:
+        return "retracted"
+    return f"stale: {'; '.join(row['stale'])}" if row["stale"] else "current"
 
 
 _BATCH_COLUMNS = [
@@ -63,6 +71,12 @@ _RECORD_COLUMNS = [
     Column("state", lambda row: "retracted" if row["retracted"] else "", hide_empty=True),
     Column("summary", _summary, shrinks="end"),
 ]
+_DECISION_COLUMNS = [
+    Column("rule"),
+    Column("verdict"),
+    Column("state", _decision_state, shrinks="end"),
+    Column("summary", lambda row: row["record"].get("summary"), shrinks="end", optional=1),
+]
 
 
 @command("show")
@@ -76,6 +90,8 @@ _RECORD_COLUMNS = [
 def show_command(call: Call, record_id: str, target: str | None) -> None:
     """One record. ID may be any unique prefix, or a blob's BLAKE3 or SHA-256.
 
+    A decision is shown in words, with the trials behind each finding.
+
     \b
     Example:
       ledger show 9f3c2a --restore work/
@@ -87,7 +103,10 @@ def show_command(call: Call, record_id: str, target: str | None) -> None:
         note(f"Restored to {target}.")
     for retraction in book.retractions(record_id):
         note(f"retracted by {short_id(retraction['id'])}: {retraction['reason']}", label="warning")
-    emit(call.output, record, lambda: None if target else _print_record(record))
+    if call.output == "table" and not malformation(record):
+        explain_decision(book, book.decision(record_id))
+    else:
+        emit(call.output, record, lambda: None if target else _print_record(record))
 
 
 def _print_record(record: dict[str, Any]) -> None:

@@ -15,7 +15,7 @@ _MOST_LISTED = 50
 @command("verify")
 @click.option("--head", metavar="ID", multiple=True, help="A batch that must still be there.")
 def verify_command(call: Call, head: tuple[str, ...]) -> int:
-    """Check every byte of the store, trusting no cache. Exits with 1 on any problem.
+    """Check every byte of the store and replay every decision. Exits with 1 on any problem.
 
     Hashes cannot show that the newest batch was dropped. Keep the heads that this prints
     somewhere else, and give them back with --head.
@@ -46,7 +46,8 @@ def _print_verification(found: Verification) -> None:
     if not found.ok:
         print_text(f"\nFAILED: {counted(len(found.problems), 'problem')} in {size}.", bold=True)
         return
-    print_text(f"OK: {size}.")
+    replayed = f"; {counted(found.decisions, 'decision')} replayed" if found.decisions else ""
+    print_text(f"OK: {size}{replayed}.")
     for head in found.heads[:_MOST_LISTED]:
         print_text(f"head {head}")
     if len(found.heads) > _MOST_LISTED:

@@ -9,7 +9,7 @@ A rule plugs in as one `rule.Rule`, listed in `registry.RULES`:
   file, and `policy.make_policy` takes the same settings from flags.
 - `gather(session, policy, question, at)` returns an `Evidence` and the rule's own facts. The
   `Evidence` only declares what counts: selections (start from `policy.selection(at)`), and the
-  ids of any other records. Read trials from `evidence.trials_sql()` and nowhere else; it leaves
+  ids of any other records. Read trials from `evidence.trials_sql(session)` only; it leaves
   cached trials out. The question is a small JSON object, such as the run to judge.
 - `judge(policy, facts, at)` is pure, and returns a `Judgement` with its `Finding`s.
 

@@ -97,7 +97,7 @@ def _measure(session: "Session", evidence: Evidence) -> tuple[int, str, bool]:
     hasher, count, has_ungradable = blake3(), 0, False
     for lines, trials, ungradable in session.tuples(
         "SELECT array_to_string(list_sort(list(id)), chr(10)), count(*),"
-        f" bool_or(outcome = 'ungradable') FROM {evidence.trials_sql()}"
+        f" bool_or(outcome = 'ungradable') FROM {evidence.trials_sql(session)}"
         " GROUP BY id[:2] ORDER BY id[:2]"
     ):
         hasher.update(f"{lines}\n".encode())
@@ -111,7 +111,7 @@ def _retractions(session: "Session", evidence: Evidence) -> list[Record]:
     """Those that took trials out of the evidence, largest first. Raises on a conflict in it."""
     if not (uncounted := session.uncounted):
         return []
-    trials = evidence.trials_sql()
+    trials = evidence.trials_sql(session)
     if conflicts := uncounted.tuples(
         f"SELECT id, case_id FROM {trials} WHERE id IN"
         " (SELECT id FROM internal.standing WHERE standing = 'conflict') ORDER BY id"

@@ -72,6 +72,13 @@ def _since(given: object) -> str:
     return clean_time(given.isoformat() if isinstance(given, date) else given)
 
 
+def _poolable(field: str) -> None:
+    try:
+        Selection(pool=[field]).sql()
+    except InputError as error:
+        raise InputError(str(error).removeprefix("pool: ")) from None
+
+
 Share = Annotated[float, Bounds(0, 1)]
 Chance = Annotated[float, Bounds(0, 1, exclusive=True)]
 Count = Annotated[int, Bounds(1)]
@@ -85,6 +92,8 @@ class Policy:
     case: str | None = None
     where: Annotated[dict[str, list[str]], Reads(_where)] = attrs.field(factory=dict)
     since: Annotated[str, Reads(_since)] | None = None
+    scheme: str | None = None
+    pool: list[Annotated[str, _poolable]] = attrs.field(factory=list)
     ungradable: Literal["exclude", "fail"] = "exclude"
 
     def selection(self, at: datetime, narrowed: Mapping[str, list[str]] = {}) -> Selection:
@@ -96,7 +105,9 @@ class Policy:
         if self.since:
             age = _AGE(self.since)
             since = at - int(age[1]) * _AGE_UNITS[age[2]] if age else parse_time(self.since)
-        return Selection(case=self.case, where=where, since=since)
+        return Selection(
+            case=self.case, where=where, since=since, scheme=self.scheme, pool=self.pool
+        )
 
 
 def read_policy(
@@ -129,6 +140,14 @@ def make_policy(cls: type[Settings], settings: Mapping[str, Any], origin: str = 
                 for line in cause.split("\n")
             )
         ) from None
+
+
+def check_value(name: str, value: object, kind: Any) -> Any:
+    """One argument, checked as a policy's value of that type would be."""
+    try:
+        return _converter().structure(value, kind)
+    except InputError as error:
+        raise InputError(f"{name}: {error}") from None
 
 
 def policy_record(rule: Rule[PolicyT, Any], policy: PolicyT) -> Record:

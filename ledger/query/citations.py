@@ -4,11 +4,13 @@ from typing import TYPE_CHECKING
 
 from ledger.errors import LedgerError, warn
 from ledger.query import lookup
+from ledger.query.cache import Tables
 from ledger.query.engine import literal
 from ledger.query.evidence import Evidence
 from ledger.query.session import Session
 from ledger.records.canonical import Record
 from ledger.records.decision import malformation
+from ledger.storage.catalog import Snapshot
 
 if TYPE_CHECKING:
     from duckdb import DuckDBPyConnection
@@ -27,8 +29,7 @@ def define_citations(session: Session, connection: "DuckDBPyConnection") -> None
 
     def cited(decision_id: str) -> str:
         try:
-            # A session of its own, since the caller's is in the middle of a query.
-            return _cited(Session(snapshot, tables), decisions[decision_id])
+            return _cited(snapshot, tables, decisions[decision_id])
         except (LedgerError, TypeError, AttributeError) as error:
             warn(f"the citations of decision {decision_id[:12]} cannot be derived: {error}")
             return ""
@@ -41,10 +42,11 @@ def define_citations(session: Session, connection: "DuckDBPyConnection") -> None
     connection.execute(f"CREATE VIEW citations AS {_union([_NO_ROWS, *branches])}")
 
 
-def _cited(session: Session, decision: Record) -> str:
+def _cited(snapshot: Snapshot, tables: Tables, decision: Record) -> str:
     evidence = Evidence.from_stored(decision["evidence"])
-    then = session.as_of(decision.get("heads", ()), decision.get("absent", ()))
-    trials = then.column(f"SELECT string_agg(id, ' ') FROM {evidence.trials_sql()}")
+    # Always a session of its own, since the caller's is in the middle of a query.
+    then = Session(snapshot, tables, decision.get("heads", []), unseen=decision.get("absent", ()))
+    trials = then.column(f"SELECT string_agg(id, ' ') FROM {evidence.trials_sql(then)}")
     return " ".join(filter(None, [*trials, *evidence.records, *evidence.decisions]))
 
 

@@ -2,12 +2,15 @@
 
 from collections.abc import Mapping, Sequence
 from datetime import datetime
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import attrs
 
 from ledger.query.selection import Selection
 from ledger.records.times import spell_time
+
+if TYPE_CHECKING:
+    from ledger.query.session import Session
 
 
 @attrs.frozen
@@ -19,9 +22,9 @@ class Evidence:
     decisions: Sequence[str] = ()
     """Earlier decisions that this one carries on from. They are not new evidence."""
 
-    def trials_sql(self) -> str:
-        """A subquery with the columns of `internal.evidence`, and each trial once."""
-        queries = [f"FROM {each.sql()} WHERE NOT cached" for each in self.trials]
+    def trials_sql(self, session: "Session | None" = None) -> str:
+        """A subquery with each trial once. It is quicker if told its session."""
+        queries = [f"FROM {each.sql(session)} WHERE NOT cached" for each in self.trials]
         # Later selections are as a rule the small ones, so they are the side to hash.
         parts = [
             query + "".join(f" AND id NOT IN (SELECT id {later})" for later in queries[place:])

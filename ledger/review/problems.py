@@ -23,3 +23,5 @@ class Verification:
     batches: int
     records: int
     blobs: int
+    decisions: int
+    """How many were replayed."""

@@ -1,14 +1,17 @@
 """Check a whole store from its bytes. No cache is trusted, and nothing is written."""
 
+import os
 from array import array
 from collections.abc import Iterable, Iterator
 from contextlib import closing
+from typing import NamedTuple
 
 from ledger import progress
 from ledger.errors import shown
 from ledger.parallel import map_in_order
 from ledger.query import lookup
 from ledger.query.reader import Reader
+from ledger.records.batch import Batch
 from ledger.records.canonical import Record
 from ledger.records.retraction import withdrawn
 from ledger.records.trial import repeated
@@ -22,6 +25,7 @@ from ledger.storage.segment import COMPRESSED, Segment, is_segment_name
 from ledger.storage.store import Store
 
 _USUAL_COMPRESSION = 8
+_MOST_REPLAYS_AT_ONCE = 4
 
 
 def verify(store: Store, heads: Iterable[str] = ()) -> Verification:
@@ -32,9 +36,11 @@ def verify(store: Store, heads: Iterable[str] = ()) -> Verification:
     audit = _Audit(store, snapshot, log.contents(snapshot))
     is_readable = not problems
     problems += [*audit.unpinned(pinned), *audit.absences(), *audit.blobs()]
-    if is_readable and audit.has_repeated_keys():
+    decisions = audit.decisions()
+    if is_readable and (decisions or audit.has_repeated_keys()):
         with closing(Reader(store, distrusting=log.snapshot)) as reader:
             problems += _conflicts(reader)
+            problems += _false_decisions(reader, decisions)
     return Verification(
         ok=not problems,
         heads=snapshot.history.heads,
@@ -42,7 +48,17 @@ def verify(store: Store, heads: Iterable[str] = ()) -> Verification:
         batches=len(audit.contents),
         records=sum(each.count for each in audit.contents.values()),
         blobs=audit.blob_count,
+        decisions=len(decisions) if is_readable else 0,
     )
+
+
+class _Landed(NamedTuple):
+    """A decision, and where it first stood."""
+
+    id: str
+    record: Record
+    batch: Batch
+    file: str
 
 
 class _Log:
@@ -103,6 +119,17 @@ class _Audit:
             hashes += each.key_hashes
         return bool(repeated(hashes))
 
+    def decisions(self) -> list[_Landed]:
+        """Those that stand. Retracting a decision takes back its claim."""
+        retracted = {each for record in self._standing() for each in record.get("records", ())}
+        found: dict[str, _Landed] = {}
+        for batch in sorted(self._history.batches.values(), key=lambda b: (b.received_at, b.id)):
+            held = self.contents[batch.id]
+            for record_id, record in held.others.items():
+                if record["kind"] == "decision" and record_id not in retracted:
+                    found.setdefault(record_id, _Landed(record_id, record, batch, held.file))
+        return list(found.values())
+
     def unpinned(self, heads: list[str]) -> Iterator[Problem]:
         for head in heads:
             if not any(batch_id.startswith(head) for batch_id in self.contents):
@@ -154,12 +181,16 @@ class _Audit:
         return None
 
     def _explained_absences(self) -> set[str]:
+        return {absent for each in self._standing() for absent in each.get("absent", ())}
+
+    def _standing(self) -> list[Record]:
+        """The retractions that hold."""
         retracted_by: dict[str, list[str]] = {}
         for retraction_id, record in self._retractions.items():
             for target in self._retractions.keys() & record.get("records", ()):
                 retracted_by.setdefault(target, []).append(retraction_id)
-        standing = self._retractions.keys() - withdrawn(retracted_by)
-        return {absent for each in standing for absent in self._retractions[each].get("absent", ())}
+        undone = withdrawn(retracted_by)
+        return [record for each, record in self._retractions.items() if each not in undone]
 
     def _of_kind(self, kind: str) -> dict[str, Record]:
         return {k: v for k, v in self._records.items() if v["kind"] == kind and v.get("v") == 1}
@@ -172,3 +203,23 @@ def _conflicts(reader: Reader) -> Iterator[Problem]:
             f"{shown(case_id, 200)}; neither counts until all but one are retracted"
         )
         yield Problem("conflict", message, record=sides[0])
+
+
+def _false_decisions(reader: Reader, decisions: list[_Landed]) -> Iterator[Problem]:
+    if not decisions:
+        return
+    from concurrent.futures import ThreadPoolExecutor
+
+    from ledger.decisions.replay import replay
+
+    session = reader.session()
+    # Most of a replay is DuckDB planning queries, on one core and without Python's lock.
+    pool = ThreadPoolExecutor(min(os.cpu_count() or 1, _MOST_REPLAYS_AT_ONCE))
+    try:
+        faults = pool.map(lambda each: replay(session, each.record, each.batch), decisions)
+        for done, (landed, fault) in enumerate(zip(decisions, faults, strict=True), 1):
+            progress.report("Replaying decisions", done, len(decisions))
+            if fault:
+                yield Problem(fault.kind, fault.message, landed.file, record=landed.id)
+    finally:
+        pool.shutdown(cancel_futures=True)

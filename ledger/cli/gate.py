@@ -1,0 +1,159 @@
+"""`gate` and `quarantine`."""
+
+from collections import Counter
+from typing import TYPE_CHECKING
+
+import click
+
+from ledger.cli.decision import dry_run_option, emit_decision, print_findings
+from ledger.cli.options import Call, command
+from ledger.cli.output import emit
+from ledger.cli.tables import Column, print_table, print_text, short_id
+from ledger.cli.terminal import note
+from ledger.errors import counted
+
+if TYPE_CHECKING:
+    from ledger.decisions.decision import Decision
+
+_QUIET = ("healthy", "insufficient")
+
+
+@command("gate")
+@click.option("--policy", type=click.Path(), metavar="FILE", help="A TOML file; none is needed.")
+@click.option("--run", metavar="ID", help="The run to judge.  [default: the newest]")
+@click.option(
+    "--main",
+    "branches",
+    multiple=True,
+    metavar="BRANCH",
+    help="The branch whose runs make history.  [default: main, master]",
+)
+@click.option("--retired", multiple=True, metavar="GLOB", help="Cases removed on purpose.")
+@click.option(
+    "--require-history/--no-require-history",
+    default=None,
+    help="Whether a run can pass before any case has qualified.  [default: it cannot]",
+)
+@click.option("--all", "list_all", is_flag=True, help="List every case, also the healthy ones.")
+@dry_run_option
+def gate_command(
+    call: Call,
+    policy: str | None,
+    run: str | None,
+    branches: tuple[str, ...],
+    retired: tuple[str, ...],
+    require_history: bool | None,
+    list_all: bool,
+    dry_run: bool,
+) -> int:
+    """May this run merge? Exits with 0 for yes, 1 for no, and 3 for too little evidence.
+
+    The run is held against the main branch's history. A failure blocks, unless that history
+    shows the case to be flaky or it was quarantined by hand. A flag replaces the policy's value.
+
+    \b
+    Example:
+      ledger import reports/ --run-id 4711 --branch fix-login
+      ledger gate --run 4711
+    """
+    decision = call.open().gate(
+        policy,
+        run=run,
+        dry_run=dry_run,
+        branches=branches or None,
+        retired=retired or None,
+        require_history=require_history,
+    )
+    return emit_decision(call.output, decision, lambda: _print_gate(decision, list_all))
+
+
+def _print_gate(decision: "Decision", list_all: bool) -> None:
+    runs = decision.question.get("runs", [])
+    judged = f"Run {short_id(runs[0])}" if runs else "The newest trial of each case"
+    if runs[1:]:
+        judged = f"{counted(len(runs), 'file')} imported together"
+    verdicts = Counter(each.verdict for each in decision.findings)
+    counts = [f"{count:,} {verdict}" for verdict, count in verdicts.items()]
+    if counts:
+        print_text(f"{judged}: {', '.join(counts)}.")
+    if list_all:
+        print_findings(decision.findings, most=None)
+    else:
+        print_findings([each for each in decision.findings if each.verdict not in _QUIET])
+    if decision.figures["tiers"]:
+        click.echo()
+        print_table(decision.figures["tiers"], _TIER_COLUMNS)
+
+
+_TIER_COLUMNS = [
+    Column(
+        "tier",
+        lambda row: row["tier"] + " (does not block)" * (not row["blocks"]),
+        shrinks="end",
+        hide_empty=True,
+    ),
+    Column("cases", right=True),
+    Column("qualified", right=True),
+    Column("more trials needed", "trials_needed", right=True),
+]
+
+
+@command("quarantine")
+@click.argument("case", required=False)
+@click.option("--owner", help="Who will mend it.")
+@click.option("--reason", help="Why it goes in, or comes out.")
+@click.option("--days", type=int, help="How long the entry holds.  [default: 56]")
+@click.option("--tracking", metavar="TEXT", help="The issue that follows it up.")
+@click.option("--cause", metavar="TEXT", help="The kind of fault, if the policy asks for one.")
+@click.option("--release", is_flag=True, help="Take the case out of quarantine.")
+def quarantine_command(
+    call: Call,
+    case: str | None,
+    owner: str | None,
+    reason: str | None,
+    days: int | None,
+    tracking: str | None,
+    cause: str | None,
+    release: bool,
+) -> None:
+    """List the quarantined cases; with CASE, put one in or take it out.
+
+    A quarantined case still runs and is recorded, but its failures do not block the gate.
+
+    \b
+    Example:
+      ledger quarantine 'tests/test_pay.py::test_refund' --owner payments --reason 'races the clock'
+      ledger quarantine 'tests/test_pay.py::test_refund' --release --reason 'clock is frozen now'
+    """
+    entering = any(each is not None for each in (owner, days, tracking, cause))
+    if case is None:
+        if entering or release or reason is not None:
+            raise click.UsageError("name the CASE")
+        rows = call.open().quarantined()
+        if not rows:
+            note("No case is in quarantine.")
+        emit(call.output, rows, lambda: print_table(rows, _LIST_COLUMNS) if rows else None)
+        return
+    if release and entering:
+        raise click.UsageError("--release takes only --reason")
+    if not reason or not (release or owner):
+        raise click.UsageError("give --reason" if release else "give --owner and --reason")
+    book = call.open()
+    if release:
+        entry = book.release(case, reason=reason)
+    else:
+        entry = book.quarantine(
+            case, owner=owner or "", reason=reason, days=days, tracking=tracking, cause=cause
+        )
+    done = f"{'Released' if release else 'Quarantined'} {case!r}: record {short_id(entry)}."
+    emit(call.output, {"id": entry}, lambda: print_text(done))
+
+
+_LIST_COLUMNS = [
+    Column("case", "case_id", shrinks="middle"),
+    Column("owner", lambda row: row["owner"] or "(automatic)", shrinks="end"),
+    Column("since", lambda row: row["since"][:10], optional=2),
+    Column("until", lambda row: row["until"][:10]),
+    Column("tracking", shrinks="end", hide_empty=True, optional=1),
+    Column("reason", shrinks="end"),
+]

@@ -1,0 +1,79 @@
+"""Which trials make up the run to judge."""
+
+from datetime import datetime
+from typing import TYPE_CHECKING, Any
+
+from ledger.decisions.gate.policy import GatePolicy
+from ledger.decisions.rule import Question
+from ledger.errors import NotFoundError, shown
+from ledger.query import lookup
+from ledger.query.engine import literal, literal_rows
+from ledger.query.selection import Selection
+
+if TYPE_CHECKING:
+    from ledger.query.session import Session
+
+# An imported file that names no run is a run of its own, named by the file's digest.
+IS_FILE_RUN = "regexp_matches(run_id, '^[0-9a-f]{64}')"
+
+
+def ask(session: "Session", policy: GatePolicy, run: str | None, at: datetime) -> Question:
+    """The question for a run, by default the newest: its `runs`, and their `commit` or `branch`."""
+    if run is not None:
+        run = lookup.find_run(session, run)
+        if not _newest(session, policy.selection(at, {"run_id": [run]})):
+            cause = "are all retracted, or outside the policy's `case`, `where` and `since`"
+            raise NotFoundError(f"the trials of run {shown(run, 80)} {cause}")
+        return {"runs": [run]}
+    selection = policy.selection(at)
+    if not (newest := _newest(session, selection)):
+        return {}
+    *_, run_id, is_file, batch, commit, branch = newest
+    if run_id is None:
+        return {"branch": branch or ""}
+    if not is_file:
+        return {"runs": [run_id]}
+    # Files that were imported together are shards of one run.
+    runs = session.column(
+        f"SELECT DISTINCT run_id FROM {selection.sql(session)} WHERE {IS_FILE_RUN}"
+        f" AND batch IN {literal_rows(_whole_append(session, batch))}"
+        f" AND coalesce(commit_sha, '') = {literal(commit or '')}"
+    )
+    return {"runs": sorted({run_id, *runs}), "commit": commit or ""}
+
+
+def run_selection(policy: GatePolicy, question: Question, at: datetime) -> Selection:
+    narrowed = {"run_id": question.get("runs", [""])}
+    for key, field in (("commit", "commit_sha"), ("branch", "branch")):
+        if key in question:
+            narrowed[field] = [question[key]]
+    return policy.selection(at, narrowed)
+
+
+def _newest(session: "Session", selection: Selection) -> tuple[Any, ...] | None:
+    """Trials in conflict count here: their run must be refused, not passed over for an older."""
+    query = (
+        f"SELECT happened_at, received_at, line, id, run_id, {IS_FILE_RUN}, batch, commit_sha,"
+        f" branch FROM {selection.sql(session)}"
+    )
+    newest = "ORDER BY happened_at DESC, received_at DESC, line DESC, id DESC LIMIT 1"
+    found = session.tuples(f"{query} {newest}")
+    if session.uncounted:
+        in_conflict = "id IN (SELECT id FROM internal.standing WHERE standing = 'conflict')"
+        found += session.uncounted.tuples(f"{query} WHERE {in_conflict} {newest}")
+    return max(found, key=lambda row: row[:4], default=None)
+
+
+def _whole_append(session: "Session", batch: str) -> set[str]:
+    """A large append is a chain of batches, all but the last marked `more`."""
+    held = session.snapshot.history.batches
+    links = [
+        {each.id, parent}
+        for each in held.values()
+        for parent in each.parents
+        if parent in held and held[parent].more
+    ]
+    chain = {batch}
+    while more := [link for link in links if len(link & chain) == 1]:
+        chain.update(*more)
+    return chain
