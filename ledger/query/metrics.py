@@ -113,9 +113,16 @@ def per_series(
 
 
 def tallying(
-    session: "Session", trials: str, metrics: Sequence[Metric], ungradable: str
+    session: "Session",
+    trials: str,
+    metrics: Sequence[Metric],
+    ungradable: str,
+    pool: str | None = None,
 ) -> Tallying:
-    """How to tally these metrics over any groups of `trials`, a subquery."""
+    """How to tally these metrics over any groups of `trials`, a subquery.
+
+    The worst score and the most gold are those of `pool`, by default the same trials.
+    """
     forfeits = "U" in failing_letters(ungradable)
     rows = statement(
         "metric_rows",
@@ -123,7 +130,7 @@ def tallying(
         graded="('passed', 'failed', 'ungradable')" if forfeits else "('passed', 'failed')",
         borrows_gold=forfeits and any(metric.reads_counts for metric in metrics),
     )
-    columns = (_tally_sql(session, trials, metric, forfeits) for metric in metrics)
+    columns = (_tally_sql(session, pool or trials, metric, forfeits) for metric in metrics)
     return Tallying(", ".join(columns), f"({rows})")
 
 

@@ -1,0 +1,1 @@
+"""Pick a model or a cascade. `docs/select.md` is the manual."""
