@@ -21,7 +21,6 @@ MOST_ADDED_MS = 0.25
 def make_project(folder: Path, tests: int) -> None:
     folder.mkdir()
     (folder / "pytest.ini").write_text("[pytest]\n")
-    (folder / ".gitignore").write_text("__pycache__\n")
     for first in range(0, tests, TESTS_PER_FILE):
         numbers = range(first, min(first + TESTS_PER_FILE, tests))
         code = "".join(f"def test_{number}(): pass\n" for number in numbers)
@@ -39,7 +38,11 @@ def children_seconds() -> float:
 def seconds(folder: Path, flags: list[str]) -> float:
     shutil.rmtree(folder / "store", ignore_errors=True)
     command = [sys.executable, "-m", "pytest", "-q", "-p", "no:cacheprovider", *flags]
-    environment = os.environ | {"LEDGER_STORE": str(folder / "store")}
+    environment = os.environ | {
+        "LEDGER_STORE": str(folder / "store"),
+        "PYTHONDONTWRITEBYTECODE": "",
+        "PYTHONPYCACHEPREFIX": str(folder.with_name("bytecode")),
+    }
     before = children_seconds()
     subprocess.run(command, cwd=folder, env=environment, check=True, capture_output=True)
     return children_seconds() - before

@@ -31,13 +31,14 @@ class Journal:
             if text not in self._prompt_ids:
                 self._prompt_ids[text] = self._prompts.imported_prompt("prompt", text)
             fields["prompt"] = self._prompt_ids[text]
-        trial = clean_fields(fields)
+        # `clean_fields` takes its slow way where a field is `None`.
+        trial = clean_fields({name: item for name, item in fields.items() if item is not None})
         self._citations.stamp(trial)
         self._lines.append(trial_line(trial))
         self.outcomes[trial["outcome"]] += 1
 
     def write(self) -> None:
-        """If this fails or is interrupted, the trials wait for the next time."""
+        """If this fails, the trials wait for the next time."""
         if not self._lines:
             return
         prompts = map(record_line, self._prompts.land_blobs(self._reader))

@@ -34,7 +34,7 @@ class Quarantine:
             forget_failed_subtests(self._config, report)
         return (yield)
 
-    def pytest_terminal_summary(self, terminalreporter: pytest.TerminalReporter) -> None:
+    def pytest_terminal_summary(self, terminalreporter: "pytest.TerminalReporter") -> None:
         for nodeid in sorted(self._excused):
             reason = self._reasons[case_id_of(nodeid, self._config)]
             terminalreporter.write_line(f"ledger: {nodeid} failed in quarantine: {reason}")

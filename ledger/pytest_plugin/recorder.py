@@ -2,19 +2,18 @@
 
 import logging
 from collections import defaultdict
-from collections.abc import Iterable
 from typing import Any
 
 import pytest
 
-from ledger.errors import InputError, LedgerError, counted
+from ledger.errors import LedgerError, counted
 from ledger.formats.runner_reports import Executions
 from ledger.ingest.live import LiveRun
 from ledger.ingest.surroundings import overlaid
 from ledger.pytest_plugin.attempts import Attempt, Attempts, worker_of
 from ledger.pytest_plugin.journal import Journal
 from ledger.pytest_plugin.names import case_id_of
-from ledger.pytest_plugin.termination import OnTermination
+from ledger.pytest_plugin.termination import OnTermination, uninterrupted
 from ledger.query.reader import Reader
 from ledger.records.trial import OUTCOMES
 
@@ -45,6 +44,7 @@ class Recorder:
         self._config, self._reader, self._run = config, reader, run
         self._journal = Journal(reader)
         self._attempts = Attempts()
+        self._ended: list[Attempt] = []
         self._executions: defaultdict[str, Executions] = defaultdict(Executions)
         self._to_rerun: set[tuple[str, str]] = set()
         self._interrupted_workers: set[str] = set()
@@ -62,19 +62,17 @@ class Recorder:
         if not report.passed:
             attempt = Attempt(report.nodeid)
             attempt.add(report)
-            with self._termination.held():
-                self._record([attempt])
+            self._ended.append(attempt)
 
     @pytest.hookimpl(trylast=True)
     def pytest_runtest_logreport(self, report: pytest.TestReport) -> None:
         if self._interrupted_workers and worker_of(report) in self._interrupted_workers:
             return  # xdist reports the test of an interrupted worker as crashed
-        with self._termination.held():
-            self._record(self._attempts.add(report))
-            # The report's clock is one that a test cannot have frozen.
-            if report.when == "teardown" and abs(report.stop - self._written_at) > _WRITE_EVERY_S:
-                self._written_at = report.stop
-                self._write()
+        self._ended += self._attempts.add(report)
+        # The report's clock is one that a test cannot have frozen.
+        if report.when == "teardown" and abs(report.stop - self._written_at) > _WRITE_EVERY_S:
+            self._written_at = report.stop
+            self._write()
 
     @pytest.hookimpl(optionalhook=True)
     def pytest_testnodedown(self, node: Any, error: object) -> None:
@@ -83,29 +81,20 @@ class Recorder:
 
     @pytest.hookimpl(tryfirst=True)
     def pytest_sessionfinish(self, session: pytest.Session) -> None:
-        with self._termination.held():
-            self._write_all()
-            self._reader.close()
-            self._reader.store.close()
+        self._write_all()
         self._termination.remove()
+        self._reader.close()
+        self._reader.store.close()
         if (self._journal.waiting or self._refused) and session.exitstatus == pytest.ExitCode.OK:
             session.exitstatus = pytest.ExitCode.INTERNAL_ERROR
 
-    def pytest_terminal_summary(self, terminalreporter: pytest.TerminalReporter) -> None:
+    def pytest_terminal_summary(self, terminalreporter: "pytest.TerminalReporter") -> None:
         for warning in self._warnings.messages:
             terminalreporter.write_line(f"ledger: warning: {warning}", yellow=True)
         for problem in self._problems():
             terminalreporter.write_line(f"ledger: {problem}", red=True)
         if not self._journal.waiting:
             terminalreporter.write_line(f"ledger: {self._summary()}")
-
-    def _record(self, attempts: Iterable[Attempt]) -> None:
-        for attempt in attempts:
-            try:
-                with self._warnings:
-                    self._journal.add(self._trial(attempt))
-            except InputError as error:
-                self._refused.append(f"{attempt.nodeid} was not stored: {error}")
 
     def _trial(self, attempt: Attempt) -> dict[str, Any]:
         case_id, file = case_id_of(attempt.nodeid, self._config), attempt.nodeid.partition("::")[0]
@@ -119,14 +108,21 @@ class Recorder:
         return overlaid(trial, attempt.notes) if attempt.notes else trial
 
     def _write(self) -> None:
-        try:
-            with self._warnings:
+        with uninterrupted(), self._warnings:
+            # Trials are made in bulk: between tests, the processor's caches are cold.
+            ended, self._ended = self._ended, []
+            for attempt in ended:
+                try:
+                    self._journal.add(self._trial(attempt))
+                except LedgerError as error:
+                    self._refused.append(f"{attempt.nodeid} was not stored: {error}")
+            try:
                 self._journal.write()
-        except (LedgerError, OSError) as error:
-            self._store_problem = error
+            except (LedgerError, OSError) as error:
+                self._store_problem = error
 
     def _write_all(self) -> None:
-        self._record(self._attempts.unfinished())
+        self._ended += self._attempts.unfinished()
         self._write()
 
     def _problems(self) -> list[str]:

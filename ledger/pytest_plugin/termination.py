@@ -1,4 +1,4 @@
-"""Last words on SIGTERM, after which the process dies of it as it would have."""
+"""Keep a signal from costing the trials that are finished."""
 
 import os
 import signal
@@ -8,14 +8,14 @@ from contextlib import contextmanager
 
 
 class OnTermination:
+    """Last words on SIGTERM, after which the process dies of it as it would have."""
+
     def __init__(self, last_words: Callable[[], None]) -> None:
         self._last_words = last_words
-        self._held = self._received = False
 
     def install(self) -> None:
         """Does nothing if the signal is already someone else's."""
-        is_main = threading.current_thread() is threading.main_thread()
-        if is_main and signal.getsignal(signal.SIGTERM) == signal.SIG_DFL:
+        if _gets_signals() and signal.getsignal(signal.SIGTERM) == signal.SIG_DFL:
             signal.signal(signal.SIGTERM, self._handle)
             if hasattr(os, "register_at_fork"):
                 # A test's forked child must not write this process's trials again.
@@ -25,23 +25,31 @@ class OnTermination:
         if signal.getsignal(signal.SIGTERM) == self._handle:
             signal.signal(signal.SIGTERM, signal.SIG_DFL)
 
-    @contextmanager
-    def held(self) -> Iterator[None]:
-        """A signal that comes within this block waits for its end."""
-        self._held = True
-        try:
-            yield
-        finally:
-            self._held = False
-            if self._received:
-                self._handle()
-
     def _handle(self, *_: object) -> None:
-        self._received = True
-        if not self._held:
-            self._held = True
-            try:
-                self._last_words()
-            finally:
-                signal.signal(signal.SIGTERM, signal.SIG_DFL)
-                signal.raise_signal(signal.SIGTERM)
+        try:
+            self._last_words()
+        finally:
+            signal.signal(signal.SIGTERM, signal.SIG_DFL)
+            signal.raise_signal(signal.SIGTERM)
+
+
+@contextmanager
+def uninterrupted() -> Iterator[None]:
+    """Ctrl-C and SIGTERM wait for the end of this block."""
+    received: list[int] = []
+    handlers = {
+        number: signal.signal(number, lambda number, _frame: received.append(number))
+        for number in (signal.SIGINT, signal.SIGTERM)
+        if _gets_signals() and callable(signal.getsignal(number))
+    }
+    try:
+        yield
+    finally:
+        for number, handler in handlers.items():
+            signal.signal(number, handler)
+        for each in received:
+            signal.raise_signal(each)
+
+
+def _gets_signals() -> bool:
+    return threading.current_thread() is threading.main_thread()
