@@ -29,6 +29,14 @@ def program(name):
     return shutil.which(name) or unavailable(f"{name} is not installed")
 
 
+def installed(relative):
+    """A path in the folder that `tools/install-programs` filled."""
+    folder = os.environ.get("LEDGER_TEST_PROGRAMS")
+    if not folder or not Path(folder, relative).exists():
+        unavailable(f"no {relative} under LEDGER_TEST_PROGRAMS; see tools/install-programs")
+    return Path(folder, relative).resolve()
+
+
 def in_own_mounts(script):
     """Run a shell script that may mount file systems, which nothing else sees."""
     unshare = [program("unshare"), "--map-root-user", "--mount"]
@@ -36,3 +44,9 @@ def in_own_mounts(script):
         unavailable("this machine does not allow mount namespaces")
     done = subprocess.run([*unshare, "sh", "-ec", script], capture_output=True, text=True)
     assert done.returncode == 0, done.stderr
+
+
+def without_ci():
+    """This environment, less what would make a child think that it is a CI job."""
+    marks = ("CI", "GITHUB_", "GITEA_", "FORGEJO_", "GITLAB_", "BUILDKITE", "JENKINS_")
+    return {name: value for name, value in os.environ.items() if not name.startswith(marks)}

@@ -3,19 +3,42 @@
 from typing import Self
 
 from ledger.api.base import PathLike
+from ledger.api.certify import Certifying
 from ledger.api.choose import Choosing
+from ledger.api.conform import Conforming
 from ledger.api.execute import Executing
+from ledger.api.export import Exporting
 from ledger.api.gate import Gating
 from ledger.api.keep import Keeping
 from ledger.api.look import Looking
+from ledger.api.pins import Pinning
 from ledger.api.record import Recording
+from ledger.api.report import Reporting
 from ledger.api.review import Reviewing
+from ledger.api.run import Running
 from ledger.api.series import Keying
+from ledger.api.share import Sharing
 from ledger.storage.layout import find_store
 from ledger.storage.store import Store
 
 
-class Ledger(Recording, Executing, Looking, Keying, Gating, Choosing, Reviewing, Keeping):
+class Ledger(
+    Recording,
+    Executing,
+    Running,
+    Looking,
+    Reporting,
+    Keying,
+    Gating,
+    Choosing,
+    Certifying,
+    Conforming,
+    Reviewing,
+    Pinning,
+    Sharing,
+    Keeping,
+    Exporting,
+):
     """One store. Any number of processes may have it open, and threads may share one object."""
 
     @classmethod

@@ -15,6 +15,7 @@ COMMANDS = {
         "append": ("record", "Store one trial."),
         "import": ("importing", "Store the trials in result files."),
         "exec": ("execute", "Run a command, and store how it ended."),
+        "run": ("run", "Run agents on frozen fixtures, and store what an oracle finds."),
         "add": ("record", "Store a fixture, prompt, harness or blob."),
         "retract": ("record", "Stop records from counting, or erase a blob."),
     },
@@ -24,6 +25,7 @@ COMMANDS = {
         "log": ("look", "What arrived when."),
         "show": ("look", "One record, or its files."),
         "sql": ("look", "Run one SELECT over the views."),
+        "report": ("report", "Write one HTML page of it all."),
     },
     "Key series": {
         "identity": ("identity", "Each case's identity at a commit."),
@@ -38,12 +40,26 @@ COMMANDS = {
         "quarantine": ("gate", "List quarantined cases, or change the list by hand."),
         "compare": ("compare", "Is one model, prompt or commit better than another?"),
         "select": ("select", "Pick a model or a cascade."),
+        "split": ("split", "Cut a pool of cases into parts, and list what is still sealed."),
+        "register": ("certify", "Fix an experiment before it runs."),
+        "certify": ("certify", "Apply a registration's rules to its trials."),
+        "conform": ("conform", "Check that an agent harness reports what really happened."),
     },
     "Review": {
         "verify": ("verify", "Check every byte of the store."),
+        "pins": ("pins", "Check the hashes that documents quote."),
+        "review": ("review", "Check all the evidence in a pull request."),
+        "sign": ("sign", "Sign the history with an SSH key."),
+        "publish": ("publish", "Post a decision on an issue or pull request."),
     },
     "Keep": {
+        "push": ("share", "Send what a folder or bucket lacks."),
+        "pull": ("share", "Take in a remote, another store or CI artifacts."),
         "pack": ("keep", "Join small segments, and compress them."),
+        "export": (
+            "export",
+            "Write the trials for other tools, or one decision with its evidence.",
+        ),
     },
 }
 _MODULES = {name: entry[0] for group in COMMANDS.values() for name, entry in group.items()}

@@ -10,6 +10,8 @@ RULES = {
     "gate": "ledger.decisions.gate.rule:RULE",
     "compare": "ledger.decisions.compare.rule:RULE",
     "select": "ledger.decisions.select.rule:RULE",
+    "certify": "ledger.decisions.certify.rule:RULE",
+    "conform": "ledger.decisions.conform.rule:RULE",
 }
 
 

@@ -12,6 +12,7 @@ from ledger.query.cache import Tables
 from ledger.query.columns import listed
 from ledger.query.engine import connect, literal_paths, literal_rows, parquet, statement
 from ledger.query.parts import disputed_query, no_rows
+from ledger.query.results import check_only_reads
 from ledger.records.batch import ancestry
 from ledger.records.retraction import withdrawn
 from ledger.records.trial import FIELDS, SERIES
@@ -110,9 +111,7 @@ class Session:
     def select(self, query: str) -> duckdb.DuckDBPyRelation:
         """A user's query over the public views."""
         try:
-            statements = self._public.extract_statements(query)
-            if [each.type for each in statements] != [duckdb.StatementType.SELECT]:
-                raise InputError("expected exactly one SELECT statement")
+            check_only_reads(self._public.cursor(), query)
             return (self._citing if _MAY_NEED_CITATIONS(query) else self._public).sql(query)
         except (duckdb.Error, UnicodeError) as error:
             raise InputError(f"the query failed: {error}") from None

@@ -1,18 +1,10 @@
-"""Write a tiny project, and run a real runner from `tools/install-runners` on it."""
+"""Write a tiny project, and run a real runner from `tools/install-programs` on it."""
 
 import os
 import subprocess
-from pathlib import Path
 from textwrap import dedent
 
-from tests.support import unavailable
-
-
-def installed(relative):
-    folder = os.environ.get("LEDGER_TEST_RUNNERS")
-    if not folder or not Path(folder, relative).exists():
-        unavailable(f"no {relative} under LEDGER_TEST_RUNNERS; see tools/install-runners")
-    return Path(folder, relative).resolve()
+from tests.support import installed
 
 
 def write(root, files):

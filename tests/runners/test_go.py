@@ -4,7 +4,7 @@ from tests.formats.reading import read
 from tests.formats.runner_samples import first_of, histories
 from tests.runners.projects import installed, run, write
 
-pytestmark = pytest.mark.runners
+pytestmark = pytest.mark.programs
 
 FILES = {
     "go.mod": "module shop\ngo 1.24\n",

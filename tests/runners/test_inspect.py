@@ -10,7 +10,7 @@ from ledger.records.trial import key_bytes, result_bytes
 from tests.formats.reading import outcomes, read
 from tests.support import unavailable
 
-pytestmark = pytest.mark.runners
+pytestmark = pytest.mark.programs
 
 TASKS = """
 import os
@@ -71,9 +71,9 @@ def folder(tmp_path_factory):
 
 @pytest.fixture(scope="module")
 def inspect(folder):
-    runners = os.environ.get("LEDGER_TEST_RUNNERS")
+    runners = os.environ.get("LEDGER_TEST_PROGRAMS")
     if not runners or not (program := Path(runners, "inspect/bin/inspect")).exists():
-        unavailable("Inspect is not installed under LEDGER_TEST_RUNNERS")
+        unavailable("Inspect is not installed under LEDGER_TEST_PROGRAMS")
     homes = {"XDG_DATA_HOME": str(folder / "data"), "XDG_CACHE_HOME": str(folder / "cache")}
 
     def run(*arguments, **variables):

@@ -5,7 +5,7 @@ from tests.formats.runner_samples import first_of, histories
 from tests.runners.projects import run, write
 from tests.support import program
 
-pytestmark = pytest.mark.runners
+pytestmark = pytest.mark.programs
 
 FILES = {
     "test/a.test.mjs": """

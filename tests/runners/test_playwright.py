@@ -4,7 +4,7 @@ from tests.formats.reading import outcomes, read
 from tests.formats.runner_samples import histories
 from tests.runners.projects import node_project, run
 
-pytestmark = pytest.mark.runners
+pytestmark = pytest.mark.programs
 
 FILES = {
     "playwright.config.js": """

@@ -1,0 +1,7 @@
+"""Taking the evidence elsewhere."""
+
+from ledger.api.base import Base
+
+
+class Exporting(Base):
+    pass

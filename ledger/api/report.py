@@ -1,0 +1,7 @@
+"""Showing the evidence to others."""
+
+from ledger.api.base import Base
+
+
+class Reporting(Base):
+    pass
