@@ -58,7 +58,7 @@ COMMANDS = {
         "pack": ("keep", "Join small segments, and compress them."),
         "export": (
             "export",
-            "Write the trials for other tools, or one decision with its evidence.",
+            "Write trials for other tools, or a decision with its evidence.",
         ),
     },
 }
