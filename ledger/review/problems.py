@@ -14,6 +14,16 @@ class Problem:
     record: str | None = None
 
 
+@attrs.frozen
+class Signature:
+    """A good signature by an allowed signer."""
+
+    id: str
+    signer: str
+    signed_at: str
+    heads: list[str]
+
+
 @attrs.frozen(kw_only=True)
 class Verification:
     ok: bool
@@ -25,3 +35,10 @@ class Verification:
     blobs: int
     decisions: int
     """How many were replayed."""
+    since: str | None = None
+    """The commit that the store was compared with."""
+    signatures: list[Signature] = attrs.field(factory=list)
+    unsigned_batches: int | None = None
+    """How many no such signature covers; `None` if there were no signers to check against."""
+    unproven: list[str] = attrs.field(factory=list)
+    """What a bundle cannot show."""

@@ -1,26 +1,20 @@
 """Check a whole store from its bytes. No cache is trusted, and nothing is written."""
 
 import os
-from array import array
 from collections.abc import Iterable, Iterator
 from contextlib import closing
-from typing import NamedTuple
 
 from ledger import progress
-from ledger.errors import shown
+from ledger.errors import InputError, counted, shown
 from ledger.parallel import map_in_order
 from ledger.query import lookup
 from ledger.query.reader import Reader
-from ledger.records.batch import Batch
-from ledger.records.canonical import Record
-from ledger.records.retraction import withdrawn
-from ledger.records.trial import repeated
-from ledger.records.values import is_whole_id
+from ledger.review.audit import Audit, Landed
+from ledger.review.base import CommittedStore
 from ledger.review.problems import Problem, Verification
 from ledger.review.segments import CheckedSegment, Contents, check_segment
-from ledger.storage.blobs import blob_record
+from ledger.review.signatures import SIGNERS_FILE, check_signatures
 from ledger.storage.catalog import Snapshot, list_log, until_settled
-from ledger.storage.files import file_chunks
 from ledger.storage.segment import COMPRESSED, Segment, is_segment_name
 from ledger.storage.store import Store
 
@@ -28,15 +22,38 @@ _USUAL_COMPRESSION = 8
 _MOST_REPLAYS_AT_ONCE = 4
 
 
-def verify(store: Store, heads: Iterable[str] = ()) -> Verification:
+def verify(
+    store: Store,
+    heads: Iterable[str] = (),
+    *,
+    since: str | None = None,
+    signers: bytes | None = None,
+    all_signed: bool = False,
+) -> Verification:
+    """Without `signers`, those in the store's folder count: as of `since`, if that is given."""
     pinned = [lookup.id_prefix(head) for head in heads]
+    base = None if since is None else CommittedStore(store, since)
+    if signers is None:
+        signers = base.read(SIGNERS_FILE) if base else _own_signers(store)
+    if all_signed and signers is None:
+        raise InputError("no allowed signers to check against; give --allowed-signers FILE")
     log = _Log(store)
     snapshot = log.snapshot()
     problems = log.problems
-    audit = _Audit(store, snapshot, log.contents(snapshot))
+    audit = Audit(store, snapshot, log.contents(snapshot))
     is_readable = not problems
     problems += [*audit.unpinned(pinned), *audit.absences(), *audit.blobs()]
-    decisions = audit.decisions()
+    if base:
+        problems += base.losses(snapshot, audit.present_blobs, audit.redacted_blobs)
+    signatures, unsigned = [], None
+    if signers is not None:
+        signed = check_signatures(audit.standing("signature")[::-1], snapshot.history, signers)
+        signatures, unsigned = signed.signatures, len(audit.contents.keys() - signed.batches)
+        problems += signed.problems
+        if all_signed and signatures and unsigned:
+            message = f"no signature covers {counted(unsigned, 'batch', 'batches')}"
+            problems.append(Problem("unsigned", message))
+    decisions = audit.standing("decision")
     if is_readable and (decisions or audit.has_repeated_keys()):
         with closing(Reader(store, distrusting=log.snapshot)) as reader:
             problems += _conflicts(reader)
@@ -49,16 +66,15 @@ def verify(store: Store, heads: Iterable[str] = ()) -> Verification:
         records=sum(each.count for each in audit.contents.values()),
         blobs=audit.blob_count,
         decisions=len(decisions) if is_readable else 0,
+        since=base.commit if base else None,
+        signatures=signatures,
+        unsigned_batches=unsigned,
     )
 
 
-class _Landed(NamedTuple):
-    """A decision, and where it first stood."""
-
-    id: str
-    record: Record
-    batch: Batch
-    file: str
+def _own_signers(store: Store) -> bytes | None:
+    path = store.layout.root / SIGNERS_FILE
+    return path.read_bytes() if path.exists() else None
 
 
 class _Log:
@@ -104,98 +120,6 @@ class _Log:
         return Snapshot(self._layout, segments, [])
 
 
-class _Audit:
-    """The checks that span segments."""
-
-    def __init__(self, store: Store, snapshot: Snapshot, contents: dict[str, Contents]) -> None:
-        self._store, self._history, self.contents = store, snapshot.history, contents
-        self._records = {k: v for each in contents.values() for k, v in each.others.items()}
-        self._retractions = self._of_kind("retraction")
-        self.blob_count = 0
-
-    def has_repeated_keys(self) -> bool:
-        hashes = array("Q")
-        for each in self.contents.values():
-            hashes += each.key_hashes
-        return bool(repeated(hashes))
-
-    def decisions(self) -> list[_Landed]:
-        """Those that stand. Retracting a decision takes back its claim."""
-        retracted = {each for record in self._standing() for each in record.get("records", ())}
-        found: dict[str, _Landed] = {}
-        for batch in sorted(self._history.batches.values(), key=lambda b: (b.received_at, b.id)):
-            held = self.contents[batch.id]
-            for record_id, record in held.others.items():
-                if record["kind"] == "decision" and record_id not in retracted:
-                    found.setdefault(record_id, _Landed(record_id, record, batch, held.file))
-        return list(found.values())
-
-    def unpinned(self, heads: list[str]) -> Iterator[Problem]:
-        for head in heads:
-            if not any(batch_id.startswith(head) for batch_id in self.contents):
-                message = "the pinned head is not in the store: history was dropped or rewritten"
-                yield Problem("missing_head", message, record=head)
-
-    def absences(self) -> Iterator[Problem]:
-        explained = self._explained_absences()
-        remedy = "; fetch it, or say why it is absent with `ledger retract --absent ID --reason`"
-        for batch_id, held in self.contents.items():
-            for parent in self._history.batches[batch_id].parents:
-                if parent in self._history.absent and parent not in explained:
-                    message = f"the batch is missing, though batch {batch_id} here follows it"
-                    yield Problem("missing_batch", message + remedy, held.file, record=parent)
-                    explained.add(parent)
-            for cited, citing in held.cited_records.items():
-                if cited not in self._records and cited not in explained:
-                    message = f"the record is missing, though trial {citing} here cites it"
-                    yield Problem("missing_record", message + remedy, held.file, record=cited)
-                    explained.add(cited)
-
-    def blobs(self) -> Iterator[Problem]:
-        redacted = {blob for each in self._retractions.values() for blob in each.get("blobs", ())}
-        cited = {k: v for each in self.contents.values() for k, v in each.cited_blobs.items()}
-        stated = {str(each.get("blob")): each for each in self._of_kind("blob").values()}
-        present = {path.name for path in self._store.layout.objects.glob("??/*")}
-        every = sorted(cited.keys() | set(filter(is_whole_id, present)))
-        for done, blob_id in enumerate(every):
-            progress.report("Verifying blobs", done, len(every))
-            if fault := self._blob_fault(blob_id, stated.get(blob_id), blob_id in redacted):
-                yield Problem(*fault, f"objects/{blob_id[:2]}/{blob_id}", record=cited.get(blob_id))
-
-    def _blob_fault(
-        self, blob_id: str, stated: Record | None, redacted: bool
-    ) -> tuple[str, str] | None:
-        if not is_whole_id(blob_id):
-            return "malformed_record", f"{shown(blob_id)} is not the id of a blob"
-        try:
-            found = blob_record(file_chunks(self._store.blobs.path(blob_id)))
-        except OSError as error:
-            return None if redacted else ("missing_blob", f"the blob is missing: {error.strerror}")
-        self.blob_count += 1
-        if redacted:
-            return "redacted_blob", "a redacted blob is present; run `ledger retract --blob` again"
-        if found["blob"] != blob_id:
-            return "changed_blob", "the blob was changed after it was written"
-        if stated and any(stated.get(name) != found[name] for name in ("sha256", "size")):
-            return "changed_blob", "the blob's SHA-256 or size is not what its record says"
-        return None
-
-    def _explained_absences(self) -> set[str]:
-        return {absent for each in self._standing() for absent in each.get("absent", ())}
-
-    def _standing(self) -> list[Record]:
-        """The retractions that hold."""
-        retracted_by: dict[str, list[str]] = {}
-        for retraction_id, record in self._retractions.items():
-            for target in self._retractions.keys() & record.get("records", ()):
-                retracted_by.setdefault(target, []).append(retraction_id)
-        undone = withdrawn(retracted_by)
-        return [record for each, record in self._retractions.items() if each not in undone]
-
-    def _of_kind(self, kind: str) -> dict[str, Record]:
-        return {k: v for k, v in self._records.items() if v["kind"] == kind and v.get("v") == 1}
-
-
 def _conflicts(reader: Reader) -> Iterator[Problem]:
     for case_id, sides in lookup.conflicts(reader.session()):
         message = (
@@ -205,7 +129,7 @@ def _conflicts(reader: Reader) -> Iterator[Problem]:
         yield Problem("conflict", message, record=sides[0])
 
 
-def _false_decisions(reader: Reader, decisions: list[_Landed]) -> Iterator[Problem]:
+def _false_decisions(reader: Reader, decisions: list[Landed]) -> Iterator[Problem]:
     if not decisions:
         return
     from concurrent.futures import ThreadPoolExecutor
