@@ -1,0 +1,1 @@
+"""Talk to GitHub and Forgejo, whose API Gitea shares."""

@@ -1,0 +1,54 @@
+"""Users' text in Markdown: it stays text, and makes no mention, link, markup or HTML.
+
+Escaping is not enough on a forge, which looks for `@name`, `#12` and URLs in the rendered text.
+It leaves only code alone, so names become code spans, and so does any word of prose that could
+act.
+"""
+
+import re
+from collections.abc import Iterable, Sequence
+
+# Control characters, and those that turn the direction of text.
+_UNPRINTABLE = re.compile("[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069]")
+# Letters and digits, joined and enclosed by punctuation that means nothing to Markdown.
+_PLAIN_WORD = re.compile(
+    r"""[("']*[+\-−±]?(?:[^\W_]+(?:[-_',/][^\W_]+|\.\d+)*%?|[–—≥≤×])[)"',.;:?!]*"""
+)
+# A commit, an issue in GitHub's or Jira's form, and a host.
+_REFERENCE = re.compile(r"\b(?=\d*[a-f])[0-9a-f]{7,}\b|\b(?i:gh)-\d|\b[A-Z]+-\d|\bwww\.")
+_LIST_NUMBER = re.compile(r"\d+[.)]")
+
+
+def code(text: str) -> str:
+    """A name, as a code span on one line."""
+    text = _UNPRINTABLE.sub(lambda found: found[0].encode("unicode_escape").decode(), text)
+    if not text:
+        return ""
+    fence = "`" * (max(map(len, re.findall("`+", text)), default=0) + 1)
+    padding = " " if text.strip() and (text[0] in "` " or text[-1] in "` ") else ""
+    return f"{fence}{padding}{text}{padding}{fence}"
+
+
+def prose(text: str) -> str:
+    """A sentence that may quote users' text, on one line."""
+    words = text.split()
+    return " ".join(
+        word if _is_plain(word) and (index or not _LIST_NUMBER.fullmatch(word)) else code(word)
+        for index, word in enumerate(words)
+    )
+
+
+def table(titles: Sequence[str], rows: Iterable[Sequence[str]]) -> str:
+    """Cells are Markdown already: pass users' text through `code` or `prose`."""
+    lines = [titles, ["---"] * len(titles), *rows]
+    # A table is cut into cells before code spans are read, so even there a pipe needs escaping.
+    return "\n".join(f"| {' | '.join(map(_cell, line))} |" for line in lines)
+
+
+def _cell(markdown: str) -> str:
+    # Renderers disagree on whether the pipe in `\\|` is escaped; a word joiner settles it.
+    return markdown.replace("\\|", "\\\u2060|").replace("|", "\\|")
+
+
+def _is_plain(word: str) -> bool:
+    return bool(_PLAIN_WORD.fullmatch(word)) and not _REFERENCE.search(word)
