@@ -71,7 +71,8 @@ def explain_decision(book: "Ledger", decision: "Decision") -> None:
     print_verdict(decision)
     about = f"Rule {decision.rule}, version {decision.rule_version}"
     print_text(f"{about}, under the policy {short_id(decision.policy)}.")
-    print_figures(decision.question | decision.figures)
+    asked = {name: value for name, value in decision.question.items() if value != ""}
+    print_figures(asked | decision.figures)
     print_findings(decision.findings, most=None, cited=lambda each: _in_words(records.get(each)))
     if decision.omitted:
         counts = ", ".join(f"{count:,} {verdict}" for verdict, count in decision.omitted.items())

@@ -9,7 +9,7 @@ from fractions import Fraction
 
 _NEGLIGIBLE = 1e-18
 # The change that CUSUM looks for, and its limit as a multiple of the e-value's.
-_WORSE_BY, _CUSUM_LIMIT = 6, 50
+_WORSE_BY, _CUSUM_LIMIT = 6, 30
 _USUAL_RUNS, _OUTAGE_CHANCE = 20, Fraction(1, 100)
 
 

@@ -54,9 +54,15 @@ class Series:
     """The runs, passes and trials from before a release by hand."""
 
 
+History = dict[Case, list[Series]]
+"""Oldest series first."""
+
+
 class Expected(NamedTuple):
     tier: str
     last_trial: str
+    outside_tests: bool = False
+    """Its trials in that run were errors outside any test."""
 
 
 @attrs.frozen(kw_only=True)
@@ -86,8 +92,7 @@ class Carried:
 class Facts:
     run: dict[Case, list[Attempt]]
     """Oldest attempt first."""
-    history: dict[Case, list[Series]]
-    """Oldest series first."""
+    history: History
     missing: dict[Case, Expected] = attrs.field(factory=dict)
     by_hand: dict[str, HandEntry] = attrs.field(factory=dict)
     """The newest for each case id."""

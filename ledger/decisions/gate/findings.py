@@ -52,6 +52,7 @@ class Standing:
         if outcome == "violated" or (outcome == "failed" and not shielded):
             return "broken" if self.health.broken_runs else "failed"
         ordered = {
+            "lapsed": "lapsed" in self.policy.fail_on and self._has_lapsed,
             "quarantine": state == "holding",
             "broken": self.health.broken_runs,
             "release": state == "released",
@@ -88,9 +89,18 @@ class Standing:
         entry = self.entry
         return entry is not None and not entry.hand and entry.state in ("expired", "over_cap")
 
+    @property
+    def _has_lapsed(self) -> bool:
+        """Whether an entry made by hand needs its owner: it does not hold, or is not needed."""
+        entry = self.entry
+        if entry is None or entry.hand is None or entry.state == "released":
+            return False
+        return entry.state != "holding" or self.health.recovered
+
     def _history_words(self, commits: drift.Commits | None) -> Iterator[str]:
-        if self.health.broken_runs:
-            yield f"Broken on main: it failed the last {counted(self.health.broken_runs, 'run')}."
+        if streak := self.health.broken_runs:
+            runs = "run" if streak == 1 else f"{streak:,} runs"
+            yield f"Broken on main: it failed the last {runs}."
         elif self.health.flaky:
             newest = self.history[-1]
             yield f"Flaky on main: it passed {newest.passed:,} of {newest.trials:,} trials."
@@ -123,7 +133,7 @@ class Standing:
             "broken": "Its quarantine does not hold while it is broken.",
             "invalid": f"Its quarantine does not hold: {entry.fault}.",
         }[entry.state]
-        if entry.state == "holding" and self.verdict != "quarantine":
+        if entry.state == "holding" and self.verdict not in ("quarantine", "lapsed"):
             yield "Quarantine does not excuse this."
         elif entry.state == "holding" and hand and self.health.recovered:
             yield "Its history meets the rule for release."

@@ -7,11 +7,12 @@ from typing import TYPE_CHECKING, Any
 
 import orjson
 
-from ledger.decisions.gate import entries
-from ledger.decisions.gate.facts import Attempt, Case, Expected, Facts, HandEntry, Series
+from ledger.decisions.gate import absences, entries
+from ledger.decisions.gate.facts import Attempt, Case, Expected, Facts, HandEntry, History, Series
 from ledger.decisions.gate.policy import GatePolicy
 from ledger.decisions.gate.runs import IS_FILE_RUN, run_selection
 from ledger.decisions.rule import Question
+from ledger.formats.runner_reports import OUTSIDE_TESTS
 from ledger.query.columns import field_sql, listed
 from ledger.query.engine import literal, literal_rows, statement
 from ledger.query.evidence import Evidence
@@ -33,10 +34,13 @@ def gather(
     queries = _Queries(session, policy, main, run)
     attempts = queries.attempts(has_id="runs" in question)
     history = queries.history({case.id for case in carried} | by_hand.keys(), by_hand.values())
+    recent = []
+    if "runs" in question and policy.expect_runs and absences.are_possible(attempts, history):
+        recent = queries.recent_runs(attempts, history)
     facts = Facts(
         run=attempts,
-        history=history,
-        missing=queries.missing(attempts, history) if "runs" in question else {},
+        history=absences.without_mended(attempts, history, recent),
+        missing=absences.missing(attempts, history, recent),
         by_hand=by_hand,
         carried=carried,
     )
@@ -73,7 +77,7 @@ class _Queries:
             found[_take_case(row)].append(Attempt(**row))
         return dict(found)
 
-    def history(self, watched: set[str], by_hand: Iterable[HandEntry]) -> dict[Case, list[Series]]:
+    def history(self, watched: set[str], by_hand: Iterable[HandEntry]) -> History:
         totals = self._rows("gate_series")
         watched = watched | {row["case_id"] for row in totals if row["passed"] < row["trials"]}
         releases = [
@@ -96,28 +100,21 @@ class _Queries:
             found[_take_case(row)].append(Series(**row | details.get(row["id"], {})))
         return dict(found)
 
-    def missing(
-        self, run: dict[Case, list[Attempt]], history: dict[Case, list[Series]]
-    ) -> dict[Case, Expected]:
-        """What the last few like runs on the main branch had, and this one lacks."""
+    def recent_runs(self, run: Iterable[Case], history: History) -> list[dict[Case, Expected]]:
+        """The cases of the last few like runs on the main branch, oldest run first."""
         policy = self._policy
-        if not policy.expect_runs or history.keys() <= run.keys():
-            return {}
-        earlier: dict[str, dict[Case, Expected]] = defaultdict(dict)
+        runs: dict[str, dict[Case, Expected]] = defaultdict(dict)
         for row in self._rows(
             "gate_expected",
             is_file_run=IS_FILE_RUN,
+            outside_tests=literal(OUTSIDE_TESTS),
             alike=literal_rows(each.id for case in run for each in history.get(case, ())),
             most_runs=policy.expect_runs,
             retired=" OR ".join(glob_sql("case_id", glob) for glob in policy.retired) or "false",
         ):
-            earlier[row["run"]][_take_case(row)] = Expected(row["tier"], row["last_trial"])
-        missing: dict[Case, Expected] = {}
-        for cases in earlier.values():
-            # A case that now runs on another subject has moved; it has not gone.
-            moved = {case.id for case in run if case not in cases}
-            missing |= {k: v for k, v in cases.items() if k not in run and k.id not in moved}
-        return missing
+            cases, case = runs[row.pop("run")], _take_case(row)
+            cases[case] = Expected(**row)
+        return list(runs.values())
 
     def _sql(self, name: str, **pieces: object) -> str:
         return statement(name, **self._pieces, **pieces)

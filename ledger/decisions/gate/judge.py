@@ -19,6 +19,7 @@ VERDICTS = (
     "missing",
     "flaky",
     "drift",
+    "lapsed",
     "quarantine",
     "release",
     "insufficient",
@@ -86,7 +87,8 @@ def _standings(policy: GatePolicy, facts: Facts, at: datetime) -> list[Standing]
 def _run_trials(facts: Facts, case: Case) -> list[str]:
     if case in facts.missing:
         return [facts.missing[case].last_trial]
-    attempts = sorted(facts.run.get(case, [])[::-1], key=lambda each: not each.violations)
+    newest_first = facts.run.get(case, [])[::-1]
+    attempts = sorted(newest_first, key=lambda each: not each.violations)
     return [trial for attempt in attempts for trial in attempt.ids]
 
 

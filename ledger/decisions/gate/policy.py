@@ -60,7 +60,7 @@ class GatePolicy(Policy):
     expect_runs: Whole = 3
     retired: list[str] = attrs.field(factory=list)
     max_ungradable: Share = 0.1
-    fail_on: list[Literal["flaky", "drift"]] = attrs.field(factory=list)
+    fail_on: list[Literal["flaky", "drift", "lapsed"]] = attrs.field(factory=list)
     tier_by: FieldName = "labels.tier"
     blocking_tiers: list[str] | None = None
     panel: Panel | None = None

@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Any
 
 from ledger.decisions.gate.policy import GatePolicy
 from ledger.decisions.rule import Question
-from ledger.errors import NotFoundError, shown
+from ledger.errors import NotFoundError, counted, shown, warn
 from ledger.query import lookup
 from ledger.query.engine import literal, literal_rows
 from ledger.query.selection import Selection
@@ -27,6 +27,8 @@ def ask(session: "Session", policy: GatePolicy, run: str | None, at: datetime) -
         return {"runs": [run]}
     selection = policy.selection(at)
     if not (newest := _newest(session, selection)):
+        if policy.case or policy.where or policy.since:
+            warn("no trial is within the policy's `case`, `where` and `since`")
         return {}
     *_, run_id, is_file, batch, commit, branch = newest
     if run_id is None:
@@ -34,11 +36,14 @@ def ask(session: "Session", policy: GatePolicy, run: str | None, at: datetime) -
     if not is_file:
         return {"runs": [run_id]}
     # Files that were imported together are shards of one run.
-    runs = session.column(
-        f"SELECT DISTINCT run_id FROM {selection.sql(session)} WHERE {IS_FILE_RUN}"
-        f" AND batch IN {literal_rows(_whole_append(session, batch))}"
-        f" AND coalesce(commit_sha, '') = {literal(commit or '')}"
+    files = session.tuples(
+        f"SELECT run_id, list(DISTINCT series_id) FROM {selection.sql(session)}"
+        f" WHERE {IS_FILE_RUN} AND batch IN {literal_rows(_whole_append(session, batch))}"
+        f" AND coalesce(commit_sha, '') = {literal(commit or '')} GROUP BY run_id"
+        " ORDER BY max((happened_at, received_at, line, id)) DESC"
     )
+    may_be_history = not commit and (not branch or branch in policy.branches)
+    runs = _newest_shards(files) if may_be_history else [each for each, _ in files]
     return {"runs": sorted({run_id, *runs}), "commit": commit or ""}
 
 
@@ -62,6 +67,21 @@ def _newest(session: "Session", selection: Selection) -> tuple[Any, ...] | None:
         in_conflict = "id IN (SELECT id FROM internal.standing WHERE standing = 'conflict')"
         found += session.uncounted.tuples(f"{query} WHERE {in_conflict} {newest}")
     return max(found, key=lambda row: row[:4], default=None)
+
+
+def _newest_shards(files: list[tuple[Any, ...]]) -> list[str]:
+    """Of a folder of past reports, newest first, those that repeat no case of a newer one."""
+    shards, seen = [], set[object]()
+    for run_id, series in files:
+        if seen.isdisjoint(series):
+            shards.append(run_id)
+        seen.update(series)
+    if earlier := len(files) - len(shards):
+        warn(
+            f"{counted(earlier, 'file')} of the newest import counted as earlier runs, since newer "
+            "files have the same cases; to judge them as one run, import with --run-id or --commit"
+        )
+    return shards
 
 
 def _whole_append(session: "Session", batch: str) -> set[str]:

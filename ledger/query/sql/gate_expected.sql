@@ -21,7 +21,8 @@ WITH judged AS MATERIALIZED (
     QUALIFY any_alike = bool_or(any_alike) OVER ()
     ORDER BY first_place DESC, run LIMIT $most_runs
 )
-SELECT run, case_id, $subject, max($tier) AS tier, min(id) AS last_trial
+SELECT run, case_id, $subject, max($tier) AS tier, min(id) AS last_trial,
+       bool_and(failure_class IS NOT DISTINCT FROM $outside_tests) AS outside_tests
 FROM tried JOIN (FROM pieces JOIN earlier USING (run)) AS chosen
     ON tried.run_id = chosen.run_id AND tried.batch = chosen.batch
    AND tried.commit_sha IS NOT DISTINCT FROM chosen.commit_sha
