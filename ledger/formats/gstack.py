@@ -9,8 +9,11 @@ from ledger.errors import shown
 from ledger.formats.base import Format, ReadOptions, Row
 from ledger.formats.evals import Fields
 from ledger.formats.source import Source
+from ledger.records.trial import DIRTY
 
 SCHEMA = "gstack-trial-outcome/v1"
+UNCOMMITTED = "uncommitted"
+"""A field that `ledger stamp` adds, since the schema's fingerprint has no room for the mark."""
 
 # Any version is recognised, so that a newer one is refused by name.
 _NAMES_SCHEMA = re.compile(r'"schema"\s*:\s*"gstack-trial-outcome\\?/').search
@@ -164,6 +167,9 @@ def _read(source: Source, options: ReadOptions) -> Iterator[Row]:
 def _trial(line: Mapping[str, Any]) -> Fields:
     failure_class = line.get("failure_class")
     harness_version = line.get("harness_version")
+    fingerprint = line.get("series_fingerprint")
+    if fingerprint and line.get(UNCOMMITTED) is True:
+        fingerprint += DIRTY
     return {
         "case_id": line["case"],
         "outcome": "ungradable" if failure_class == "infra" else line["outcome"],
@@ -171,7 +177,7 @@ def _trial(line: Mapping[str, Any]) -> Fields:
         "cli_version": line.get("cli_version"),
         "policy_version": int(line["policy_version"]),
         "series_identity": line.get("series_identity"),
-        "series_fingerprint": line.get("series_fingerprint"),
+        "series_fingerprint": fingerprint,
         "harness_version": None if harness_version is None else int(harness_version),
         "run_id": line.get("run_id"),
         "attempt": line["attempt"],

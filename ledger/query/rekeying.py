@@ -9,14 +9,12 @@ from typing import TYPE_CHECKING
 from ledger.errors import InputError, NotFoundError, counted, shown, suggestion, warn
 from ledger.query.columns import series_id
 from ledger.query.engine import literal, statement
-from ledger.records.trial import SUBJECT
+from ledger.records.trial import DIRTY, SUBJECT
 from ledger.records.values import MIN_PREFIX_CHARS, clean_name
 
 if TYPE_CHECKING:
     from ledger.query.session import Session
 
-DIRTY = "-dirty"
-"""Ends the fingerprint of a trial that consumed uncommitted changes."""
 KEYABLE = f"commit_sha NOTNULL AND NOT coalesce(ends_with(series_fingerprint, '{DIRTY}'), false)"
 """The trials that are trials of a commit."""
 
@@ -93,7 +91,10 @@ def warn_of_unkeyed(session: "Session", scheme: str) -> None:
         " AND coalesce(series_identity, '') NOT IN (SELECT identity FROM keyings)"
     )
     if count:
-        warn(f"no keying under {scheme} covers {counted(count, 'trial')}; see `ledger rekey`")
+        warn(
+            f"{counted(count, 'trial')} read as stamped, for want of a keying under {scheme};"
+            " `ledger rekey` adds what it can, and says what is missing"
+        )
 
 
 def _scheme_ids(scheme: str) -> str:

@@ -118,6 +118,8 @@ _NOT_NAMES = {
 FIELDS = {field.name: _NOT_NAMES.get(field.name, _NAME) for field in attrs.fields(Trial)}
 MAP_FIELDS = frozenset(name for name, field in FIELDS.items() if field.is_map)
 
+DIRTY = "-dirty"
+"""Ends the fingerprint of a trial that consumed uncommitted changes."""
 SUBJECT = ("model", "cli_version", "policy_version", "params", "prompt")
 SERIES = ("case_id", "series_identity", *SUBJECT)
 KEY = ("case_id", *SUBJECT, "run_id", "attempt", "part", "repetition", "retry")

@@ -28,6 +28,7 @@ class Citations:
     def __init__(self, blobs: Blobs, load: Callable[[], dict[str, Citable]] | None) -> None:
         self._blobs = blobs
         self._load = load
+        self._knows_all = False
         self.known: dict[str, Citable] = {}
 
     @classmethod
@@ -48,6 +49,17 @@ class Citations:
             fields["artifacts"] = {
                 name: self._blob_id(name, prefix) for name, prefix in fields["artifacts"].items()
             }
+
+    def lacking(self, trial: Record) -> set[str]:
+        """The records and blobs that a trial from another store cites, and this one lacks."""
+        cited = {trial[kind] for kind in CITED_KINDS if kind in trial}
+        if cited - self.known.keys() and self._load and not self._knows_all:
+            self.known |= self._load()
+            self._knows_all = True
+        blobs = trial.get("artifacts", {}).values()
+        return (cited - self.known.keys()).union(
+            blob for blob in blobs if self._blobs.starting_with(blob) != [blob]
+        )
 
     def stamp(self, trial: Record) -> None:
         """Fill in the series fields that a resolved trial does not state."""

@@ -6,7 +6,7 @@ from ledger.errors import NotFoundError, shown, suggestion, warn
 from ledger.git import Files
 from ledger.records.values import clean_name
 from ledger.series.cautions import warn_of, warn_of_cases, warn_of_patterns
-from ledger.series.keys import COMMIT, Keys, differing
+from ledger.series.keys import BUMP, COMMIT, Keys, differing
 from ledger.series.project import INDEX, WORK_TREE, Project
 from ledger.series.scheme import Scheme
 
@@ -60,13 +60,15 @@ def explain(project: Project, scheme: Scheme, case: str, *refs: str) -> dict[str
             }
         )
     before, after = sides
+    bumped = files[0].get(BUMP) != files[1].get(BUMP)
+    if bumped:
+        files = [each | tree.harness for each, tree in zip(files, trees, strict=True)]
     return {
         "case_id": case_id,
         "scheme": scheme.name,
         "reset": before["series_identity"] != after["series_identity"],
-        "bumped": scheme.harness == "version"
-        and before["harness_version"] != after["harness_version"],
-        "files": [row for row in file_changes(*files) if row["file"] != COMMIT],
+        "bumped": bumped,
+        "files": [row for row in file_changes(*files) if row["file"] not in (COMMIT, BUMP)],
         "before": before,
         "after": after,
     }

@@ -11,6 +11,8 @@ from ledger.series.tree import Moved, Owner, Tree
 
 COMMIT = "(commit)"
 """Stands among the paths of a scheme that goes by commit."""
+BUMP = "(harness bump)"
+"""Stands among the paths of a scheme that takes the harness's version."""
 
 
 class Basis(NamedTuple):
@@ -43,6 +45,8 @@ class Keys:
         if owner not in self._own:
             self._own[owner] = self._gather_own(owner)
         common = self._common(self._tree.consumes_everything(owner))
+        if self.scheme.harness == "version":
+            return Basis(self._own[owner], common, _version_part(self._tree.harness_version))
         return Basis(self._own[owner], common, self._harness)
 
     def identity(self, owner: Owner) -> str:
@@ -99,6 +103,11 @@ class Keys:
             fits(inner) and f"{top}/{marker}" in self._tree.files
             for marker, fits in self._marked.items()
         )
+
+
+@cache
+def _version_part(version: int) -> Files:
+    return {BUMP: str(version)}
 
 
 def differing(before: Files, after: Files) -> set[str]:

@@ -7,12 +7,12 @@ from pathlib import Path
 from typing import Any
 
 from ledger.errors import InputError, counted, warn
-from ledger.formats.gstack import line_problems
+from ledger.formats.gstack import UNCOMMITTED, line_problems
 from ledger.records.values import clean_name
 from ledger.series.cautions import warn_of, warn_of_cases, warn_of_patterns
 from ledger.series.documents import replacing, text_source
 from ledger.series.keys import Keys
-from ledger.series.project import WORK_TREE, Project
+from ledger.series.project import INDEX, WORK_TREE, Project
 from ledger.series.scheme import Scheme
 
 _BETWEEN = re.compile(r"[ \t\r\n{,:]*").match
@@ -24,7 +24,9 @@ def stamp(project: Project, scheme: Scheme, path: Path, ref: str | None) -> int:
     """Stamp every line, or none. By default with the work tree, which is what ran."""
     state = _state(path)
     lines, trials = _read(path)
-    tree = project.tree(ref or ("HEAD" if project.repo.bare else WORK_TREE))
+    revision = ref or ("HEAD" if project.repo.bare else WORK_TREE)
+    tree = project.tree(revision)
+    committed = project.head if revision in (INDEX, WORK_TREE) else tree
     keys, stamps = Keys(tree, scheme), {}
     for number, trial in trials.items():
         owner = tree.owner(trial["case"], trial["file"])
@@ -33,13 +35,13 @@ def stamp(project: Project, scheme: Scheme, path: Path, ref: str | None) -> int:
                 "series_identity": keys.identity(owner),
                 "series_fingerprint": tree.fingerprint(owner),
                 "harness_version": tree.harness_version,
+                UNCOMMITTED: not tree.is_committed(owner, committed),
             }
         lines[number] = _with_members(lines[number], stamps[owner])
     warn_of_patterns(tree)
     warn_of_cases(tree, keys, stamps)
-    if ref is None:
-        edited = (owner.name for owner in stamps if not tree.is_committed(owner, project.head))
-        warn_of("case", "stamped with uncommitted changes", edited)
+    edited = (owner.name for owner, members in stamps.items() if members[UNCOMMITTED])
+    warn_of("case", "stamped with uncommitted changes", edited)
     if others := sum(not tree.revision.startswith(each["sha"]) for each in trials.values()):
         warn(
             f"{path}: {counted(others, 'trial')} ran at another commit than the one that stamps"
@@ -76,8 +78,11 @@ def _read(path: Path) -> tuple[dict[int, str], dict[int, dict[str, str]]]:
 
 
 def _with_members(line: str, members: dict[str, Any]) -> str:
-    """Edit the text itself, so that no other number or escape is spelt anew."""
-    absent = dict(members)
+    """Edit the text itself, so that no other number or escape is spelt anew.
+
+    A member that is false corrects an earlier stamp, and is otherwise left out.
+    """
+    absent = {name: value for name, value in members.items() if value is not False}
     spans = list(_value_spans(line))
     end = spans[-1][2]
     head, tail = line[:end], line[end:]

@@ -46,6 +46,11 @@ class Registry:
             return attrs.evolve(self, harness_patterns=self.harness_patterns + patterns)
         return attrs.evolve(self, globals=self.globals + patterns)
 
+    @property
+    def backtests_see_bumps(self) -> bool:
+        """gstack's backtests hold the harness's version still, and ours must agree with them."""
+        return not self.is_gstack
+
     def patterns(self) -> set[str]:
         listed = {pattern for case in self.cases.values() for pattern in case.patterns}
         return listed.union(self.globals, self.harness_patterns)

@@ -6,8 +6,9 @@ from pathlib import Path
 from ledger.errors import shown, warn
 from ledger.git import Repo
 from ledger.query.reader import Reader
-from ledger.query.rekeying import DIRTY
+from ledger.records.trial import DIRTY
 from ledger.records.values import clean_name
+from ledger.series.cautions import warn_of_patterns
 from ledger.series.keys import Keys
 from ledger.series.project import WORK_TREE, Project
 from ledger.series.scheme import Scheme
@@ -23,6 +24,7 @@ class Stamper:
         self._keys = Keys(self._tree, scheme)
         self._fields: dict[Owner, dict[str, str]] = {}
         self._warned = False
+        warn_of_patterns(self._tree)
 
     @classmethod
     def here(cls, reader: Reader, folder: str | os.PathLike[str]) -> "Stamper | None":

@@ -142,8 +142,11 @@ class Tree:
 
     def is_committed(self, owner: Owner, head: "Tree") -> bool:
         """Whether the owner consumes here just what it does at `head`."""
-        same_files = self.fingerprint(owner) == head.fingerprint(owner)
-        return same_files and self.harness_version == head.harness_version
+        return (
+            self.fingerprint(owner) == head.fingerprint(owner)
+            and self.harness == head.harness
+            and self.harness_version == head.harness_version
+        )
 
     def unmatched_patterns(self) -> list[str]:
         """Those that no file has fitted since the tree was made."""

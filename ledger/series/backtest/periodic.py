@@ -46,7 +46,9 @@ def backtest(
     cases: set[Owner] = set()
     present: dict[Owner, int] = {}
     harness, harness_changes = None, 0
-    for done, _ in enumerate(project.walk(tree, [each.commit for each in revisions], bumps=False)):
+    commits = [each.commit for each in revisions]
+    walk = project.walk(tree, commits, bumps=project.registry.backtests_see_bumps)
+    for done, _ in enumerate(walk):
         progress.report("Reading revisions", done, len(revisions))
         blocking = _blocking_cases(tree)
         cases.update(blocking)
@@ -63,7 +65,7 @@ def backtest(
     if revisions:
         _caution(tree, every_keys, present, window)
     return {
-        "revisions": [each.commit for each in revisions],
+        "revisions": commits,
         "cutoffs": [spell_time(each.at) for each in revisions],
         "shallow": shallow,
         "harness_changes": harness_changes,

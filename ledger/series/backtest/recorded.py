@@ -45,7 +45,8 @@ def backtest(
     groups = _groups(session, selection, ungradable)
     if not groups:
         warn("no graded trial names its commit; import with --commit or --here")
-    past = replay(project, schemes, (Tried(*group[:3]) for group in groups), bumps=False)
+    tried = (Tried(*group[:3]) for group in groups)
+    past = replay(project, schemes, tried, bumps=project.registry.backtests_see_bumps)
 
     def judged(identity: Callable[[_Group], str | None]) -> dict[str, Any]:
         return _judge(groups, identity, project.registry, min_trials)
