@@ -46,14 +46,15 @@ def read_batches(store):
     return batches
 
 
-def check_blobs(store, records, redacted):
+def check_blobs(store, records, redacted, explained):
     """Rule 6."""
     present = {path.name: path.read_bytes() for path in store.glob("objects/*/*")}
     assert all(hashed(data) == name and name not in redacted for name, data in present.items())
     for record in records.values():
         entries = [record, *record.get("files", {}).values()]
         named = {entry.get("blob") for entry in entries} | {record.get("text")}
-        assert named.union(record.get("artifacts", {}).values()) <= {None, *present, *redacted}
+        named.update(record.get("artifacts", {}).values())
+        assert named <= {None, *present, *redacted, *explained}
         if record["kind"] == "blob" and (data := present.get(record["blob"])) is not None:
             assert (record["sha256"], record["size"]) == (
                 hashlib.sha256(data).hexdigest(),
@@ -79,7 +80,8 @@ def verify(store):
     standing = [each for name, each in retractions.items() if not is_retracted(name)]
     explained = {name for each in standing for name in each.get("absent", [])}
     assert parents <= counting | explained
-    check_blobs(store, records, {b for each in retractions.values() for b in each.get("blobs", [])})
+    redacted = {blob for each in retractions.values() for blob in each.get("blobs", [])}
+    check_blobs(store, records, redacted, explained)
     twins = defaultdict(list)
     for name, trial in records.items():
         if (trial["kind"], trial["v"]) == ("trial", 1):

@@ -1,7 +1,43 @@
 """Taking the evidence elsewhere."""
 
-from ledger.api.base import Base
+from datetime import datetime
+from pathlib import Path
+from typing import Any
+
+from ledger.api.base import Base, PathLike
+from ledger.errors import InputError, shown
+from ledger.query.selection import Selection, Where
 
 
 class Exporting(Base):
-    pass
+    def export(
+        self,
+        output: PathLike,
+        *,
+        to: str | None = None,
+        case: str | None = None,
+        where: Where | None = None,
+        since: datetime | str | None = None,
+    ) -> dict[str, Any]:
+        """Write the trials that count as `parquet`, `jsonl` or `csv`: by default, as named."""
+        from ledger.query.export import WRITERS
+        from ledger.storage.output import replacing
+
+        path = Path(output)
+        to = to or path.suffix.lower().removeprefix(".") or "parquet"
+        if to not in WRITERS:
+            raise InputError(f"{path}: cannot write {shown(to)}; --to takes {', '.join(WRITERS)}")
+        selection = Selection(case=case, where=where, since=since)
+        with replacing(path) as pending:
+            count = WRITERS[to](self._reader.session(), selection, pending)
+        return {"output": str(path), "to": to, "trials": count}
+
+    def export_decision(self, id: str, output: PathLike) -> dict[str, Any]:
+        """Write a decision and its evidence as one file, which `verify_bundle` replays."""
+        from ledger.review.bundle import UNPROVEN, bundle_lines
+        from ledger.storage.output import replacing
+
+        lines = bundle_lines(self._reader.session(), id)
+        with replacing(Path(output)) as pending, pending.open("wb") as file:
+            file.writelines(lines)
+        return {"output": str(output), "records": len(lines), "unproven": UNPROVEN}

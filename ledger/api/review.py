@@ -1,14 +1,48 @@
 """Checking the evidence."""
 
 from collections.abc import Iterable
+from pathlib import Path
+from typing import Any
 
-from ledger.api.base import Base
+from ledger.api.base import Base, PathLike
 from ledger.review.problems import Verification
 
 
 class Reviewing(Base):
-    def verify(self, *, head: str | Iterable[str] = ()) -> Verification:
-        """Check every byte and replay every decision. Each `head` must still be in the store."""
+    def verify(
+        self,
+        *,
+        head: str | Iterable[str] = (),
+        since: str | None = None,
+        allowed_signers: PathLike | None = None,
+        all_signed: bool = False,
+    ) -> Verification:
+        """Check every byte and replay every decision, and hold the store to any anchors.
+
+        Each `head` must still be in it, and so must all that it held at the git ref `since`.
+        """
+        from ledger.review.signatures import read_signers
         from ledger.review.verify import verify
 
-        return verify(self._store, [head] if isinstance(head, str) else head)
+        return verify(
+            self._store,
+            [head] if isinstance(head, str) else head,
+            since=since,
+            signers=None if allowed_signers is None else read_signers(Path(allowed_signers)),
+            all_signed=all_signed,
+        )
+
+    @staticmethod
+    def verify_bundle(path: PathLike) -> Verification:
+        """Replay a file from `export_decision`. It takes no store."""
+        from ledger.review.bundle import verify_bundle
+
+        return verify_bundle(Path(path))
+
+    def sign(self, key: PathLike | None = None) -> dict[str, Any]:
+        """Sign the heads with an SSH key, by default git's. Gives the `id` and the `heads`."""
+        from ledger.review.signatures import sign
+        from ledger.review.verify import sound_heads
+
+        heads = sound_heads(self._store)
+        return {"id": sign(self._store, heads, None if key is None else Path(key)), "heads": heads}

@@ -1,30 +1,46 @@
 """`verify`."""
 
+from typing import TYPE_CHECKING, Any
+
 import attrs
 import click
 
+from ledger.api import Ledger
 from ledger.cli.options import Call, command
 from ledger.cli.output import emit
-from ledger.cli.tables import print_text
+from ledger.cli.tables import print_text, short_id, short_time
 from ledger.errors import counted
 from ledger.review.problems import Verification
+
+if TYPE_CHECKING:
+    from ledger.decisions.decision import Decision
 
 _MOST_LISTED = 50
 
 
 @command("verify")
 @click.option("--head", metavar="ID", multiple=True, help="A batch that must still be there.")
-def verify_command(call: Call, head: tuple[str, ...]) -> int:
+@click.option("--since", metavar="GIT_REF", help="All that the store held there must be there.")
+@click.option(
+    "--allowed-signers",
+    type=click.Path(),
+    help="One of these keys must have signed it.  [default: the store's allowed_signers, if any]",
+)
+@click.option("--all-signed", is_flag=True, help="Nothing may be newer than the signatures.")
+@click.option("--bundle", type=click.Path(), help="Replay an exported decision; takes no store.")
+def verify_command(call: Call, bundle: str | None, **anchors: Any) -> int:
     """Check every byte of the store and replay every decision. Exits with 1 on any problem.
 
-    Hashes cannot show that the newest batch was dropped. Keep the heads that this prints
-    somewhere else, and give them back with --head.
+    Hashes cannot show that the newest batch was dropped, or that all was rewritten. That takes
+    an anchor from outside: a git ref, a head that you kept elsewhere, or a signature.
 
     \b
     Example:
-      ledger verify --head 5d41402abc4b
+      ledger verify --since origin/main --head 5d41402abc4b
     """
-    found = call.open().verify(head=head)
+    if bundle and any(anchors.values()):
+        raise click.UsageError("a bundle's only anchor is its decision's id")
+    found = Ledger.verify_bundle(bundle) if bundle else call.open().verify(**anchors)
     problems = [attrs.asdict(problem) for problem in found.problems]
     emit(call.output, found, lambda: _print_verification(found), rows=problems or None)
     return 0 if found.ok else 1
@@ -48,7 +64,27 @@ def _print_verification(found: Verification) -> None:
         return
     replayed = f"; {counted(found.decisions, 'decision')} replayed" if found.decisions else ""
     print_text(f"OK: {size}{replayed}.")
+    if found.decision:
+        _print_bundled(found.decision, found.unproven)
+    else:
+        _print_anchors(found)
+
+
+def _print_anchors(found: Verification) -> None:
+    if found.since:
+        print_text(f"Nothing was removed or changed since commit {short_id(found.since)}.")
+    for each in found.signatures:
+        print_text(f"Signed by {each.signer} at {short_time(each.signed_at)}.")
+    if found.unsigned_batches:
+        print_text(f"No signature covers {counted(found.unsigned_batches, 'batch', 'batches')}.")
     for head in found.heads[:_MOST_LISTED]:
         print_text(f"head {head}")
     if len(found.heads) > _MOST_LISTED:
         print_text(f"and {len(found.heads) - _MOST_LISTED:,} more; the next append joins them")
+
+
+def _print_bundled(decision: "Decision", unproven: list[str]) -> None:
+    print_text(f"decision {decision.id}")
+    print_text(f"{decision.rule}: {decision.verdict}. {decision.summary}", indent=2)
+    for each in unproven:
+        print_text(f"A bundle cannot prove {each}.")

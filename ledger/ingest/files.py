@@ -98,6 +98,7 @@ class _Import:
         self._options = ReadOptions(settings.pass_mark, settings.mapping, frozenset(self._fields))
         self._additions = Additions()
         self._copies: Counter[str] = Counter()
+        self._absent: set[str] = set()
         self._superseded: set[bytes] = set()
         self._files: list[dict[str, Any]] = []
         self._passed_over: list[str] = []
@@ -127,8 +128,8 @@ class _Import:
                 self._intake.commit(self._additions.land_blobs(self._reader) + self._amends(sieve))
         if sieve.stay_retracted:
             warn(
-                f"{counted(sieve.stay_retracted, 'trial')} stay retracted; "
-                "--replace would make them count again"
+                f"left {counted(sieve.stay_retracted, 'trial')} retracted; "
+                "--replace would revive what this import holds"
             )
         return Imported(
             appended=self._intake.count - sieve.duplicates - sieve.revived,
@@ -145,6 +146,10 @@ class _Import:
         records = retractions(reason, sieve.to_retract())
         if sieve.to_revive:
             records += revivals(self._reader.session(), sieve.to_revive, reason)
+        if self._absent and self._intake.count > sieve.duplicates:
+            left = counted(len(self._absent), "cited record or blob", "cited records and blobs")
+            warn(f"the export left {left} behind; `ledger pull` takes in a whole store")
+            records += retractions("cited by exported trials", self._absent, "absent")
         return records
 
     def _stage_file(self, source: Source, format: Format, earlier: EarlierImports) -> None:
@@ -154,6 +159,7 @@ class _Import:
         for chunk in self._chunks(reading):
             self._intake.add(chunk)
             self._additions.update(chunk.prompts)
+            self._absent |= chunk.absent
             tally.update(chunk.outcomes)
             dated, others = dated or chunk.dated, others + chunk.other_records
             wanted = _SAMPLE_TRIALS - len(self._sample)

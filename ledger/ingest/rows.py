@@ -53,6 +53,8 @@ class FileChunk(Chunk):
     bytes_read: int = 0
     """How far into its file this chunk lies, where that is known."""
     outcomes: Counter[str] = attrs.field(factory=Counter)
+    absent: set[str] = attrs.field(factory=set)
+    """What exported trials cite and left behind in their own store."""
     prompts: Additions = attrs.field(factory=Additions)
 
 
@@ -166,7 +168,11 @@ class _Encoder:
             self._override(trial)
         else:
             self._place(trial, place, chunk)
-        self._reading.citations.resolve(trial)
+        lacking = self._reading.citations.lacking(trial) if untouched else set()
+        if lacking and all(map(is_whole_id, lacking)):
+            chunk.absent |= lacking
+        else:
+            self._reading.citations.resolve(trial)
         if not untouched:
             self._reading.citations.stamp(trial)
         line = trial_line(trial)

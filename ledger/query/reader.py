@@ -60,7 +60,7 @@ class Reader:
                 f"the store lacks {counted(len(absent), 'batch', 'batches')} of its history"
             )
         if conflicts := lookup.conflict_count(session):
-            gaps.append(f"{counted(conflicts, 'trial')} are in conflict and do not count")
+            gaps.append(f"trials in conflict do not count ({conflicts:,} of them)")
         if newer := lookup.unread_count(session):
             gaps.append(f"this release leaves {counted(newer, 'record')} of a newer version unread")
         for gap in gaps:

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterable, Iterator
 from functools import cached_property
+from pathlib import Path
 from typing import Any
 
 import duckdb
@@ -10,7 +11,7 @@ import duckdb
 from ledger.errors import InputError, NotFoundError, StoreError
 from ledger.query.cache import Tables
 from ledger.query.columns import listed
-from ledger.query.engine import connect, literal_paths, literal_rows, parquet, statement
+from ledger.query.engine import connect, literal, literal_paths, literal_rows, parquet, statement
 from ledger.query.parts import disputed_query, no_rows
 from ledger.query.results import check_only_reads
 from ledger.records.batch import ancestry
@@ -45,12 +46,15 @@ class Session:
         *,
         unseen: Iterable[str] = (),
         inverted: bool = False,
+        writing_in: Path | None = None,
     ) -> None:
         self.snapshot, self.tables = snapshot, tables
         self.heads = snapshot.history.heads if heads is None else heads
         self._is_past, self._unseen = heads is not None, frozenset(unseen)
         self._connection = connect()
         files = tables.parts + ([tables.disputed] if tables.disputed else [])
+        if writing_in:
+            self._connection.execute(f"SET allowed_directories = {literal_paths([writing_in])}")
         self._connection.execute(
             f"SET allowed_paths = {literal_paths(files)}; SET enable_external_access = false;"
             "SET lock_configuration = true; CREATE SCHEMA internal"
@@ -107,6 +111,14 @@ class Session:
         result = self._execute(query)
         while rows := result.fetchmany(10_000):
             yield from rows
+
+    def copy(self, query: str, target: Path, options: str) -> int:
+        """Write a result, on a connection of its own that may. Gives the number of rows."""
+        heads = self.heads if self._is_past else None
+        writer = Session(
+            self.snapshot, self.tables, heads, unseen=self._unseen, writing_in=target.parent
+        )
+        return int(writer.column(f"COPY ({query}) TO {literal(target)} ({options})")[0])
 
     def select(self, query: str) -> duckdb.DuckDBPyRelation:
         """A user's query over the public views."""

@@ -85,7 +85,8 @@ class Audit:
     def blobs(self) -> Iterator[Problem]:
         cited = {k: v for each in self.contents.values() for k, v in each.cited_blobs.items()}
         stated = {str(each.get("blob")): each for each in self._of_kind("blob").values()}
-        every = sorted(cited.keys() | set(filter(is_whole_id, self.present_blobs)))
+        due = cited.keys() - self._explained_absences()
+        every = sorted(due.union(filter(is_whole_id, self.present_blobs)))
         for done, blob_id in enumerate(every):
             progress.report("Verifying blobs", done, len(every))
             if fault := self._blob_fault(blob_id, stated.get(blob_id)):

@@ -1,6 +1,11 @@
 """What `verify` reports."""
 
+from typing import TYPE_CHECKING
+
 import attrs
+
+if TYPE_CHECKING:
+    from ledger.decisions.decision import Decision
 
 
 @attrs.frozen
@@ -40,5 +45,7 @@ class Verification:
     signatures: list[Signature] = attrs.field(factory=list)
     unsigned_batches: int | None = None
     """How many no such signature covers; `None` if there were no signers to check against."""
+    decision: "Decision | None" = None
+    """What a bundle holds, if it replays."""
     unproven: list[str] = attrs.field(factory=list)
     """What a bundle cannot show."""

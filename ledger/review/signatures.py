@@ -38,7 +38,15 @@ def sign(store: Store, heads: list[str], key: Path | None) -> str:
         done = _ssh_keygen("sign", "-n", _NAMESPACE, "-f", key, given=canonical_bytes(statement))
     if done.returncode:
         raise InputError(f"{key}: cannot sign with this key: {_complaint(done)}")
+    store.snapshot()  # so that its batch follows the heads as they are now
     return store.append([statement | {"signature": done.stdout.decode("ascii")}])[0]
+
+
+def read_signers(path: Path) -> bytes:
+    try:
+        return path.read_bytes()
+    except OSError as error:
+        raise InputError(f"{path}: cannot be read: {error.strerror}") from None
 
 
 def check_signatures(landed: list[Landed], history: History, signers: bytes) -> Coverage:
@@ -97,7 +105,7 @@ def _signer(record: Record, signers: bytes, folder: Path) -> str | None:
     of_signature = ("-n", _NAMESPACE, "-s", signature)
     if (done := _ssh_keygen("check-novalidate", *of_signature, given=message)).returncode:
         raise _BadSignatureError(_complaint(done))
-    (allowed := folder / SIGNERS_FILE).write_bytes(signers)
+    (allowed := folder / SIGNERS_FILE).write_bytes(_as_ssh_reads(signers))
     # As in git, a key that has since expired still vouches for what it signed before.
     against = ("-f", allowed, f"-Overify-time={signed_at.astimezone():%Y%m%d%H%M%S}")
     found = _ssh_keygen("find-principals", *against, "-s", signature)
@@ -106,6 +114,14 @@ def _signer(record: Record, signers: bytes, folder: Path) -> str | None:
         if checked.returncode == 0:
             return principal
     return None
+
+
+def _as_ssh_reads(signers: bytes) -> bytes:
+    """PowerShell's `>` writes UTF-16, and Notepad a byte-order mark."""
+    encoding = "utf-16" if signers[:2] in (b"\xff\xfe", b"\xfe\xff") else "utf-8-sig"
+    return "".join(
+        f"{line}\n" for line in signers.decode(encoding, "replace").splitlines()
+    ).encode()
 
 
 def _key_of_git(store: Store, scratch: Path) -> Path:

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator
 from contextlib import closing
 
 from ledger import progress
-from ledger.errors import InputError, counted, shown
+from ledger.errors import InputError, StoreError, counted, shown
 from ledger.parallel import map_in_order
 from ledger.query import lookup
 from ledger.query.reader import Reader
@@ -13,7 +13,7 @@ from ledger.review.audit import Audit, Landed
 from ledger.review.base import CommittedStore
 from ledger.review.problems import Problem, Verification
 from ledger.review.segments import CheckedSegment, Contents, check_segment
-from ledger.review.signatures import SIGNERS_FILE, check_signatures
+from ledger.review.signatures import SIGNERS_FILE, check_signatures, read_signers
 from ledger.storage.catalog import Snapshot, list_log, until_settled
 from ledger.storage.segment import COMPRESSED, Segment, is_segment_name
 from ledger.storage.store import Store
@@ -72,9 +72,19 @@ def verify(
     )
 
 
+def sound_heads(store: Store) -> list[str]:
+    """The heads of a store that verifies, or lacks only a signature."""
+    found = verify(store)
+    if problems := [problem for problem in found.problems if problem.kind != "unsigned"]:
+        raise StoreError(
+            f"the store does not verify: {problems[0].message}; `ledger verify` says more"
+        )
+    return found.heads
+
+
 def _own_signers(store: Store) -> bytes | None:
     path = store.layout.root / SIGNERS_FILE
-    return path.read_bytes() if path.exists() else None
+    return read_signers(path) if path.exists() else None
 
 
 class _Log:

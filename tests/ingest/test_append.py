@@ -106,7 +106,7 @@ def test_a_merged_conflict_counts_for_neither_side_until_one_is_retracted(book, 
         store, trial(outcome="failed", **KEYED, attempt=1, params={"b": "2", "a": "1"})
     )
     assert count(book) == 0
-    assert "2 trials are in conflict" in caplog.text
+    assert "trials in conflict do not count (2 of them)" in caplog.text
     (problem,) = book.verify().problems
     assert problem.kind == "conflict"
     assert ours in problem.message

@@ -113,7 +113,7 @@ def test_a_plain_import_never_revives(book, tmp_path, caplog):
     book.retract(run="7", reason="outage")
     assert totals(book.import_files("a.xml", fields={"run_id": "7"})) == (0, 2, 0, 0)
     assert count(book) == 0
-    assert "stay retracted" in caplog.text
+    assert "retracted; --replace would revive" in caplog.text
 
 
 def test_replace_there_and_back_ends_where_it_began(book, tmp_path):

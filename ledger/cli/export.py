@@ -1,0 +1,48 @@
+"""`export`."""
+
+from typing import Any
+
+import click
+
+from ledger.cli.options import Call, command, filters
+from ledger.cli.output import emit
+from ledger.cli.tables import print_text
+from ledger.errors import counted
+
+
+@command("export")
+@click.option("--output", "path", type=click.Path(), required=True, help="Where to write.")
+@click.option(
+    "--to",
+    type=click.Choice(["parquet", "jsonl", "csv"]),
+    help="What to write.  [default: the output's ending, else a folder of Parquet]",
+)
+@click.option("--case", metavar="GLOB", help="Only cases that match; * and ? are special.")
+@filters
+@click.option("--decision", metavar="ID", help="Write this decision and its evidence instead.")
+def export_command(call: Call, path: str, decision: str | None, **options: Any) -> None:
+    """Write the trials that count for other tools, or one decision with its evidence.
+
+    Parquet is a folder with a part for each month. JSON Lines imports back with the same ids.
+    `ledger verify --bundle` replays an exported decision on a machine that has nothing else.
+
+    \b
+    Example:
+      ledger export --output trials/
+      ledger export --decision 5d41402a --output decision.jsonl
+    """
+    if decision is None:
+        done = call.open().export(path, **options)
+        lines = [f"Wrote {counted(done['trials'], 'trial')} to {path}."]
+    elif any(options.values()):
+        raise click.UsageError("a decision has its own evidence; leave out --to and the filters")
+    else:
+        done = call.open().export_decision(decision, path)
+        lines = [f"Wrote {path}; `ledger verify --bundle` replays it."]
+        lines += [f"It cannot prove {each}." for each in done["unproven"]]
+
+    def table() -> None:
+        for line in lines:
+            print_text(line)
+
+    emit(call.output, done, table)
