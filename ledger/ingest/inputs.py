@@ -99,7 +99,7 @@ def add(
         if kind == "blob":
             new_id = additions.blob(_rereadable(content))
         else:
-            record = _named_input(kind, _rereadable(content), name, additions)
+            record = named_input(kind, _rereadable(content), name, additions)
             if kind == "harness":
                 record = _versioned(reader, record, version, reason, non_behavioral)
             new_id = additions.record(record)
@@ -149,9 +149,8 @@ def _rereadable(content: Path | bytes) -> Path | bytes:
     return content
 
 
-def _named_input(
-    kind: str, content: Path | bytes, name: str | None, additions: Additions
-) -> Record:
+def named_input(kind: str, content: Path | bytes, name: str | None, additions: Additions) -> Record:
+    """The record of a text, file or folder. Its blobs go into `additions`; nothing is stored."""
     if isinstance(content, bytes):
         return new_record(kind, name=clean_name(name or kind), text=additions.blob(content))
     base_name = Path(os.path.abspath(content)).name  # noqa: PTH100 (a link keeps its own name)
