@@ -1,0 +1,138 @@
+"""Which trials a run holds, in which order, and which of them the store has already."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from math import fsum
+from typing import Any
+
+import attrs
+import orjson
+
+from ledger.decisions.select.policy import Cascade
+from ledger.errors import InputError, shown, suggestion
+from ledger.query.engine import literal
+from ledger.query.reader import Reader
+from ledger.records.canonical import Record, canonical_bytes, digest
+from ledger.records.trial import clean_fields, key_bytes
+from ledger.runner.suite.inputs import Inputs
+from ledger.runner.suite.settings import Candidate, Settings
+
+_SEAT = ("case_id", "model", "cli_version", "policy_version", "params", "prompt", "part")
+
+
+@attrs.frozen(kw_only=True)
+class Entrant:
+    """A candidate, a cascade of several, or either as an arm of a registration."""
+
+    name: str
+    stages: Sequence[Candidate]
+    escalate_if: Sequence[str] = ()
+    prompt_text: str
+    fields: Mapping[str, Any]
+    """What its trials share."""
+
+
+@attrs.define(kw_only=True)
+class Seat:
+    """One planned trial. Tries that say nothing about the entrant may come before it."""
+
+    entrant: Entrant
+    case: str
+    repetition: int
+    fields: Record
+    attempt: int = 1
+    retry: int = 0
+    """The number of its next try."""
+    last: Record | None = None
+    """Its newest stored try, with its `id`."""
+
+    @property
+    def is_settled(self) -> bool:
+        return self.last is not None and self.last.get("labels", {}).get("next") != "retry"
+
+    def numbered(self) -> Record:
+        attempt = {"attempt": self.attempt} if self.attempt > 1 else {}
+        return self.fields | attempt | {"retry": self.retry}
+
+
+def entrants(settings: Settings, inputs: Inputs, only: Sequence[str] = ()) -> list[Entrant]:
+    shared = {"cli_version": inputs.cli_version, "prompt": inputs.prompt_id}
+    candidates = {each.name: each for each in settings.candidate}
+
+    def entrant(name: str, params: Mapping[str, str], cascade: Cascade | None = None) -> Entrant:
+        return Entrant(
+            name=name,
+            stages=[candidates[each] for each in (cascade.stages if cascade else [name])],
+            escalate_if=cascade.escalate_if if cascade else (),
+            prompt_text=inputs.prompt_text,
+            fields=shared | {"model": name, "params": params},
+        )
+
+    found = [entrant(name, each.params or {}) for name, each in candidates.items()]
+    found += [entrant(each.title, _cascade_params(each), each) for each in settings.cascade]
+    names = [each.name for each in found]
+    for name in only:
+        if name not in names:
+            raise InputError(f"the suite has no candidate {shown(name)}{suggestion(name, names)}")
+    return [each for each in found if each.name in only or not only]
+
+
+def seat(entrant: Entrant, inputs: Inputs, case: str, repetition: int, run_id: str) -> Seat:
+    cited = {"fixture": inputs.fixture_ids[case], "harness": inputs.harness_id}
+    # A trial's key leaves out what it cites, and a changed fixture must not pass for done.
+    part = digest(canonical_bytes([cited, entrant.fields.get("registration")]))[:16]
+    place = {"case_id": case, "run_id": run_id, "part": part, "repetition": repetition}
+    fields = clean_fields({**entrant.fields, **cited, **place})
+    return Seat(entrant=entrant, case=case, repetition=repetition, fields=fields)
+
+
+def ordered(seats: Sequence[Seat], order: str) -> list[Seat]:
+    """Interleaved: all entrants meet a case before any meets the next, and take turns to lead."""
+    names = list(dict.fromkeys(each.entrant.name for each in seats))
+    rounds = sorted({(each.repetition, each.case) for each in seats})
+    turn = {each: number for number, each in enumerate(rounds)}
+
+    def place(seat: Seat) -> tuple[int, int]:
+        entrant, round_ = names.index(seat.entrant.name), turn[seat.repetition, seat.case]
+        if order == "by-candidate":
+            return entrant, round_
+        # Whoever ends a round begins the next, which spares loading its model again.
+        return round_, (entrant + round_) % len(names)
+
+    return sorted(seats, key=place)
+
+
+def catch_up(reader: Reader, seats: Sequence[Seat], run_id: str) -> float:
+    """Note on each seat what the store holds of it, and give what the run has cost so far."""
+    by_key = {_key(each.fields): each for each in seats}
+    costs = []
+    for trial, is_retracted in _stored(reader, run_id):
+        costs.append(trial.get("cost_usd", 0))
+        if found := by_key.get(_key(trial)):
+            attempt = trial.get("attempt", 1)
+            if attempt < found.attempt:
+                continue
+            if is_retracted:
+                # The same key again would be the same trial, and so retracted too.
+                found.attempt, found.retry, found.last = attempt + 1, 0, None
+            else:
+                found.attempt, found.retry, found.last = attempt, trial.get("retry", 0) + 1, trial
+    return fsum(costs)
+
+
+def _cascade_params(cascade: Cascade) -> dict[str, str]:
+    return {"stages": " -> ".join(cascade.stages), "escalate_if": " or ".join(cascade.escalate_if)}
+
+
+def _key(trial: Record) -> bytes:
+    return key_bytes({name: trial[name] for name in (*_SEAT, "repetition") if name in trial})
+
+
+def _stored(reader: Reader, run_id: str) -> Iterator[tuple[Record, bool]]:
+    if reader.is_empty():
+        return
+    rows = reader.session().tuples(
+        "SELECT DISTINCT attempt, retry, id, record, id IN (SELECT id FROM internal.retracted)"
+        f" FROM internal.lines WHERE is_trial AND run_id = {literal(run_id)} ORDER BY ALL"
+    )
+    for _, _, trial_id, record, is_retracted in rows:
+        yield orjson.loads(record) | {"id": trial_id}, is_retracted
