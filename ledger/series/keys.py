@@ -96,7 +96,7 @@ class Keys:
         return {path: blob for path, blob in files.items() if self._takes(path)}
 
     def _decide(self, path: str) -> bool:
-        if self._excluded(path) or (self.scheme.globals == "never" and self._tree.is_global(path)):
+        if self._excluded(path) or (self.scheme.globals == "never" and path in self._tree.globals):
             return False
         top, _, inner = path.partition("/")
         return bool(self._included(path)) or any(

@@ -45,8 +45,8 @@ class Tree:
         """The commit, and more if there are uncommitted changes."""
         self.harness_version = registry.harness_version
         self.followers: list[Callable[[Moved], None]] = []
-        self.is_global = matcher(*registry.globals)
-        self._is_harness = matcher(*registry.globals, *registry.harness_patterns)
+        self._global_patterns = set(registry.globals)
+        self._harness_patterns = {*registry.globals, *registry.harness_patterns}
         self._is_test = matcher(*registry.tests)
         self._is_evidence = is_evidence
         self._listed: defaultdict[Owner, Files] = defaultdict(dict)
@@ -55,7 +55,7 @@ class Tree:
             for pattern in case.patterns:
                 self._listers[pattern].append(Owner(case.name))
         self._registered = {Owner(case.name) for case in registry.cases.values()}
-        self._index = GlobIndex(registry.patterns())
+        self._index = GlobIndex(registry.patterns(), submodules=not registry.is_gstack)
         self._presence: dict[Owner, bool] = {}
         self._pytest_files: set[str] = set()
         self._matched: set[str] = set()
@@ -76,9 +76,9 @@ class Tree:
                     _put(self._listed[owner], path, blob)
                     touched.add(owner)
             touched.update(self._file_owners.get(path, ()))
-            if patterns and self.is_global(path):
+            if self._global_patterns.intersection(patterns):
                 _put(self.globals, path, blob)
-            if patterns and self._is_harness(path) and not self._is_test(path):
+            if self._harness_patterns.intersection(patterns) and not self._is_test(path):
                 _put(self.harness, path, blob)
         for owner in touched:
             self._presence.pop(owner, None)
