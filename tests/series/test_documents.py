@@ -1,0 +1,59 @@
+"""Registries and schemes as users write them."""
+
+from pathlib import Path
+
+import pytest
+
+from ledger.errors import InputError
+from ledger.series.registry import read_registry
+from ledger.series.scheme import GENERAL, GSTACK, read_scheme
+from tests.series.samples import REGISTRY
+from tests.support import ROOT
+
+
+def saved(name, text, encoding="utf-8"):
+    Path(name).write_bytes(text.encode(encoding))
+    return Path(name)
+
+
+@pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16"])
+@pytest.mark.parametrize("text", [REGISTRY, '{"touchfiles":\n {"é": ["a b/**"]}}\n'])
+def test_a_registry_saved_on_windows_reads_the_same(text, encoding):
+    windows = saved("windows", text.replace("\n", "\r\n"), encoding)
+    assert read_registry(windows) == read_registry(saved("clean", text))
+
+
+@pytest.mark.parametrize(
+    ("text", "causes"),
+    [
+        ("[cases.a]\nfile = []\ntrials = 0", ["cases.a.file: not a known", "cases.a.trials: exp"]),
+        ("[cases.a]\nfiles = [1]", ["cases.a.files: expected a list of text"]),
+        ("[cases.a", ["not valid TOML"]),
+        ("", ["bad"]),
+        ("<<<<<<< HEAD\n", ["merge conflict"]),
+        ('{"touchfiles": []}', ["touchfiles: expected names and values"]),
+        ('globals = ["a"]\nharness.manifest = "../x"', ["harness.manifest: expected a path"]),
+    ],
+)
+def test_a_bad_registry_is_refused_with_every_cause(text, causes):
+    with pytest.raises(InputError) as refused:
+        read_registry(saved("bad", text))
+    assert [cause for cause in causes if cause not in str(refused.value)] == []
+
+
+@pytest.mark.parametrize("name", GENERAL + GSTACK)
+def test_shipped_schemes_are_ordinary_files(name):
+    assert read_scheme(str(ROOT / "ledger/series/schemes" / f"{name}.toml")) == read_scheme(name)
+
+
+@pytest.mark.parametrize(
+    ("text", "cause"),
+    [
+        ('by = "file"', "by: expected 'files' or"),
+        ('exlude = ["a"]', "exlude: not a known setting"),
+        ('name = "owned"\nby = "name"', "is a shipped scheme"),
+    ],
+)
+def test_a_bad_scheme_is_refused(text, cause):
+    with pytest.raises(InputError, match=cause):
+        read_scheme(str(saved("mine.toml", text)))
