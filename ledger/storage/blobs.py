@@ -65,5 +65,5 @@ class Blobs:
         path = self.path(blob_id)
         with writing(self._layout.root):
             if path.exists():
-                path.unlink()
+                path.unlink(missing_ok=True)
                 sync_folder(path.parent)

@@ -3,10 +3,12 @@
 A packer lands a joined segment, rewrites the token, and only then deletes the sources. A
 listing that misses both the joined file and a source must span those steps, so it sees the
 token change. A file that goes after the listing raises `FileNotFoundError`. In both cases
-the reader lists again.
+the reader lists again. A transfer rewrites the token before and after it moves its files in, so
+a listing that holds only some of them sees either its folder or the token change.
 """
 
 import os
+import time
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
 from functools import cached_property
@@ -15,6 +17,7 @@ from typing import NamedTuple, TypeVar
 from ledger import progress
 from ledger.errors import StoreError
 from ledger.records.batch import Batch, History
+from ledger.storage.arrival import finish_arrival, is_arrival_name
 from ledger.storage.files import load_checked, save_checked
 from ledger.storage.layout import Layout
 from ledger.storage.segment import (
@@ -29,10 +32,11 @@ Result = TypeVar("Result")
 
 # Scanning fewer new segments and bytes than this is cheaper than saving the catalog.
 _SAVE_AFTER_SEGMENTS, _SAVE_AFTER_BYTES = 64, 4 * 2**20
+_WAIT_FOR_TRANSFER_S = 5.0
 
 
 def list_log(layout: Layout) -> list[str]:
-    """The names in `log/`, from a listing that no packer disturbed."""
+    """The names in `log/`, from a listing that no packer or transfer disturbed."""
     while True:
         token = _read_token(layout)
         try:
@@ -41,8 +45,26 @@ def list_log(layout: Layout) -> list[str]:
             return []
         except OSError as error:
             raise StoreError(f"{layout.log}: cannot be listed: {error.strerror}") from None
-        if _read_token(layout) == token:
+        if arrivals := list(filter(is_arrival_name, names)):
+            for name in arrivals:
+                _finish(layout, name)
+        elif _read_token(layout) == token:
             return names
+
+
+def _finish(layout: Layout, name: str) -> None:
+    """One who may not write to the store can only wait for the transfer to finish itself."""
+    deadline = time.monotonic() + _WAIT_FOR_TRANSFER_S
+    while True:
+        try:
+            return finish_arrival(layout, layout.log / name)
+        except OSError as error:
+            if time.monotonic() > deadline:
+                raise StoreError(
+                    f"{layout.log / name}: a transfer was cut short, and cannot be finished: "
+                    f"{error.strerror}; any command that may write to the store finishes it"
+                ) from None
+            time.sleep(0.05)
 
 
 def until_settled(look: Callable[[], Result], absent: Callable[[Result], set[str]]) -> Result:
@@ -94,9 +116,9 @@ class _Entry(NamedTuple):
 class Catalog:
     """Remembers each segment's batches, and hashes a file again when its `stat` changes."""
 
-    def __init__(self, layout: Layout) -> None:
+    def __init__(self, layout: Layout, *, cached: bool = True) -> None:
         self._layout = layout
-        self._file = layout.cache / "segments-1"
+        self._file = layout.cache / "segments-2" if cached else None
         self._unsaved_segments = self._unsaved_bytes = 0
 
     def snapshot(self) -> Snapshot:
@@ -115,14 +137,16 @@ class Catalog:
 
     def save(self) -> None:
         self._unsaved_segments = self._unsaved_bytes = 0
-        with suppress(OSError):  # a read-only store is only slower
-            save_checked(self._file, list(self._entries.values()))
+        if self._file:
+            with suppress(OSError):  # a read-only store is only slower
+                save_checked(self._file, list(self._entries.values()))
 
     @cached_property
     def _entries(self) -> dict[str, _Entry]:
+        saved = load_checked(self._file) if self._file else None
         return {
-            name: _Entry(signature, Segment(name, list(map(Batch._make, batches))))
-            for signature, (name, batches) in load_checked(self._file) or ()
+            name: _Entry(signature, Segment(name, list(map(Batch._make, batches)), *retracted))
+            for signature, (name, batches, *retracted) in saved or ()
         }
 
     def _look(self) -> Snapshot:

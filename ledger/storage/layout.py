@@ -13,7 +13,7 @@ from ledger.storage.files import make_folder, write_durably, writing
 FORMAT_VERSION = 1
 DEFAULT_NAME = "store"
 
-_SETTINGS = f"# An evidence-ledger store.\nformat = {FORMAT_VERSION}\n"
+NEW_SETTINGS = f"# An evidence-ledger store.\nformat = {FORMAT_VERSION}\n"
 _GIT_FILES = {
     ".gitattributes": (
         "# Files are named by their hash: git must not convert or merge them.\n"
@@ -38,6 +38,22 @@ def find_store(path: str | os.PathLike[str] | None = None) -> Path:
     return here / DEFAULT_NAME
 
 
+def parse_settings(data: bytes, file: str) -> dict[str, Any]:
+    try:
+        settings = tomllib.loads(data.decode("utf-8-sig"))
+    except ValueError as error:
+        raise StoreError(f"{file}: cannot be read: {error}") from None
+    version = settings.get("format")
+    if type(version) is not int or version < 1:
+        raise StoreError(f"{file}: expected a line such as `format = 1`")
+    if version > FORMAT_VERSION:
+        raise StoreError(
+            f"{file}: this store has format {version}, and this release reads "
+            f"up to format {FORMAT_VERSION}; upgrade evidence-ledger"
+        )
+    return settings
+
+
 class Layout:
     def __init__(self, root: Path) -> None:
         self.root = root
@@ -54,22 +70,13 @@ class Layout:
     def settings(self) -> dict[str, Any]:
         """The contents of `ledger.toml`, if this release can read the store."""
         try:
-            settings = tomllib.loads(self.settings_file.read_text("utf-8-sig"))
+            return parse_settings(self.settings_file.read_bytes(), str(self.settings_file))
         except (FileNotFoundError, NotADirectoryError):
             raise StoreError(
                 f"no store at {self.root}; `ledger import FILE` or `ledger init` makes one"
             ) from None
-        except (OSError, ValueError) as error:
+        except OSError as error:
             raise StoreError(f"{self.settings_file}: cannot be read: {error}") from None
-        version = settings.get("format")
-        if type(version) is not int or version < 1:
-            raise StoreError(f"{self.settings_file}: expected a line such as `format = 1`")
-        if version > FORMAT_VERSION:
-            raise StoreError(
-                f"{self.settings_file}: this store has format {version}, and this release reads "
-                f"up to format {FORMAT_VERSION}; upgrade evidence-ledger"
-            )
-        return settings
 
     def configure(self, table: str, values: Mapping[str, str]) -> None:
         """Set values in one table. Comments and every other line stay as they are."""
@@ -102,7 +109,11 @@ class Layout:
             make_folder(self.log)
             for name, text in _GIT_FILES.items():
                 self._add_lines(self.root / name, text.encode())
-            write_durably(self.settings_file, _SETTINGS.encode(), self.temporary)
+            write_durably(self.settings_file, NEW_SETTINGS.encode(), self.temporary)
+
+    def disturb_listings(self) -> None:
+        """Make whoever is listing `log/` just now list it again."""
+        write_durably(self.pack_token, os.urandom(16).hex().encode(), self.temporary)
 
     def _add_lines(self, path: Path, lines: bytes) -> None:
         present = path.read_bytes() if path.exists() else b""

@@ -5,8 +5,9 @@ strictly more batches, or is its compressed form. That order has no cycle, so ho
 packers race, the greatest file that holds a batch is never deleted.
 """
 
-import os
+import shutil
 import time
+from collections import defaultdict
 from collections.abc import Iterable
 from contextlib import suppress
 
@@ -56,7 +57,34 @@ def sweep_temporaries(layout: Layout) -> None:
     with suppress(OSError):
         for path in layout.temporary.iterdir():
             if path.stat().st_mtime < time.time() - _ABANDONED_AFTER_S:
-                remove(path)
+                if path.is_dir() and not path.is_symlink():
+                    # Renamed first, so that no transfer can commit half of it.
+                    shutil.rmtree(path.rename(path.with_name(f"swept{path.name}")))
+                else:
+                    remove(path)
+
+
+def superseded(sources: Iterable[Segment], by: Iterable[Segment]) -> dict[str, str]:
+    """The names of the sources that may be deleted, each with the segment that takes its place."""
+    holders: defaultdict[str, list[tuple[str, set[str]]]] = defaultdict(list)
+    for segment in by:
+        held = segment.batch_ids
+        for batch_id in held:
+            holders[batch_id].append((segment.name, held))
+    return {
+        source.name: name
+        for source in sources
+        for name, held in holders.get(source.batches[0].id, ())
+        if source.batch_ids < held or source.name + ".zst" == name
+    }
+
+
+def retire(layout: Layout, names: Iterable[str]) -> None:
+    """Delete segments that durable files supersede."""
+    layout.disturb_listings()
+    for name in names:
+        remove(layout.log / name)
+    sync_folder(layout.log)
 
 
 def _plan(sources: Iterable[Segment]) -> list[_Group]:
@@ -88,17 +116,12 @@ def _pack_group(layout: Layout, group: _Group, compress: bool) -> None:
     write_durably(
         layout.log / name, segments.compress(data) if compress else data, layout.temporary
     )
-    write_durably(layout.pack_token, os.urandom(16).hex().encode(), layout.temporary)
-    for member in group.members:
-        held = {batch.id for batch in member.batches}
-        if len(held) < len(group.batches) or member.name + ".zst" == name:
-            remove(layout.log / member.name)
-    sync_folder(layout.log)
+    retire(layout, superseded(group.members, [Segment(name, list(group.batches.values()))]))
 
 
 def _joined(layout: Layout, group: _Group) -> bytes:
     for member in group.members:
-        if {batch.id for batch in member.batches} == group.batches.keys():
+        if member.batch_ids == group.batches.keys():
             return segments.read_checked(layout.log / member.name)
     parts = Snapshot(layout, group.members, []).read(group.batches)
     # One order for one set of batches, so that two packers write the same file.

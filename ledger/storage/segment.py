@@ -2,6 +2,7 @@
 
 import io
 import re
+import stat
 import sys
 from collections.abc import Iterator, Sequence
 from pathlib import Path
@@ -12,6 +13,7 @@ import orjson
 from blake3 import blake3
 
 from ledger.errors import StoreError
+from ledger.records import retraction
 from ledger.records.batch import Batch, is_well_formed
 from ledger.records.canonical import LINE_BODY, Record, digest, frame, line_id
 
@@ -35,6 +37,14 @@ class DamagedSegmentError(StoreError):
 class Segment(NamedTuple):
     name: str
     batches: Sequence[Batch]
+    redacted: Sequence[str] = ()
+    """The blobs that its retractions erase."""
+    excused: Sequence[str] = ()
+    """The batches and records whose absence its retractions explain."""
+
+    @property
+    def batch_ids(self) -> set[str]:
+        return {batch.id for batch in self.batches}
 
     @property
     def size(self) -> int:
@@ -45,14 +55,21 @@ class Segment(NamedTuple):
 def read_unchecked(path: Path) -> bytes:
     """A segment's plain bytes. Raises `FileNotFoundError` if a packer took it."""
     try:
+        status = path.stat()
+        if not stat.S_ISREG(status.st_mode):  # opening a pipe would hang
+            raise DamagedSegmentError(path, "cannot be read: it is no regular file")
         with path.open("rb") as file:
-            data = file.read(min(MAX_SEGMENT_BYTES, path.stat().st_size))
+            data = file.read(min(MAX_SEGMENT_BYTES, status.st_size))
     except FileNotFoundError:
         if path.is_symlink():
             raise DamagedSegmentError(path, "is a broken link") from None
         raise
     except OSError as error:
         raise DamagedSegmentError(path, f"cannot be read: {error.strerror}") from None
+    return _plain(path, data)
+
+
+def _plain(path: Path, data: bytes) -> bytes:
     if path.name.endswith(COMPRESSED):
         data = _decompress(path, data)
     if len(data) >= MAX_SEGMENT_BYTES:
@@ -61,7 +78,15 @@ def read_unchecked(path: Path) -> bytes:
 
 
 def read_checked(path: Path) -> bytes:
-    data = read_unchecked(path)
+    return _as_named(path, read_unchecked(path))
+
+
+def checked(path: Path, stored: bytes) -> bytes:
+    """The plain bytes of a file that was read from elsewhere."""
+    return _as_named(path, _plain(path, stored))
+
+
+def _as_named(path: Path, data: bytes) -> bytes:
     if digest(data) != path.name[:64]:
         raise DamagedSegmentError(path, "was changed after it was written")
     return data
@@ -70,7 +95,7 @@ def read_checked(path: Path) -> bytes:
 def scan(path: Path, data: bytes) -> Segment:
     """Find a segment's batches and check their digests, without parsing every line."""
     batches, start = [], 0
-    for line_start, line, record in _batch_lines(data):
+    for line_start, line, record in _lines_of_kind("batch", data):
         lines_digest = blake3(memoryview(data)[start:line_start]).hexdigest()
         if not is_well_formed(record) or record["digest"] != lines_digest:
             raise DamagedSegmentError(path, "holds a batch that was changed")
@@ -78,7 +103,13 @@ def scan(path: Path, data: bytes) -> Segment:
         start = batches[-1].end
     if start != len(data) or not batches:
         raise DamagedSegmentError(path, "does not end with a batch record")
-    return Segment(path.name, batches)
+    found = (record for _, _, record in _lines_of_kind("retraction", data))
+    known = [each for each in found if each.get("v") == 1 and retraction.is_well_formed(each)]
+    redacted, excused = (
+        [target for each in known for target in each.get(field, ())]
+        for field in ("blobs", "absent")
+    )
+    return Segment(path.name, batches, redacted, excused)
 
 
 def batch_at(batch_id: str, record: Record, start: int, end: int) -> Batch:
@@ -93,9 +124,9 @@ def compress(data: bytes) -> bytes:
     return packed
 
 
-def _batch_lines(data: bytes) -> Iterator[tuple[int, bytes, Record]]:
-    end = 0
-    while (found := data.find(b'"kind":"batch"', end)) >= 0:
+def _lines_of_kind(kind: str, data: bytes) -> Iterator[tuple[int, bytes, Record]]:
+    end, mark = 0, f'"kind":"{kind}"'.encode()
+    while (found := data.find(mark, end)) >= 0:
         start, end = data.rfind(b"\n", 0, found) + 1, data.find(b"\n", found) + 1
         if not end:
             return
@@ -106,7 +137,7 @@ def _batch_lines(data: bytes) -> Iterator[tuple[int, bytes, Record]]:
         except orjson.JSONDecodeError:
             continue
         # The words may also stand in a trial's labels.
-        if isinstance(record, dict) and record.get("kind") == "batch" and frame(body) == line:
+        if isinstance(record, dict) and record.get("kind") == kind and frame(body) == line:
             yield start, line, record
 
 

@@ -33,13 +33,16 @@ class Packed:
 
 
 class Store:
-    def __init__(self, root: Path, *, create: bool = False) -> None:
-        """With `create`, a store that is absent is made by the first write or by `ensure`."""
+    def __init__(self, root: Path, *, create: bool = False, cached: bool = True) -> None:
+        """With `create`, a store that is absent is made by the first write or by `ensure`.
+
+        Without `cached`, its `.cache/` is neither trusted nor written.
+        """
         self.layout = Layout(root)
         self.blobs = Blobs(self.layout)
         self.lock = threading.RLock()
         """Orders this process's threads. Other processes need no lock."""
-        self._catalog = Catalog(self.layout)
+        self._catalog = Catalog(self.layout, cached=cached)
         self._heads: list[str] | None = None
         self._own_segments: list[Segment] = []
         self._last_time = now()
@@ -57,10 +60,17 @@ class Store:
 
     def snapshot(self) -> Snapshot:
         """The log as it is now. The next append follows its heads."""
-        snapshot = self._refresh()
+        snapshot = self.survey()
         if snapshot.damage:
             raise snapshot.damage[0]
         return snapshot
+
+    def survey(self) -> Snapshot:
+        """The same, but damaged segments are only listed."""
+        with self.lock:
+            snapshot = self._catalog.snapshot()
+            self._heads = snapshot.history.heads
+            return snapshot
 
     def commit(self, draft: Draft) -> list[Segment]:
         """Land a draft as one append: durable on return, and all or nothing."""
@@ -70,7 +80,7 @@ class Store:
         with self.lock:
             if self._heads is None:
                 # Damage elsewhere is no reason to lose new results.
-                for error in self._refresh().damage:
+                for error in self.survey().damage:
                     warn(str(error))
             landed = draft.land(self._heads or [], self._tick)
             self._heads = [landed[-1].batches[0].id]
@@ -113,12 +123,6 @@ class Store:
                 if self._made_folder:
                     with suppress(OSError):
                         self.layout.root.rmdir()
-
-    def _refresh(self) -> Snapshot:
-        with self.lock:
-            snapshot = self._catalog.snapshot()
-            self._heads = snapshot.history.heads
-            return snapshot
 
     def _tick(self) -> str:
         """The time, strictly later than this writer's last, so that its batches keep order."""
