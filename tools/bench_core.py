@@ -126,10 +126,10 @@ def races(bench: Bench) -> dict[str, tuple]:
         "import": (
             partial(floor, "import_lines", bench.source, bench.lines),
             partial(bench.fresh_import, bench.source, other),
-            2,
+            1.25,
         ),
-        "verify": (partial(floor, "verify", bench.lines), partial(ledger, "verify"), 2),
-        "rates": (partial(floor, "rates", bench.parquet), partial(ledger, "rates"), 2),
+        "verify": (partial(floor, "verify", bench.lines), partial(ledger, "verify"), 1.25),
+        "rates": (partial(floor, "rates", bench.parquet), partial(ledger, "rates"), 1),
         "increment": (partial(ledger, "rates"), bench.increment, 3),
         "append": (
             lambda: by_own_clock(floor("durable_files", bench.folder / "files", APPENDS)),
@@ -149,9 +149,26 @@ def races(bench: Bench) -> dict[str, tuple]:
     }
 
 
+def scale(small: Bench, rounds: int) -> list[bool]:
+    """Ten times the trials. Here the floor is the ledger itself, on the smaller store."""
+    (folder := small.folder / "large").mkdir()
+    large = Bench(folder, 10 * small.trials)
+    write_history(large.source, large.trials)
+    benches = (small, large)
+    imports = (partial(each.fresh_import, each.source, each.store) for each in benches)
+    verifies, rates = ([partial(each.ledger, w) for each in benches] for w in ("verify", "rates"))
+    return [
+        race("10x import", *imports, 12, 1),
+        race("10x verify", *verifies, 12, 1),
+        race("10x index", *rates, 12, 1),
+        race("10x rates", *rates, 12, rounds),
+        race("10x increment", rates[1], large.increment, 2, rounds),
+    ]
+
+
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("works", nargs="*", help="by default all but `scattered`, which is slow")
+    parser.add_argument("works", nargs="*", help="by default all but `scattered` and `scale`")
     parser.add_argument("--trials", type=int, default=1_000_000)
     parser.add_argument("--rounds", type=int, default=3)
     options = parser.parse_args()
@@ -159,8 +176,8 @@ def main() -> int:
         bench = Bench(Path(folder), options.trials)
         known = races(bench)
         works = set(options.works or known)
-        if not works <= {*known, "scattered"}:
-            parser.error(f"the works are: {' '.join(known)} scattered")
+        if not works <= {*known, "scattered", "scale"}:
+            parser.error(f"the works are: {' '.join(known)} scattered scale")
         if works - {"help", "junit", "scattered"}:
             bench.prepare()
         if "junit" in works:
@@ -168,6 +185,8 @@ def main() -> int:
         met = [race(work, *known[work], options.rounds) for work in known if work in works]
         if "scattered" in works:
             bench.scattered()
+        if "scale" in works:
+            met += scale(bench, options.rounds)
     return 0 if all(met) else 1
 
 

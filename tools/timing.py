@@ -1,4 +1,7 @@
-"""What the benchmarks share: time a floor and the product in turn, and print the ratio."""
+"""What the benchmarks share: time a floor and the product in turn, and print the ratio.
+
+With `BENCHMARK_STORE` set, each result is also appended to that store as a trial.
+"""
 
 import os
 import subprocess
@@ -41,4 +44,17 @@ def race(
         f"  (target {target:g}x{', MISSED' * (ratio > target)})  {ours.peak_mib:5.0f} MiB",
         flush=True,
     )
+    scores = {"ratio": ratio, "target": target, "floor_s": bare.seconds, "ledger_s": ours.seconds}
+    record(work, ratio <= target, scores | {"peak_mib": ours.peak_mib})
     return ratio <= target
+
+
+def record(work: str, met: bool, scores: dict[str, float], **params: object) -> None:
+    if store := os.environ.get("BENCHMARK_STORE"):
+        commit = timed("git", "-C", Path(__file__).parent, "rev-parse", "HEAD").output.strip()
+        timed(
+            *(LEDGER, "append", "--store", store, "--commit", commit),
+            *("--case", f"benchmark/{work}", "--outcome", "passed" if met else "failed"),
+            *(f"--score={name}={value:.4g}" for name, value in scores.items()),
+            *(f"--param={name}={value}" for name, value in params.items()),
+        )
