@@ -1,7 +1,67 @@
 """Showing the evidence to others."""
 
-from ledger.api.base import Base
+from collections.abc import Mapping, Sequence
+from datetime import datetime
+from pathlib import Path
+from typing import Any
+
+from ledger.api.base import PathLike
+from ledger.api.series import Keying
+from ledger.query.selection import Selection, Where
 
 
-class Reporting(Base):
-    pass
+class Reporting(Keying):
+    def report(
+        self,
+        output: PathLike = "ledger-report.html",
+        *,
+        title: str | None = None,
+        case: str | None = None,
+        where: Where | None = None,
+        since: datetime | str | None = None,
+        min_trials: int = 10,
+        ungradable: str = "exclude",
+        scheme: PathLike | None = None,
+        pool: Sequence[str] = (),
+        limit: int | None = 20,
+        backtest: bool | Mapping[str, Any] | None = None,
+    ) -> dict[str, Any]:
+        """Write one self-contained HTML page, with the newest `limit` decisions.
+
+        Trials are chosen as for `rates`. `backtest` says whether to chart one, or holds the
+        arguments of `Ledger.backtest`.
+        """
+        from ledger.review.report.write import Request, write_report
+        from ledger.series.scheme import scheme_name
+
+        keyed_by = None if scheme is None else scheme_name(scheme)
+        request = Request(
+            title=title,
+            selection=Selection(case=case, where=where, since=since, scheme=keyed_by, pool=pool),
+            min_trials=min_trials,
+            ungradable=ungradable,
+            limit=limit,
+            backtest=backtest,
+        )
+        return write_report(self._reader.session(), self.path, Path(output), request, self.backtest)
+
+    def publish(
+        self,
+        decision: str | None = None,
+        *,
+        to: str | None = None,
+        key: str | None = None,
+        link: str | None = None,
+        api_url: str | None = None,
+        dry_run: bool = False,
+    ) -> dict[str, Any]:
+        """Post a decision, by default the newest, on a GitHub or Forgejo issue or pull request.
+
+        The token comes from the environment. Our earlier comment with the same `key` is updated.
+        """
+        from ledger.review.publish import publish
+
+        session = self._reader.session()
+        return publish(
+            session, decision, to=to, key=key, link=link, api_url=api_url, dry_run=dry_run
+        )

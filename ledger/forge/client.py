@@ -29,6 +29,10 @@ class ForgeError(LedgerError):
         self.status = status
 
 
+class RateLimitError(ForgeError):
+    """The server asks for a longer wait than is worth it."""
+
+
 class Client:
     """Paths are below the API's root, as in `client.get(f"{repository.path}/issues/1")`."""
 
@@ -111,7 +115,7 @@ class Client:
             if response.is_success:
                 break
             response.read()
-            wait = limits.wait_s(response, tries)
+            wait = limit = limits.wait_s(response, tries)
             why = "the rate limit is reached"
             # A POST that ended in a server's fault may have been carried out.
             if wait is None and response.status_code in _PASSING_FAULTS and method != "POST":
@@ -119,7 +123,8 @@ class Client:
             if wait is None:
                 raise self._refusal(response, self._advice(response.status_code))
             if tries + 1 == _TRIES or waited + wait > PATIENCE_S:
-                raise self._refusal(response, f"{why}, so try again in {wait:.0f} s")
+                error = self._refusal(response, f"{why}, so try again in {wait:.0f} s")
+                raise RateLimitError(str(error), error.status) if limit else error
             warn(f"{self._root.host}: {why}; waiting {wait:.0f} s")
             sleep(wait)
             waited += wait

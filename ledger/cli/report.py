@@ -1,0 +1,64 @@
+"""`report`."""
+
+from typing import Any
+
+import click
+
+from ledger.cli.identity import project_options
+from ledger.cli.options import Call, command, filters, limit_option, ungradable_option
+from ledger.cli.output import emit
+from ledger.cli.rates import series_options
+from ledger.cli.tables import print_text
+from ledger.errors import counted
+
+_OF_BACKTEST = ("schemes", "registry", "repo", "weeks", "now")
+
+
+@command("report")
+@click.option(
+    "--output",
+    "-o",
+    "file",
+    type=click.Path(dir_okay=False),
+    default="ledger-report.html",
+    show_default=True,
+    help="The page to write.",
+)
+@click.option("--title", help="The page's heading.")
+@click.option("--case", metavar="GLOB", help="Only cases that match; * and ? are special.")
+@filters
+@click.option(
+    "--min-trials",
+    type=click.IntRange(1),
+    default=10,
+    show_default=True,
+    metavar="N",
+    help="How many graded trials a series needs to qualify.",
+)
+@ungradable_option
+@series_options
+@limit_option(20, "decisions")
+@click.option(
+    "--backtest/--no-backtest",
+    default=None,
+    help="Chart identity schemes; takes the options below.  [default: if trials have identities]",
+)
+@click.option("--backtest-scheme", "schemes", multiple=True, metavar="NAME", help="Chart this one.")
+@project_options
+@click.option("--weeks", type=click.IntRange(1, 10**6), metavar="N", help="How far to look back.")
+@click.option("--now", metavar="TIME", help="Look back from this time.")
+def report_command(call: Call, file: str, backtest: bool | None, **options: Any) -> None:
+    """Write one HTML page: what needs attention, rates, timelines, comparisons and decisions.
+
+    The page needs no server and no network, so it can be kept as a CI artifact.
+
+    \b
+    Example:
+      ledger report --output report.html --branch main
+    """
+    settings = {name: value for name in _OF_BACKTEST if (value := options.pop(name))}
+    if settings and backtest is False:
+        raise click.UsageError("--no-backtest leaves no use for the backtest's options")
+    done = call.open().report(file, backtest=settings or backtest, **options)
+    counts = ", ".join(counted(done[f"{noun}s"], noun) for noun in ("case", "trial", "decision"))
+    emit(call.output, done, lambda: print_text(f"Wrote {done['path']}: {counts}."))

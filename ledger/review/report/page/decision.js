@@ -1,0 +1,45 @@
+// One decision in the panel. Its template has all but the records that its findings cite.
+function decisionDetail(prefix) {
+  const template = [...document.querySelectorAll("template")]
+    .find((each) => each.id.startsWith(`decision-${prefix}`));
+  if (!template) return null;
+  const detail = template.content.cloneNode(true);
+  const findings = [...detail.querySelectorAll(".finding")];
+  for (const finding of findings) {
+    finding.addEventListener("toggle", () => addEvidence(finding), { once: true });
+  }
+  detail.querySelector("input")?.addEventListener("input", (event) => {
+    const matches = matcher(event.target.value);
+    for (const finding of findings) {
+      finding.hidden = !matches(finding.firstElementChild.textContent.toLowerCase());
+    }
+  });
+  return [detail];
+}
+
+function addEvidence(finding) {
+  const { subject, cites } = finding.dataset;
+  finding.append(cites
+    ? el("div", { class: "card" }, cites.split(" ").map(recordDetail))
+    : el("p", { class: "soft" }, "It cites no single record."));
+  if (CASE_NAMES.has(subject)) {
+    const link = el("a", { class: "link", href: caseAddress(subject) }, "This case's timeline");
+    finding.append(el("p", {}, link));
+  }
+}
+
+function recordDetail(id) {
+  const record = citedRecord(id) ?? { kind: "not in the store" };
+  const { case_id, model, run_id, message, reason } = record;
+  const about = [model, case_id, run_id && `run ${run_id.slice(0, 24)}`].filter(Boolean);
+  const fields = Object.entries({ id, ...record }).map(([name, value]) => {
+    const text = typeof value === "string" ? value : JSON.stringify(value);
+    return el("div", { class: text.length > 20 ? "long" : "" }, el("dt", {}, name), el("dd", {}, text));
+  });
+  return el("details", { class: "record" },
+    el("summary", {},
+      el("span", {}, record.kind === "trial" ? badge(record.outcome) : badge(record.kind, "plain")),
+      el("span", {}, el("code", {}, id.slice(0, 12)), ` ${about.join(" · ")}`,
+        el("span", { class: "soft why" }, String(message ?? reason ?? "").split("\n")[0]))),
+    el("dl", { class: "figures" }, fields));
+}
