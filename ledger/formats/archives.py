@@ -38,6 +38,8 @@ _DAMAGE = (
 )
 # Jars, wheels and documents are zips too, and are not looked into unless they are named.
 _ARCHIVE_SUFFIXES = ("", ".zip", ".eval", ".tar", ".tgz")
+# A store's blob must keep its bytes, whatever they are.
+_is_blob = re.compile(r"/objects/[0-9a-f]{2}/[0-9a-f]{64}$").search
 
 
 def is_archive(head: bytes) -> bool:
@@ -56,8 +58,9 @@ class Unpacker:
         """The files in `source`; itself, if it is no archive or is one that is read whole."""
         with source.path.open("rb") as file:
             head = file.read(SNIFF_BYTES)
+        is_packed = is_archive(head) and (source.explicit or not _is_blob(source.name))
         with _reporting_damage(source):
-            members = self._members(source, head) if is_archive(head) else None
+            members = self._members(source, head) if is_packed else None
         if members is None:
             yield source
             return

@@ -63,7 +63,7 @@ class Selection:
         if self.case is not None:
             conditions.append(glob_sql("case_id", self.case))
         if self.since is not None:
-            conditions.append(f"happened_at >= {time_literal(_parse_since(self.since))}")
+            conditions.append(f"happened_at >= {time_literal(parse_since(self.since))}")
         return " AND ".join(conditions) or "true"
 
 
@@ -83,7 +83,7 @@ def time_literal(moment: datetime) -> str:
     return f"TIMESTAMP '{moment.replace(tzinfo=None).isoformat()}'"
 
 
-def _parse_since(since: datetime | str) -> datetime:
+def parse_since(since: datetime | str) -> datetime:
     if isinstance(since, str) and (ago := _AGO(since)):
         return now() - timedelta(hours=int(ago[1]) * _HOURS[ago[2]])
     try:
