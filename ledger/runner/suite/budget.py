@@ -5,7 +5,7 @@ import time
 import attrs
 
 from ledger.errors import counted
-from ledger.records.canonical import Record
+from ledger.runner.suite.plan import Seat
 from ledger.runner.suite.settings import Budget
 
 
@@ -14,19 +14,25 @@ class Spending:
     budget: Budget
     cost_usd: float
     """Of the whole run, also before it was resumed."""
-    most_trials: int | None = None
+    most: int | None = None
+    """Trials."""
     trials: int = 0
     _ungradable: int = 0
     _is_blind: bool = False
     _began: float = attrs.Factory(time.monotonic)
 
-    def add(self, trial: Record, *, is_priced: bool, is_final: bool) -> None:
+    def add(self, seat: Seat) -> None:
+        """Count the try that was just stored."""
+        trial = seat.last or {}
         self.trials += 1
         self.cost_usd += trial.get("cost_usd", 0)
-        is_graded = trial["outcome"] != "ungradable"
-        is_answered = trial["labels"].get("ending") == "completed" and is_graded
+        if trial["outcome"] == "ungradable":
+            self._ungradable += seat.is_settled
+            return
+        self._ungradable = 0
+        is_priced = any(each.usd_per_million_tokens for each in seat.entrant.stages)
+        is_answered = trial["labels"]["ending"] == "completed"
         self._is_blind |= is_priced and is_answered and "cost_usd" not in trial
-        self._ungradable = 0 if is_graded else self._ungradable + is_final
 
     def exhausted(self) -> str | None:
         budget = self.budget
@@ -36,8 +42,8 @@ class Spending:
             return "a priced model reports no tokens, so the budget cannot be kept"
         if budget.time_s and time.monotonic() - self._began >= budget.time_s:
             return f"the budget of {budget.time_s:g} s is spent"
-        if self.most_trials is not None and self.trials >= self.most_trials:
-            return f"the limit of {counted(self.most_trials, 'trial')} is reached"
+        if self.most is not None and self.trials >= self.most:
+            return f"the limit of {counted(self.most, 'trial')} is reached"
         if self._ungradable >= budget.ungradable_in_a_row:
             return f"{counted(self._ungradable, 'trial')} in a row could not be graded"
         return None

@@ -1,8 +1,9 @@
 """Which trials a run holds, in which order, and which of them the store has already."""
 
 from collections.abc import Iterator, Mapping, Sequence
+from itertools import product
 from math import fsum
-from typing import Any
+from typing import Any, Protocol
 
 import attrs
 import orjson
@@ -54,6 +55,20 @@ class Seat:
         return self.fields | attempt | {"retry": self.retry}
 
 
+class Schedule(Protocol):
+    name: str
+    """No two processes may work on schedules of one name."""
+    entrants: Sequence[Entrant]
+    seats: list[Seat]
+    may_retry: bool
+
+    def refresh(self) -> None:
+        """Bring the seats up to date with the store."""
+
+    def objection(self, seat: Seat) -> str | None:
+        """Why the run must stop before this seat."""
+
+
 def entrants(settings: Settings, inputs: Inputs, only: Sequence[str] = ()) -> list[Entrant]:
     shared = {"cli_version": inputs.cli_version, "prompt": inputs.prompt_id}
     candidates = {each.name: each for each in settings.candidate}
@@ -79,47 +94,64 @@ def entrants(settings: Settings, inputs: Inputs, only: Sequence[str] = ()) -> li
 def seat(entrant: Entrant, inputs: Inputs, case: str, repetition: int, run_id: str) -> Seat:
     cited = {"fixture": inputs.fixture_ids[case], "harness": inputs.harness_id}
     # A trial's key leaves out what it cites, and a changed fixture must not pass for done.
-    part = digest(canonical_bytes([cited, entrant.fields.get("registration")]))[:16]
+    part = digest(canonical_bytes(cited))[:16]
     place = {"case_id": case, "run_id": run_id, "part": part, "repetition": repetition}
     fields = clean_fields({**entrant.fields, **cited, **place})
     return Seat(entrant=entrant, case=case, repetition=repetition, fields=fields)
 
 
-def ordered(seats: Sequence[Seat], order: str) -> list[Seat]:
-    """Interleaved: all entrants meet a case before any meets the next, and take turns to lead."""
-    names = list(dict.fromkeys(each.entrant.name for each in seats))
-    rounds = sorted({(each.repetition, each.case) for each in seats})
-    turn = {each: number for number, each in enumerate(rounds)}
+class Grid:
+    """Every entrant on every fixture, in every repetition."""
 
-    def place(seat: Seat) -> tuple[int, int]:
-        entrant, round_ = names.index(seat.entrant.name), turn[seat.repetition, seat.case]
-        if order == "by-candidate":
-            return entrant, round_
-        # Whoever ends a round begins the next, which spares loading its model again.
-        return round_, (entrant + round_) % len(names)
+    may_retry = True
 
-    return sorted(seats, key=place)
+    def __init__(
+        self,
+        reader: Reader,
+        inputs: Inputs,
+        offered: Sequence[Entrant],
+        run_id: str,
+        settings: Settings,
+    ) -> None:
+        self._reader, self.name, self.entrants = reader, run_id, offered
+        rounds = list(product(range(1, settings.repetitions + 1), inputs.fixtures))
+        if settings.order == "by-candidate":
+            places = list(product(offered, rounds))
+        else:
+            # They take turns to lead. Whoever ends a round begins the next, which spares a load.
+            places = [
+                (offered[(place - turn) % len(offered)], round_)
+                for turn, round_ in enumerate(rounds)
+                for place in range(len(offered))
+            ]
+        self.seats = [
+            seat(entrant, inputs, case, repetition, run_id)
+            for entrant, (repetition, case) in places
+        ]
 
-
-def catch_up(reader: Reader, seats: Sequence[Seat], run_id: str) -> float:
-    """Note on each seat what the store holds of it, and give what the run has cost so far."""
-    by_key = {_key(each.fields): each for each in seats}
-    costs = []
-    for trial, is_retracted in _stored(reader, run_id):
-        costs.append(trial.get("cost_usd", 0))
-        if found := by_key.get(_key(trial)):
-            attempt = trial.get("attempt", 1)
-            if attempt < found.attempt:
+    def refresh(self) -> None:
+        by_key = {_key(each.fields): each for each in self.seats}
+        for trial, is_retracted in _stored(self._reader, self.name):
+            found, attempt = by_key.get(_key(trial)), trial.get("attempt", 1)
+            if not found or attempt < found.attempt:
                 continue
             if is_retracted:
-                # The same key again would be the same trial, and so retracted too.
+                # The same key again could be the same trial, and so retracted too.
                 found.attempt, found.retry, found.last = attempt + 1, 0, None
             else:
                 found.attempt, found.retry, found.last = attempt, trial.get("retry", 0) + 1, trial
-    return fsum(costs)
+
+    def objection(self, seat: Seat) -> str | None:
+        return None
+
+
+def cost_so_far(reader: Reader, run_id: str) -> float:
+    """Retracted trials were paid for too."""
+    return fsum(trial.get("cost_usd", 0) for trial, _ in _stored(reader, run_id))
 
 
 def _cascade_params(cascade: Cascade) -> dict[str, str]:
+    """They split its series when it is redefined."""
     return {"stages": " -> ".join(cascade.stages), "escalate_if": " or ".join(cascade.escalate_if)}
 
 

@@ -3,7 +3,7 @@
 import tempfile
 import time
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -22,9 +22,10 @@ from ledger.runner.harness.sandbox import Sandbox, choose_isolation
 from ledger.runner.suite import plan
 from ledger.runner.suite.budget import Spending
 from ledger.runner.suite.inputs import Inputs
+from ledger.runner.suite.registered import Registered
 from ledger.runner.suite.residence import Residence, TooLargeError
 from ledger.runner.suite.settings import Suite
-from ledger.runner.suite.stage import Bench
+from ledger.runner.suite.stage import Bench, Stage
 from ledger.runner.suite.trial import run_trial
 from ledger.storage.files import writing
 
@@ -60,80 +61,77 @@ class Run:
         registration: str | None,
     ) -> None:
         self._reader, self._suite, self._settings = reader, suite, suite.settings
+        self._appender = Appender(reader)
         self._run_id = clean_name(run_id or "") or self._settings.name
         self._isolation = choose_isolation(self._settings.isolation)
         self._inputs = inputs = Inputs(reader, suite)
         for fixture in inputs.fixtures.values():
             fixture.check_programs()
-        entrants = plan.entrants(self._settings, inputs, candidates)
-        seats = [
-            plan.seat(entrant, inputs, case, repetition, self._run_id)
-            for entrant in entrants
-            for case in inputs.fixtures
-            for repetition in range(1, self._settings.repetitions + 1)
-        ]
-        self._seats = plan.ordered(seats, self._settings.order)
-        running = {each.name: each for seat in seats for each in seat.entrant.stages}
+        shared = (reader, inputs, plan.entrants(self._settings, inputs, candidates), self._run_id)
+        self._schedule: plan.Schedule = (
+            Registered(*shared, registration)
+            if registration
+            else plan.Grid(*shared, suite.settings)
+        )
+        running = {each.name: each for one in self._schedule.entrants for each in one.stages}
         for candidate in running.values():
             candidate.reached(self._settings.limits)
         self._residence = Residence(self._settings, list(running.values()))
 
     def planned(self) -> Ran:
-        plan.catch_up(self._reader, self._seats, self._run_id)
+        self._schedule.refresh()
         return self._result(0, None)
 
     def execute(self, max_trials: int | None, on_trial: Callable[[Row], object] | None) -> Ran:
         with self._alone(), tempfile.TemporaryDirectory(prefix="ledger-run-") as folder:
             self._inputs.store()
             scratch, stopped = Path(folder).resolve(), None
-            spent = plan.catch_up(self._reader, self._seats, self._run_id)
-            spending = Spending(
-                budget=self._settings.budget, cost_usd=spent, most_trials=max_trials
-            )
-            bench, appender = self._bench(scratch), Appender(self._reader)
+            spent = plan.cost_so_far(self._reader, self._run_id)
+            spending = Spending(budget=self._settings.budget, cost_usd=spent, most=max_trials)
+            bench = self._bench(scratch)
             try:
-                for seat in self._tries():
-                    if stopped := spending.exhausted():
+                for seat in self._pending():
+                    if stopped := spending.exhausted() or self._schedule.objection(seat):
                         break
-                    if self._try(seat, bench, scratch, appender, spending) and on_trial:
-                        on_trial(self._row(seat))
+                    if seat.retry and spending.trials:
+                        time.sleep(self._settings.rejection.wait_s * 2 ** min(seat.retry - 1, 6))
+                    with suppress(TooLargeError):
+                        fixture = self._inputs.frozen(seat.case, scratch)
+                        self._store(seat, run_trial(bench, self._residence, seat.entrant, fixture))
+                        spending.add(seat)
+                        if on_trial:
+                            on_trial(self._row(seat))
             finally:
                 self._residence.vacate()
             self._record_exclusions()
         return self._result(spending.trials, stopped)
 
-    def _tries(self) -> Iterator[plan.Seat]:
-        for done, seat in enumerate(self._seats):
-            while self._state(seat) == "pending":
-                progress.report("Running trials", done, len(self._seats))
-                yield seat
+    def _pending(self) -> Iterator[plan.Seat]:
+        """A seat comes again for as long as it is to be retried."""
+        schedule = self._schedule
+        schedule.refresh()
+        while "pending" in map(self._state, schedule.seats):
+            for done, seat in enumerate(schedule.seats):
+                while self._state(seat) == "pending":
+                    progress.report("Running trials", done, len(schedule.seats))
+                    yield seat
+            schedule.refresh()
 
-    def _try(
-        self, seat: plan.Seat, bench: Bench, scratch: Path, appender: Appender, spending: Spending
-    ) -> bool:
-        """Whether a trial was stored."""
-        rejection, fixture = self._settings.rejection, self._inputs.frozen(seat.case, scratch)
-        if seat.retry and spending.trials:
-            time.sleep(rejection.wait_s * 2 ** min(seat.retry - 1, 6))
-        try:
-            result = run_trial(bench, self._residence, seat.entrant, fixture)
-        except TooLargeError:
-            return False
+    def _store(self, seat: plan.Seat, result: Stage) -> None:
         labels = {"suite": self._settings.name, "isolation": self._isolation}
-        may_retry = result.fault and result.fault.action(rejection) == "retry"
-        if again := bool(may_retry and seat.retry + 1 < rejection.tries):
+        rejection = self._settings.rejection
+        has_tries = self._schedule.may_retry and seat.retry + 1 < rejection.tries
+        if has_tries and result.fault and result.fault.action(rejection) == "retry":
             labels["next"] = "retry"
         additions = Additions()
         artifacts = {name: additions.blob(content) for name, content in result.blobs.items()}
-        gone = additions.redacted(self._reader)
+        redacted = additions.redacted(self._reader)
         self._reader.store.append(additions.land_blobs(self._reader))
-        kept = {name: blob for name, blob in artifacts.items() if blob not in gone}
-        trial = overlaid(overlaid(result.fields, seat.numbered()), {"labels": labels})
-        trial_id = appender.extend([trial | {"artifacts": kept}], numbered_errors=False)[0]
+        kept = {name: blob for name, blob in artifacts.items() if blob not in redacted}
+        trial = overlaid(result.fields, {"labels": labels, "artifacts": kept})
+        trial = overlaid(trial, seat.numbered())
+        trial_id = self._appender.extend([trial], numbered_errors=False)[0]
         seat.last, seat.retry = trial | {"id": trial_id}, seat.retry + 1
-        is_priced = any(each.usd_per_million_tokens for each in seat.entrant.stages)
-        spending.add(trial, is_priced=is_priced, is_final=not again)
-        return True
 
     def _bench(self, scratch: Path) -> Bench:
         fixtures = [each.folder for each in self._inputs.fixtures.values()]
@@ -156,7 +154,7 @@ class Run:
         layout = self._reader.store.layout
         with writing(layout.root):
             (folder := layout.cache / "runs").mkdir(parents=True, exist_ok=True)
-            lock = (folder / digest(self._run_id.encode())).open("w")
+            lock = (folder / digest(self._schedule.name.encode())).open("w")
         with lock:
             try:
                 fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
@@ -194,7 +192,7 @@ class Run:
         )
 
     def _result(self, appended: int, stopped: str | None) -> Ran:
-        rows = [self._row(seat) for seat in self._seats]
+        rows = [self._row(seat) for seat in self._schedule.seats]
         return Ran(
             run_id=self._run_id,
             isolation=self._isolation,

@@ -1,5 +1,6 @@
 """One model on one fixture: run the agent, then the oracle, and say how it went."""
 
+import re
 from collections.abc import Callable, Mapping
 from math import fsum
 
@@ -15,6 +16,7 @@ from ledger.runner.suite import gpu, oracle, trees
 from ledger.runner.suite.conduct import Conduct, tool_calls
 from ledger.runner.suite.faults import Fault, fault_of
 from ledger.runner.suite.fixture import HANDOVER_FILE, Fixture
+from ledger.runner.suite.plan import Entrant
 from ledger.runner.suite.settings import Candidate, Prices, Settings
 from ledger.runner.suite.workspace import Workspace
 
@@ -48,17 +50,19 @@ class Bench:
         self,
         candidate: Candidate,
         fixture: Fixture,
-        prompt: str,
+        entrant: Entrant,
         inherited: Mapping[str, trees.Change],
     ) -> Stage:
         limits = self.settings.limits
         with self.agents_sandbox() as box:
             workspace = Workspace(box, fixture, inherited)
+            for name, value in entrant.fields["params"].items():
+                box.env[f"LEDGER_PARAM_{re.sub('[^A-Z0-9]', '_', name.upper())}"] = value
             with gpu.sampling() as gpu_peaks:
                 episode = run_episode(
                     self.adapter,
                     box,
-                    prompt,
+                    entrant.prompt_text,
                     candidate.reached(limits),
                     timeout_s=limits.time_s,
                     max_requests=limits.model_calls,

@@ -35,7 +35,7 @@ def run_trial(bench: Bench, residence: Residence, entrant: Entrant, fixture: Fix
         try:
             served = residence.admit(candidate)
             inherited = stages[-1].handover if stages else {}
-            stage = bench.run(candidate, fixture, entrant.prompt_text, inherited)
+            stage = bench.run(candidate, fixture, entrant, inherited)
             stage.fields["usage"] |= served
             if on_gpu := served.get("model_gpu_memory_bytes"):
                 stage.fields["usage"].setdefault(gpu.PEAK, on_gpu)
@@ -73,7 +73,6 @@ def _joined(stages: Sequence[Stage]) -> Stage:
     totals = _totals(ran, ("duration_s", "cost_usd"))
     usages = [each["usage"] for each in ran]
     usage = _totals(usages, {name for each in usages for name in each}) | {"stages": len(stages)}
-    last.fields.pop("cost_usd", None)
     last.fields |= totals | {"usage": usage, "started_at": stages[0].fields.get("started_at")}
     for number, stage in enumerate(stages[:-1], 1):
         last.blobs |= {f"{name}_{number}": content for name, content in stage.blobs.items()}
