@@ -101,6 +101,7 @@ run_fields = stacked(
     _field("--prompt", "A prompt from `ledger add`.", metavar="ID"),
     _field("--fixture", "A fixture from `ledger add`.", metavar="ID"),
     _field("--harness", "A harness from `ledger add`.", metavar="ID"),
+    _field("--registration", "The experiment that it belongs to.", metavar="ID"),
 )
 result_fields = stacked(
     _field("--repetition", "Which planned repeat, from 1.", type=int),
@@ -119,7 +120,6 @@ result_fields = stacked(
     _field("--series-identity", "What the case owns, if you compute it yourself."),
     _field("--series-fingerprint", "All that it consumed, likewise."),
     _field("--harness-version", "The harness's version, likewise."),
-    _field("--registration", "The experiment that it belongs to.", metavar="ID"),
 )
 
 ungradable_option = click.option(
