@@ -1,16 +1,103 @@
 """Sealed splits, registrations and their verdicts."""
 
-from typing import TYPE_CHECKING
+from collections.abc import Iterable, Mapping, Sequence
+from typing import TYPE_CHECKING, Any
 
-from ledger.api.base import Base
+from ledger.api.base import Base, PathLike
 
 if TYPE_CHECKING:
     from ledger.decisions.certify.budget import Budget
+    from ledger.decisions.certify.plan import Evaluation
+    from ledger.decisions.certify.register import Plan
+    from ledger.decisions.decision import Decision
 
 
 class Certifying(Base):
+    def split(
+        self,
+        pool: PathLike | Iterable[Mapping[str, Any]],
+        parts: Mapping[str, int],
+        *,
+        seed: int | str = 0,
+        stratify: Sequence[str] = (),
+        balanced: bool = False,
+        where: Sequence[str] = (),
+        fresh: bool = False,
+        seal: Sequence[str] = (),
+        content: Sequence[str] = (),
+        id_column: str | None = None,
+        dry_run: bool = False,
+    ) -> list[dict[str, Any]]:
+        """Cut a pool, which is a table's path or its rows, into parts of these names and sizes."""
+        from ledger.decisions.splits.cut import Cut, cut_pool
+
+        cut = Cut(
+            parts=parts,
+            seed=seed,
+            stratify=stratify,
+            balanced=balanced,
+            where=where,
+            fresh=fresh,
+            seal=seal,
+            content=content,
+            id_column=id_column,
+        )
+        return cut_pool(self._reader, pool, cut, dry_run=dry_run)
+
+    def splits(self, *, lineage: str | None = None) -> list[dict[str, Any]]:
+        """Each split's state for each lineage, and the fresh cases that remain."""
+        from ledger.decisions.certify.states import list_splits
+
+        return list_splits(self._reader.session(), lineage)
+
+    def split_cases(self, split: str) -> list[dict[str, Any]]:
+        """The `case_id`, `content`, `fixture` and `labels` of each case of a split."""
+        import attrs
+
+        from ledger.decisions.splits.split import find_split
+
+        return [attrs.asdict(case) for case in find_split(self._reader.session(), split).cases]
+
+    def calibrate_split(self, split: str, baseline: str, *, by: str = "model") -> dict[str, Any]:
+        """Record a constant rule's stored trials as the calibration of a split that is open."""
+        from ledger.decisions.splits.sealing import calibrate
+
+        return calibrate(self._reader, split, baseline, by)
+
+    def seal_split(self, split: str) -> str:
+        """Hold a split back from tuning, for good. Returns the id of the seal."""
+        from ledger.decisions.splits.sealing import seal
+
+        return seal(self._reader, split)
+
+    def register(
+        self, protocol: PathLike | Mapping[str, Any], *, plan: bool = False, force: bool = False
+    ) -> "Plan":
+        """Fix an experiment, from a TOML file or the same settings. `plan` stores nothing.
+
+        Raises `InputError` if `certify` could only answer `invalid`, unless `force`.
+        """
+        from ledger.decisions.certify.register import register
+
+        return register(self._reader, protocol, plan=plan, force=force)
+
+    def evaluations(self, registration: str) -> list["Evaluation"]:
+        """The planned evaluations that have no trial yet."""
+        from ledger.decisions.certify.plan import evaluations
+
+        return evaluations(self._reader.session(), registration)
+
     def budget(self, registration: str, arm: str | None = None) -> "Budget":
         """What is used and left of its budgets. True while another evaluation (of `arm`) fits."""
         from ledger.decisions.certify.plan import budget
 
         return budget(self._reader.session(), registration, arm)
+
+    def certify(self, registration: str, *, dry_run: bool = False) -> "Decision":
+        """Apply a registration's rules to the trials that cite it."""
+        from ledger.decisions.certify.registration import find_registration
+        from ledger.decisions.certify.rule import RULE
+        from ledger.decisions.decide import decide
+
+        question = {"registration": find_registration(self._reader.session(), registration).id}
+        return decide(self._reader, RULE, RULE.policy(), question, dry_run=dry_run)

@@ -1,0 +1,193 @@
+"""`register` and `certify`."""
+
+from collections.abc import Mapping
+from typing import TYPE_CHECKING, Any
+
+import click
+
+from ledger.cli.decision import dry_run_option, emit_decision
+from ledger.cli.options import Call, command
+from ledger.cli.output import emit
+from ledger.cli.tables import Column, Row, print_table, print_text, short_id
+from ledger.cli.terminal import note
+
+if TYPE_CHECKING:
+    from ledger.decisions.certify.register import Plan
+    from ledger.decisions.decision import Decision
+
+
+@command("register")
+@click.argument("file", type=click.Path(readable=False))
+@click.option("--plan", is_flag=True, help="Print the plan and its estimated cost; store nothing.")
+@click.option("--force", is_flag=True, help="Register even what certify will call invalid.")
+def register_command(call: Call, file: str, plan: bool, force: bool) -> int:
+    """Fix an experiment before it runs, and print the id that its trials must cite.
+
+    FILE is TOML: the arms, splits, metric, rules and budgets. Exits with 1, and stores nothing,
+    if the experiment could never be valid, as when its split is already spent.
+
+    \b
+    Example:
+      ledger register experiment.toml --plan
+      id=$(ledger register experiment.toml)
+    """
+    from ledger.decisions.certify.register import RefusedError
+
+    try:
+        planned = call.open().register(file, plan=plan, force=force)
+    except RefusedError as refusal:
+        planned = refusal.plan
+    for each in planned.objections:
+        outcome = "certify will answer invalid" if planned.id or force else "refused"
+        note(f"{outcome} ({each['subject']}): {each['reason']}")
+
+    def table() -> None:
+        if plan:
+            _print_plan(planned)
+        elif planned.id:
+            click.echo(planned.id)
+
+    emit(call.output, planned, table, rows=({"id": planned.id} | run for run in planned.runs))
+    return int(bool(planned.objections) and not force)
+
+
+def _print_plan(plan: "Plan") -> None:
+    protocol, budget = plan.protocol, plan.protocol["budget"]
+    limits = [f"{budget['evaluations']:,} evaluations"] if "evaluations" in budget else []
+    dollars = {"in all": budget.get("usd")} | {
+        f"for {k}": v for k, v in budget.get("roles", {}).items()
+    }
+    limits += [f"{_dollars(most)} {what}" for what, most in dollars.items() if most is not None]
+    confidence, tolerated = 100 * (1 - protocol["alpha"]), 100 * protocol["max_ungradable"]
+    lines = {
+        "lineage": protocol["lineage"],
+        "stock": _arm(protocol["stock"]),
+        "challenger": _arm(protocol["challenger"]),
+        "sealed": " ".join(map(short_id, protocol["splits"])),
+        "tuned on": " ".join(map(short_id, protocol.get("tuning", []))),
+        "selected on": short_id(protocol.get("selection")),
+        "repetitions": str(protocol["repetitions"]),
+        "metric": protocol["metric"],
+        "rows": ", ".join(protocol.get("rows", ["all"])),
+        "intervals": f"{confidence:g}%, resampling by {protocol.get('cluster', 'case')}",
+        "groups": protocol.get("group"),
+        "ungradable": f"{protocol['ungradable']}; over {tolerated:g}% voids a run",
+        "reruns": str(protocol["reruns"]),
+        "budget": ", ".join(limits) or "none",
+    }
+    for name, value in lines.items():
+        if value:
+            print_text(f"{name:<12} {value}")
+    print_text("\nPromote only if:")
+    for requirement in plan.requirements:
+        print_text(f"- {requirement}")
+    click.echo()
+    estimate = Column("estimate", lambda row: _dollars(row["estimated_usd"]), right=True)
+    counts = (Column(name, right=True) for name in ("cases", "evaluations"))
+    print_table(plan.runs, [Column("arm"), Column("split", shrinks="end"), *counts, estimate])
+    cost = f"about {_dollars(plan.estimated_usd)}"
+    if plan.estimated_usd is None:
+        cost = "at a cost that no earlier trial and no usd_per_evaluation tells"
+    state = f"It is registered as {short_id(plan.id)}." if plan.id else "Nothing was stored."
+    print_text(f"\n{plan.evaluations:,} evaluations, {cost}. {state}")
+
+
+def _arm(fields: Mapping[str, Any]) -> str:
+    params = {f"params.{name}": value for name, value in fields.get("params", {}).items()}
+    flat = {name: value for name, value in fields.items() if name != "params"} | params
+    return ", ".join(f"{name} {short_id(value)}" for name, value in flat.items()) or "nothing set"
+
+
+@command("certify")
+@click.argument("registration")
+@dry_run_option
+def certify_command(call: Call, registration: str, dry_run: bool) -> int:
+    """Apply the rules of REGISTRATION, and nothing else, to the trials that cite it.
+
+    Exits with 0 for promote, 1 for reject or invalid, and 3 while trials are missing.
+
+    \b
+    Example:
+      ledger certify 5d41402a
+    """
+    decision = call.open().certify(registration, dry_run=dry_run)
+    return emit_decision(call.output, decision, lambda: _print_readout(decision))
+
+
+def _print_readout(decision: "Decision") -> None:
+    figures = decision.figures
+    if figures["readout"]:
+        for rows, columns in (_sides(figures), _edges(figures)):
+            click.echo()
+            print_table(rows, columns)
+    click.echo()
+    for each in figures["calibrations"]:
+        scores = f"{figures['metric']} {_figure(each['value'])}"
+        print_text(f"Calibration: {each['baseline']} has {scores} on {each['split']}.")
+    if used := [each for each in figures["budget"] if each["limit"] is not None]:
+        shares = (
+            f"{round(each['used'], 2):g} of {each['limit']:g} {each['name']}" for each in used
+        )
+        print_text(f"Budget used: {', '.join(shares)}.")
+    if used or figures["calibrations"]:
+        click.echo()
+    for finding in decision.findings:
+        about = f" ({finding.subject})" * (finding.verdict == "invalid")
+        said = f"{finding.verdict.replace('_', ' ').capitalize()}{about}: {finding.reason}"
+        print_text(said.replace("\n", r"\n"))
+
+
+def _sides(figures: Mapping[str, Any]) -> tuple[list[Row], list[Column]]:
+    """A row for each group and arm, with the metrics side by side."""
+    readings = {(each["group"], each["metric"]): each for each in figures["readout"]}
+
+    def metric_column(name: str) -> Column:
+        return Column(
+            name,
+            lambda row: _figure(readings.get((row["group"], name), {}).get(row["arm"])),
+            right=True,
+        )
+
+    return figures["arms"], [
+        _GROUP,
+        Column("arm"),
+        *map(metric_column, dict.fromkeys(name for _, name in readings)),
+        Column("ungradable", lambda row: f"{row['ungradable']}/{row['trials']}", right=True),
+        Column("cost", lambda row: _dollars(row["cost_usd"]), right=True),
+    ]
+
+
+def _edges(figures: Mapping[str, Any]) -> tuple[list[Row], list[Column]]:
+    """The challenger's edge, beside the one for which it was selected."""
+    selected = {
+        (None, each["metric"]): _figure(each["delta"], "+") for each in figures["selection"]
+    }
+    return figures["readout"], [
+        _GROUP,
+        Column("metric"),
+        Column(
+            "selection edge",
+            lambda row: selected.get((row["group"], row["metric"])),
+            right=True,
+            hide_empty=True,
+        ),
+        Column("fresh edge", lambda row: _figure(row["delta"], "+"), right=True),
+        Column("low", lambda row: _figure(row["low"], "+"), right=True),
+        Column("high", lambda row: _figure(row["high"], "+"), right=True),
+        Column("units", right=True),
+    ]
+
+
+def _figure(value: float | None, sign: str = "") -> str:
+    from ledger.decisions.compare.wording import figure
+
+    return figure(value, sign)
+
+
+def _dollars(amount: float | None) -> str:
+    if amount is None:
+        return "-"
+    return f"${amount:.2g}" if 0 < amount < 0.01 else f"${amount:,.2f}"
+
+
+_GROUP = Column("group", lambda row: row["group"] or "pooled", shrinks="end")
