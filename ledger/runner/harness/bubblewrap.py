@@ -73,28 +73,37 @@ def confined(
         script, outlet = "/run/ledger/relay.py", f"/run/ledger/{_SOCKET}"
         words += ["--ro-bind", str(_RELAY), script, "--ro-bind", str(folder / _SOCKET), outlet]
         argv = [str(python), "-I", "-S", script, str(PORT), outlet, *argv]
-    words += _view([*_SYSTEM, *readable], [Path.home(), *hidden])
+    visible = [*_SYSTEM, *readable]
+    words += _view(visible, [*hidden, *_users_own() - {each.resolve() for each in visible}])
     return [*words, "--remount-ro", "/", "--chdir", str(ROOT / "work"), "--", *argv]
+
+
+def _users_own() -> set[Path]:
+    """The home and the repository, which may lie in a system folder, as `/usr/src/app` does."""
+    here = Path.cwd()
+    repositories = (folder for folder in (here, *here.parents) if os.path.lexists(folder / ".git"))
+    home = Path(os.path.expanduser("~")).resolve()  # noqa: PTH111 (Path raises if there is none)
+    return {home, *repositories} - {Path(here.anchor)}
 
 
 def _view(readable: Iterable[Path], hidden: Iterable[Path]) -> list[str]:
     """Mounts, outermost first, so that the nearest listed folder decides what is seen."""
-    sources = {Path(os.path.normpath(p.absolute())): p.resolve() for p in readable if p.exists()}
-    covered = {
-        place / secret.relative_to(source)
-        for secret in (each.resolve() for each in hidden if each.exists())
-        for place, source in sources.items()
-        if secret.is_relative_to(source) and secret != secret.parent
-    }
+    real = {Path(os.path.normpath(p.absolute())): p.resolve() for p in readable if p.exists()}
+    covered = {each.resolve() for each in hidden if each.exists()}
     words, is_seen = [], dict[Path, bool]()
-    for place in sorted({*sources, *covered}):
+    for place in sorted({*real, *real.values(), *covered}):
         shows = next((is_seen[parent] for parent in place.parents if parent in is_seen), False)
         is_seen[place] = place not in covered
-        if is_seen[place] and not shows:
-            words += ["--ro-bind", str(sources[place]), str(place)]
-        elif shows and not is_seen[place]:
-            cover = ["--tmpfs"] if place.is_dir() else ["--ro-bind", os.devnull]
-            words += [*cover, str(place)]
+        if is_seen[place] == shows:
+            continue
+        if shows:
+            words += ["--tmpfs"] if place.is_dir() else ["--ro-bind", os.devnull]
+        elif real.get(place, place) == place:
+            words += ["--ro-bind", str(place)]
+        else:
+            # A link stays one: programs find their libraries from where they really are.
+            words += ["--symlink", str(real[place])]
+        words.append(str(place))
     return words
 
 

@@ -13,7 +13,7 @@ from blake3 import blake3
 from ledger.errors import InputError
 from ledger.runner.harness.adapter import Launch
 from ledger.runner.harness.chat import Json, as_count, as_integer, as_object, as_text
-from ledger.runner.harness.programs import find_program, installation
+from ledger.runner.harness.programs import behind_shim, find_program, installation
 from ledger.runner.harness.proxy import Model
 from ledger.runner.harness.sandbox import Sandbox
 from ledger.runner.harness.transcript import Step, ToolCall, Transcript
@@ -36,6 +36,7 @@ class Command:
             raise InputError("command: expected a program and its arguments")
         folder = (folder or Path()).absolute()
         program = find_program(str(folder / argv[0]) if "/" in argv[0] else argv[0])
+        program = behind_shim(program, folder)
         files = {word: (folder / word).resolve() for word in argv[1:] if _is_file(folder / word)}
         return cls(
             name=next(iter(files.values()), program).name,

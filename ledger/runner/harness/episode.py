@@ -42,9 +42,10 @@ def run_episode(
     events = [json_object(line.decode(errors="replace")) for line in lines if line.strip()]
     transcript = harness.read(filter(None, events))
     transcript.unreadable_lines += events.count({})
+    is_clean = finished.exit_code in ((0, 1) if transcript.recovered_from else (0,))
     if finished.timed_out:
         transcript.ending = "timed_out"
-    elif finished.exit_code and transcript.ending == "completed":
+    elif transcript.ending == "completed" and not is_clean:
         transcript.ending = "crashed"
     if transcript.ending == "crashed" and not transcript.error:
         last_words = stderr[-1000:].decode(errors="replace").strip().rpartition("\n")[2]

@@ -14,7 +14,7 @@ def use_private_nix_store(box: Sandbox) -> None:
         "store": "local",
         "substituters": "",
         "build-users-group": "",
-        # Nix's own sandbox needs a fresh /proc, which the kernel refuses within ours.
+        # Builds are confined with all else. Nix's own sandbox would need nested namespaces.
         "sandbox": "false",
         "flake-registry": registry,
         "experimental-features": "nix-command flakes",

@@ -87,7 +87,7 @@ class OpenCode:
         # Without a title, it first asks the model for one.
         argv = [str(self.program), "run", "--pure", "--format", "json", "--title", "trial"]
         argv += ["--model", f"local/{model.name}"]
-        # On standard input, since it would put quotes round an argument, and escapes in it.
+        # On standard input, which passes any text unchanged, and of any length.
         prompt_file = box.plant(box.root / "prompt.txt", prompt)
         return Launch(["/bin/sh", "-c", 'exec "$@" <"$0"', prompt_file, *argv], env)
 
@@ -110,6 +110,7 @@ class OpenCode:
                 case "step_finish":
                     transcript.steps.append(_step(as_object(part.get("tokens"))))
                     transcript.ending = _ENDINGS.get(as_text(part.get("reason")), "cut")
+                    transcript.recovered_from += filter(None, [transcript.error])
                     transcript.error, transcript.http_status = "", None
                 case "error":
                     error = as_object(event.get("error"))

@@ -3,7 +3,7 @@
 import socket
 import threading
 import time
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
 from functools import cached_property
 from typing import Any
@@ -21,12 +21,19 @@ _ANSWER_HEADERS = ("content-type", "retry-after", "retry-after-ms")
 _CONNECT_S = 10
 
 
+def _clean_key(given: str | None) -> str | None:
+    key = (given or "").strip()
+    if not (key.isascii() and key.isprintable()):
+        raise InputError("the API key holds characters that no HTTP header can")
+    return key or None
+
+
 @attrs.frozen(kw_only=True)
 class Model:
     name: str
     endpoint: str = attrs.field()
     """The base of an OpenAI-compatible API, such as `http://127.0.0.1:11434/v1`."""
-    api_key: str | None = attrs.field(default=None, repr=False)
+    api_key: str | None = attrs.field(default=None, repr=False, converter=_clean_key)
     context_tokens: int = 32768
     output_tokens: int = 4096
 
@@ -125,7 +132,9 @@ class _Proxy:
             else:
                 self._forward(request, exchange)
         except OSError:
-            exchange.abandoned = exchange.transport_error is None
+            # A harness may well hang up on an answer's last word, before the stream closes.
+            is_whole = exchange.status not in (None, 200) or exchange.reply.finish_reason
+            exchange.abandoned = not (is_whole or exchange.transport_error or exchange.refused)
         finally:
             exchange.duration_s = round(time.monotonic() - began, 6)
 
@@ -137,6 +146,7 @@ class _Proxy:
                 hang_up(connection)
 
     def _forward(self, request: Request, exchange: Exchange) -> None:
+        received = bytearray()
         try:
             with self._client.stream(
                 request.command,
@@ -147,25 +157,26 @@ class _Proxy:
             ) as response:
                 exchange.status = response.status_code
                 headers = {n: response.headers[n] for n in _ANSWER_HEADERS if n in response.headers}
+                content = self._content(response)
                 request.begin(response.status_code, headers)
-                for data in self._content(response):
-                    exchange.response_body += data
+                for data in content:
+                    received += data
                     request.write(data)
                 request.end()
         except httpx.HTTPError as error:
             if self._closing:
-                exchange.abandoned = True
-                return
+                raise ConnectionAbortedError from error
             exchange.transport_error = self._keyless(f"{type(error).__name__}: {error}")
             if exchange.status is None:
                 request.reply(502, error_body("the model's endpoint cannot be reached"))
+        finally:
+            exchange.response_body = bytes(received)
 
-    def _content(self, response: httpx.Response) -> Iterator[bytes]:
+    def _content(self, response: httpx.Response) -> Iterable[bytes]:
         if response.is_success:
-            yield from response.iter_bytes()
-        else:
-            # A complaint about a key may quote it.
-            yield self._keyless(response.read().decode("latin-1")).encode("latin-1")
+            return response.iter_bytes()
+        # A complaint about a key may quote it.
+        return [self._keyless(response.read().decode("latin-1")).encode("latin-1")]
 
     def _keyless(self, text: str) -> str:
         return text.replace(self._key, "[redacted]") if self._key else text

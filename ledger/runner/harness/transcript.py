@@ -39,6 +39,8 @@ class Transcript:
     http_status: int | None = None
     """Of the rejection that ended it."""
     error: str = ""
+    recovered_from: list[str] = attrs.field(factory=list)
+    """Errors that it reported and then got over. They account for an exit status of 1."""
     final_text: str = ""
     tool_calls: list[ToolCall] = attrs.field(factory=list)
     steps: list[Step] = attrs.field(factory=list)
