@@ -1,7 +1,44 @@
 """Exchanging files with other stores."""
 
-from ledger.api.base import Base
+import os
+from datetime import datetime
+from typing import TYPE_CHECKING
+
+from ledger.api.base import Base, PathLike
+
+if TYPE_CHECKING:
+    from ledger.sharing.exchange import Pulled, Pushed
 
 
 class Sharing(Base):
-    pass
+    def push(self, remote: PathLike, *, pack: bool = False) -> "Pushed":
+        """Send a folder or `s3://BUCKET/PREFIX` what it lacks, all or nothing.
+
+        `pack` packs and compresses this store first, and replaces the remote's small segments.
+        """
+        from ledger.review.segments import check_segment
+        from ledger.sharing.exchange import push
+
+        return push(self._store, os.fspath(remote), check_segment, pack=pack)
+
+    def pull(
+        self,
+        *remotes: PathLike,
+        trials_only: bool = False,
+        origin: str | None = None,
+        artifact: str | None = None,
+        since: datetime | str | None = None,
+        api_url: str | None = None,
+    ) -> "Pulled":
+        """Take in what this store lacks of folders, archives, buckets or `github:OWNER/NAME`.
+
+        `trials_only` is for a store that is not trusted: its trials are marked with `origin`.
+        `artifact` (a glob of names) and `since` choose among a repository's artifacts.
+        """
+        from ledger.review.segments import check_segment
+        from ledger.sharing.exchange import PullSettings, pull
+
+        settings = PullSettings(
+            trials_only=trials_only, origin=origin, artifact=artifact, since=since, api_url=api_url
+        )
+        return pull(self._reader, [os.fspath(each) for each in remotes], check_segment, settings)

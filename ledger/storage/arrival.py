@@ -16,22 +16,22 @@ from ledger.errors import StoreError
 from ledger.records.values import is_whole_id
 from ledger.storage.blobs import Blobs
 from ledger.storage.files import PendingFile, make_folder, remove, sync_folder, writing
-from ledger.storage.layout import Layout
+from ledger.storage.layout import TRANSFER_PREFIX, Layout
 from ledger.storage.segment import is_segment_name
 
-_PREFIX, _ERASE = ".transfer-", ".erase"
+_ERASE = ".erase"
 
-is_arrival_name = re.compile(r"\.transfer-[0-9a-f]{24}").fullmatch
+is_arrival_name = re.compile(re.escape(TRANSFER_PREFIX) + "[0-9a-f]{24}").fullmatch
 
 
 class Arrival:
-    """Segments and blobs that do not count until `commit`. Threads may add them at once."""
+    """Segments and blobs that do not count until they `land`. Threads may add them at once."""
 
     def __init__(self, layout: Layout) -> None:
         self._layout = layout
-        self._folder = layout.temporary / (_PREFIX + os.urandom(12).hex())
+        self._folder = layout.temporary / (TRANSFER_PREFIX + os.urandom(12).hex())
         self._names: set[str] = set()
-        self._earlier = {path.name: path for path in layout.temporary.glob(f"{_PREFIX}*/*")}
+        self._earlier = {path.name: path for path in layout.gathered()}
 
     def recover(self, name: str) -> Path | None:
         """Take over a file that another transfer has gathered. The caller checks it."""
@@ -62,7 +62,7 @@ class Arrival:
         self._names.discard(name)
         remove(self._folder / name)
 
-    def commit(self, erase: Iterable[str]) -> None:
+    def land(self, erase: Iterable[str]) -> None:
         """Let every file in, and erase these blobs: durable on return, and all or nothing."""
         for blob_id in erase:
             self.drop(blob_id)

@@ -64,6 +64,8 @@ class Blobs:
     def erase(self, blob_id: str) -> None:
         path = self.path(blob_id)
         with writing(self._layout.root):
+            for copy in self._layout.gathered(blob_id):
+                copy.unlink(missing_ok=True)
             if path.exists():
                 path.unlink(missing_ok=True)
                 sync_folder(path.parent)

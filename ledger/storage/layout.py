@@ -12,6 +12,7 @@ from ledger.storage.files import make_folder, write_durably, writing
 
 FORMAT_VERSION = 1
 DEFAULT_NAME = "store"
+TRANSFER_PREFIX = ".transfer-"
 
 NEW_SETTINGS = f"# An evidence-ledger store.\nformat = {FORMAT_VERSION}\n"
 _GIT_FILES = {
@@ -110,6 +111,13 @@ class Layout:
             for name, text in _GIT_FILES.items():
                 self._add_lines(self.root / name, text.encode())
             write_durably(self.settings_file, NEW_SETTINGS.encode(), self.temporary)
+
+    def gathered(self, name: str = "*") -> list[Path]:
+        """Files of that name which transfers, live or killed, hold and have not let in."""
+        import glob  # unlike `Path.glob`, it passes over a folder that goes meanwhile
+
+        found = glob.glob(f"{TRANSFER_PREFIX}*/{name}", root_dir=self.temporary)  # noqa: PTH207
+        return [self.temporary / each for each in found]
 
     def disturb_listings(self) -> None:
         """Make whoever is listing `log/` just now list it again."""

@@ -1,0 +1,95 @@
+"""`push` and `pull`."""
+
+from typing import TYPE_CHECKING, Any
+
+import click
+
+from ledger.cli.options import Call, command
+from ledger.cli.output import emit
+from ledger.cli.tables import print_text
+from ledger.errors import counted
+
+if TYPE_CHECKING:
+    from ledger.sharing.exchange import Pulled
+
+_ARTIFACTS = {
+    "taken": "taken",
+    "known": "taken before",
+    "empty": "without results",
+    "expired": "expired",
+    "refused": "refused",
+}
+
+
+@command("push")
+@click.argument("remote", type=click.Path(readable=False))
+@click.option(
+    "--pack", is_flag=True, help="Pack and compress first, and replace the remote's small segments."
+)
+def push_command(call: Call, remote: str, pack: bool) -> None:
+    """Send a folder or bucket what it lacks: all of it, or none.
+
+    REMOTE is a folder or s3://BUCKET/PREFIX, and is made if need be. There is no need to pull
+    first, and any number may push at once. A bucket is reached through AWS_ACCESS_KEY_ID,
+    AWS_SECRET_ACCESS_KEY, AWS_REGION and, unless it is Amazon's, AWS_ENDPOINT_URL.
+
+    \b
+    Example:
+      ledger push s3://team-evidence/shop
+    """
+    done = call.open().push(remote, pack=pack)
+    said = _sentence(
+        done.files and f"sent {counted(done.files, 'file')}",
+        done.erased and f"erased {counted(done.erased, 'redacted blob')}",
+        done.replaced and f"replaced {counted(done.replaced, 'segment')}",
+    )
+    emit(call.output, done, lambda: print_text(said or "The remote lacks nothing."))
+
+
+@command("pull")
+@click.argument(
+    "remotes", metavar="REMOTE...", nargs=-1, required=True, type=click.Path(readable=False)
+)
+@click.option(
+    "--trials-only",
+    is_flag=True,
+    help="For a fork's store: take trials alone, marked with their origin.",
+)
+@click.option("--origin", metavar="NAME", help="That mark.  [default: the end of REMOTE]")
+@click.option("--artifact", metavar="GLOB", help="Only the artifacts with such a name.")
+@click.option("--since", metavar="WHEN", help="Only those from this date, time or age (30d) on.")
+@click.option("--api-url", metavar="URL", help="The API's root, as for GitHub Enterprise Server.")
+def pull_command(call: Call, remotes: tuple[str, ...], **options: Any) -> None:
+    """Take in what this store lacks of a remote, another store, or past CI runs.
+
+    REMOTE is s3://BUCKET/PREFIX, a store's folder, a folder or archive that holds stores, or
+    github:OWNER/NAME for the artifacts of its Actions runs (the token is GITHUB_TOKEN). Every
+    file is checked before it is let in. The store is made if need be.
+
+    \b
+    Example:
+      ledger pull s3://team-evidence/shop
+      ledger pull from-fork.zip --trials-only --origin pull/12
+      ledger pull github:OWNER/NAME --artifact 'junit-*' --since 90d
+    """
+    done = call.open(create=True).pull(*remotes, **options)
+    emit(call.output, done, lambda: _print_pulled(done))
+
+
+def _print_pulled(done: "Pulled") -> None:
+    if done.artifacts:
+        counts = [f"{n:,} {_ARTIFACTS[outcome]}" for outcome, n in done.artifacts.items() if n]
+        print_text(f"Artifacts: {', '.join(counts) or 'none found'}.")
+    said = _sentence(
+        done.files and f"took in {counted(done.files, 'file')}",
+        done.appended and f"appended {counted(done.appended, 'trial')}",
+        done.duplicates and f"{counted(done.duplicates, 'trial')} already stored",
+        done.erased and f"erased {counted(done.erased, 'redacted blob')}",
+    )
+    print_text(said or "There is nothing new.")
+
+
+def _sentence(*clauses: str | int) -> str:
+    """Of those clauses whose count is not 0."""
+    text = "; ".join(str(clause) for clause in clauses if clause)
+    return text and f"{text[0].upper()}{text[1:]}."

@@ -1,0 +1,123 @@
+"""An S3-compatible bucket as one end of a transfer: a store's files, and an index of them."""
+
+from collections.abc import Iterable, Iterator, Sequence, Set
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
+from tempfile import SpooledTemporaryFile
+
+from ledger.errors import StoreError, shown
+from ledger.records.values import is_whole_id
+from ledger.sharing.ends import Inventory, key_of, warn_of_strays
+from ledger.sharing.index import Index
+from ledger.sharing.s3 import Objects
+from ledger.storage.catalog import until_settled
+from ledger.storage.layout import NEW_SETTINGS, parse_settings
+from ledger.storage.segment import MAX_SEGMENT_BYTES, Segment
+
+_SETTINGS = "ledger.toml"
+_MOST_INDEX_FILES = 32
+# For more blobs than this, one listing is quicker than a request for each.
+_MOST_ASKED, _ASKERS = 256, 16
+_IN_MEMORY_BYTES = 8 * 2**20
+
+
+class Bucket:
+    def __init__(self, address: str, *, create: bool = False) -> None:
+        self._objects = Objects(address)
+        self._index = Index(self._objects)
+        self.address = self._objects.address
+        settings = self._objects.get(_SETTINGS)
+        if settings is None:
+            settings = self._create() if create else self._refuse_absent()
+        parse_settings(settings, f"{self.address}/{_SETTINGS}")
+
+    def inventory(self) -> Inventory:
+        return until_settled(self._look, lambda seen: seen.history.absent | seen.faults.keys())
+
+    def blob_ids(self) -> set[str]:
+        names = {key: key.rpartition("/")[2] for key in self._objects.listing("objects")}
+        found = {key: name for key, name in names.items() if key_of(name) == key}
+        warn_of_strays(self.address, names.keys() - found.keys())
+        return set(found.values())
+
+    def blobs_among(self, blob_ids: Set[str]) -> set[str]:
+        if len(blob_ids) > _MOST_ASKED:
+            return self.blob_ids() & blob_ids
+        with ThreadPoolExecutor(_ASKERS) as pool:
+            sizes = pool.map(self._objects.size, map(key_of, blob_ids))
+            return {each for each, size in zip(blob_ids, sizes, strict=True) if size is not None}
+
+    def read(self, name: str) -> Iterator[bytes]:
+        return self._objects.read(key_of(name))
+
+    def delivery(self) -> "_Delivery":
+        return _Delivery(self._objects, self._index)
+
+    def retire(self, names: Set[str]) -> None:
+        self._objects.delete(map(key_of, names))
+        self._index.merge(without=names)
+
+    def _look(self) -> Inventory:
+        # In this order, a listed segment that is not found was deleted, and is not on its way.
+        listed = self._index.read()
+        keys = set(self._objects.listing("log"))
+        if keys and not self._index.file_count:
+            raise StoreError(
+                f"{self.address} has no index, so `ledger push` did not fill it; copy it to a "
+                "folder, and push that to another prefix"
+            )
+        present = [segment for segment in listed if key_of(segment.name) in keys]
+        held = {batch.id for segment in present for batch in segment.batches}
+        lost = [segment.name for segment in listed if not segment.batch_ids <= held]
+        return Inventory(present, dict.fromkeys(lost, "is missing"))
+
+    def _create(self) -> bytes:
+        """Safe to race: every maker writes the same settings."""
+        for key in self._objects.listing():
+            if key == _SETTINGS or key.startswith(("log/", "objects/")):
+                break  # another push is ahead, or the settings alone were lost
+            if not key.startswith("."):
+                raise StoreError(
+                    f"cannot make a store at {self.address}: it holds other files, such as "
+                    f"{shown(key, 100)}; choose another prefix"
+                )
+        self._index.add([])
+        self._objects.put(_SETTINGS, NEW_SETTINGS.encode())
+        return NEW_SETTINGS.encode()
+
+    def _refuse_absent(self) -> bytes:
+        next(
+            self._objects.listing(), None
+        )  # fails in the server's words if there is no such bucket
+        raise StoreError(f"no store at {self.address}; `ledger push` makes one")
+
+
+class _Delivery:
+    def __init__(self, objects: Objects, index: Index) -> None:
+        self._objects, self._index = objects, index
+
+    def recover(self, name: str) -> None:
+        return None
+
+    def add(self, name: str, chunks: Iterable[bytes]) -> None:
+        # Read to the end first: that is where a file that fails its check says so.
+        with SpooledTemporaryFile(_IN_MEMORY_BYTES) as copy:
+            for chunk in chunks:
+                copy.write(chunk)
+            size = copy.tell()
+            # A push that was killed may have sent this segment already.
+            if is_whole_id(name) or self._objects.size(key_of(name)) != size:
+                copy.seek(0)
+                self._objects.put(key_of(name), copy if size > MAX_SEGMENT_BYTES else copy.read())
+
+    def drop(self, name: str) -> None:
+        self._objects.delete([key_of(name)])
+
+    def commit(self, segments: Sequence[Segment], erase: Set[str]) -> None:
+        if segments:
+            self._index.add(segments)
+        # After the commit, so that no puller meets a gap without the record that explains it.
+        self._objects.delete(map(key_of, erase))
+        if segments and self._index.file_count > _MOST_INDEX_FILES:
+            with suppress(StoreError):  # the push has landed; merging only saves others time
+                self._index.merge()

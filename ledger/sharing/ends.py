@@ -1,0 +1,109 @@
+"""What a transfer needs of the two places between which it copies."""
+
+from collections.abc import Iterable, Iterator, Mapping, Sequence, Set
+from pathlib import Path
+from typing import Protocol
+
+from ledger.errors import StoreError, counted, shown, warn
+from ledger.records.batch import History
+from ledger.records.values import is_whole_id
+from ledger.storage.segment import DamagedSegmentError, Segment, checked, scan
+
+
+class UnsoundError(StoreError):
+    """What one end offers would not verify at the other, and none of it was taken."""
+
+
+class Inventory:
+    """The segments that count in one place, at one moment."""
+
+    def __init__(self, segments: Sequence[Segment], faults: Mapping[str, str]) -> None:
+        self.segments = segments
+        self.faults = faults
+        """What is wrong with each segment that cannot be used, by name."""
+        self.names = {segment.name for segment in segments}
+        self.history = History(batch for segment in segments for batch in segment.batches)
+        self.redacted = {blob for segment in segments for blob in segment.redacted}
+        self.excused = {absent for segment in segments for absent in segment.excused}
+
+    def cover(self, batch_ids: Iterable[str]) -> Iterator[tuple[Segment, set[str]]]:
+        """Few segments that hold these batches, each with the batches to take from it."""
+        wanted = set(batch_ids)
+
+        def worth(segment: Segment) -> tuple[int, int, str]:
+            return -len(segment.batch_ids & wanted), segment.size, segment.name
+
+        for segment in sorted(self.segments, key=worth):
+            if share := segment.batch_ids & wanted:
+                wanted -= share
+                yield segment, share
+
+
+class Delivery(Protocol):
+    """Files on their way in, by their bare names. None counts before `commit`."""
+
+    def recover(self, name: str) -> Path | None:
+        """A local copy that an earlier transfer left, if any. It is delivered unless dropped."""
+
+    def add(self, name: str, chunks: Iterable[bytes]) -> None: ...
+
+    def drop(self, name: str) -> None: ...
+
+    def commit(self, segments: Sequence[Segment], erase: Set[str]) -> None: ...
+
+
+class End(Protocol):
+    """A store's folder, or a bucket. Threads may read and deliver at once."""
+
+    address: str
+
+    def inventory(self) -> Inventory: ...
+
+    def blob_ids(self) -> set[str]: ...
+
+    def blobs_among(self, blob_ids: Set[str]) -> set[str]: ...
+
+    def read(self, name: str) -> Iterator[bytes]:
+        """Raises `FileNotFoundError` if the file was packed away or erased meanwhile."""
+
+    def delivery(self) -> Delivery: ...
+
+    def retire(self, names: Set[str]) -> None:
+        """Delete segments that others there supersede."""
+
+
+def key_of(name: str) -> str:
+    """Where the segment or blob of this name lies in a store."""
+    return f"objects/{name[:2]}/{name}" if is_whole_id(name) else f"log/{name}"
+
+
+def refusal(end: End, name: str, cause: str) -> UnsoundError:
+    return UnsoundError(
+        f"{end.address}/{key_of(name)} {cause}, so nothing was transferred. To mend it, delete "
+        "it there, and send it again from a store that has a sound copy"
+    )
+
+
+def open_segment(end: End, segment: Segment, stored: bytes) -> bytes:
+    """The plain bytes of a segment from `end`, if they are what its name and `end` say."""
+    path = Path(segment.name)
+    try:
+        plain = checked(path, stored)
+        found = scan(path, plain)
+    except DamagedSegmentError as error:
+        raise refusal(end, segment.name, error.cause) from None
+    if _outline(found) != _outline(segment):
+        raise refusal(end, segment.name, "does not hold the batches that it is listed with")
+    return plain
+
+
+def warn_of_strays(address: str, keys: Iterable[str]) -> None:
+    if strays := sorted(key for key in keys if "/." not in key):
+        warn(
+            f"{address}: passed over {counted(len(strays), 'file')} that no store would hold, "
+            f"such as {shown(strays[0], 100)}"
+        )
+
+
+def _outline(segment: Segment) -> list[object]:
+    return [batch._replace(parents=tuple(batch.parents)) for batch in segment.batches]

@@ -1,0 +1,126 @@
+"""`push` and `pull`."""
+
+import tempfile
+from collections import Counter
+from collections.abc import Sequence
+from datetime import datetime
+from pathlib import Path
+
+import attrs
+
+from ledger.errors import InputError
+from ledger.query import lookup
+from ledger.query.reader import Reader
+from ledger.sharing.folder import Folder
+from ledger.sharing.puller import Puller
+from ledger.sharing.remotes import ARTIFACTS, sources_at, target_at
+from ledger.sharing.transfer import Inspect, transfer
+from ledger.storage.store import Store
+
+_ARTIFACT_OUTCOMES = ("taken", "known", "empty", "expired", "refused")
+
+
+@attrs.frozen(kw_only=True)
+class Pushed:
+    files: int
+    """Segments and blobs that were sent."""
+    batches: int
+    """How many the remote lacked."""
+    erased: int
+    """Redacted blobs that were deleted there."""
+    replaced: int
+    """With `pack`, the remote's segments that packed ones took the place of."""
+
+
+@attrs.frozen(kw_only=True)
+class Pulled:
+    files: int = 0
+    """Segments, blobs and result files that came in."""
+    batches: int = 0
+    """How many were copied as they stood."""
+    erased: int = 0
+    """Redacted blobs that were deleted here."""
+    appended: int = 0
+    """Trials that were written anew: a fork's, or those of result files."""
+    duplicates: int = 0
+    """Such trials that were stored already."""
+    conflicts: int = 0
+    """If anything came in, how many trials are now in conflict."""
+    artifacts: dict[str, int] = attrs.field(factory=dict)
+    """How many were `taken`, `known`, `empty`, `expired` and `refused`."""
+
+
+@attrs.frozen(kw_only=True)
+class PullSettings:
+    trials_only: bool = False
+    origin: str | None = None
+    artifact: str | None = None
+    since: datetime | str | None = None
+    api_url: str | None = None
+
+
+def push(store: Store, remote: str, inspect: Inspect, *, pack: bool) -> Pushed:
+    target = target_at(remote)
+    if pack:
+        store.pack(compress=True)
+    moved = transfer(Folder(store), target, inspect, repack=pack)
+    return Pushed(
+        files=moved.segments + moved.blobs,
+        batches=moved.batches,
+        erased=moved.erased,
+        replaced=moved.retired,
+    )
+
+
+def pull(
+    reader: Reader, remotes: Sequence[str], inspect: Inspect, settings: PullSettings
+) -> Pulled:
+    repositories = [each for each in remotes if each.startswith(ARTIFACTS)]
+    _check(remotes, repositories, settings)
+    puller, artifacts = Puller(reader, inspect), Counter[str]()
+    with tempfile.TemporaryDirectory(prefix="ledger-") as scratch:
+        # Every address is opened first, so that a wrong one is found before anything is taken.
+        sources = [
+            (source, (settings.origin or _name_of(remote)) if settings.trials_only else None)
+            for remote in remotes
+            if remote not in repositories
+            for source in sources_at(remote, Path(scratch), trusted=not settings.trials_only)
+        ]
+        for source, origin in sources:
+            puller.take(source, origin)
+    for repository in repositories:
+        artifacts += _backfill(reader, puller, repository.removeprefix(ARTIFACTS), settings)
+    reader.store.ensure()
+    is_news = puller.tally["files"] and not reader.store.survey().damage
+    return Pulled(
+        **puller.tally,
+        # Opening a session also warns of them.
+        conflicts=lookup.conflict_count(reader.session()) if is_news else 0,
+        artifacts={each: artifacts[each] for each in _ARTIFACT_OUTCOMES} if repositories else {},
+    )
+
+
+def _check(remotes: Sequence[str], repositories: list[str], settings: PullSettings) -> None:
+    if not remotes:
+        raise InputError("name a remote to pull")
+    if settings.origin is not None and (not settings.trials_only or repositories):
+        raise InputError("--origin goes with --trials-only, and not with artifacts")
+    if not repositories and (settings.artifact or settings.since or settings.api_url):
+        raise InputError(f"--artifact, --since and --api-url go with {ARTIFACTS}OWNER/NAME")
+
+
+def _name_of(remote: str) -> str:
+    """Its last two parts: the rest of a path is nobody's business."""
+    return "/".join(part for part in Path(remote).parts[-2:] if part.strip("./\\")) or "unknown"
+
+
+def _backfill(reader: Reader, puller: Puller, name: str, settings: PullSettings) -> Counter[str]:
+    from ledger.forge.client import Client
+    from ledger.forge.places import find_repository
+    from ledger.query.selection import parse_since
+    from ledger.sharing.backfill import Backfill
+
+    since = None if settings.since is None else parse_since(settings.since)
+    with Client(find_repository(name, settings.api_url)) as client:
+        job = Backfill(reader, puller, client, settings.trials_only)
+        return job.run(settings.artifact or "*", since)

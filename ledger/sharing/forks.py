@@ -1,0 +1,152 @@
+"""Take trials, and nothing else, from a store that is not trusted.
+
+Each is written anew, in a run and on a branch under `fork/`. As the run is part of a trial's
+key, it can neither conflict with this store's own trials nor stand in for them.
+"""
+
+from collections import Counter
+from collections.abc import Iterator
+from itertools import islice
+from typing import NamedTuple
+
+import orjson
+
+from ledger import progress
+from ledger.errors import InputError, counted, shown, warn
+from ledger.ingest.intake import CHUNK_TRIALS
+from ledger.ingest.screen import Screen, key_of, result_of
+from ledger.query.engine import literal_rows
+from ledger.query.reader import Reader
+from ledger.records.canonical import LINE_BODY, Record, frame, line_id
+from ledger.records.times import now, parse_time
+from ledger.records.trial import FIELDS, clean_fields, trial_line
+from ledger.records.values import clean_name
+from ledger.sharing.ends import End, open_segment
+from ledger.sharing.folder import Folder
+from ledger.sharing.transfer import check_whole, persistently
+from ledger.storage.draft import Draft
+
+_INPUTS = ("fixture", "prompt", "harness")
+
+
+class Taken(NamedTuple):
+    segments: int
+    trials: int
+    duplicates: int
+
+
+class _Found(NamedTuple):
+    id: str
+    trial: Record
+    place: str
+
+
+def take_trials(reader: Reader, source: End, origin: str) -> Taken:
+    if not (name := clean_name(origin.strip())):
+        raise InputError("the origin needs a name")
+    return persistently(source, lambda: _Taking(reader, source, name).run())
+
+
+class _Taking:
+    def __init__(self, reader: Reader, source: End, origin: str) -> None:
+        self._reader, self._source, self._origin = reader, source, origin
+        self._screen = Screen(reader)
+        self._results: dict[bytes, bytes] = {}
+        self._tally: Counter[str] = Counter()
+        self._began = now()
+
+    def run(self) -> Taken:
+        found = self._trials()
+        with Draft(self._reader.store.layout) as draft:
+            while some := list(islice(found, CHUNK_TRIALS)):
+                draft.add(b"".join(self._new_lines(some)))
+            landed = self._reader.store.commit(draft)
+        for cause, why in (
+            ("other", "other than trials"),
+            ("rival", "with the key of an earlier trial from there, and another result"),
+        ):
+            if count := self._tally[cause]:
+                warn(f"{self._source.address}: passed over {counted(count, 'record')} {why}")
+        return Taken(len(landed), self._tally["new"], self._tally["duplicate"])
+
+    def _trials(self) -> Iterator[_Found]:
+        """Those in batches that this store lacks: a fork often began as a copy of it."""
+        offered, held = self._source.inventory(), Folder(self._reader.store).inventory()
+        check_whole(self._source, offered, held)
+        shares = list(offered.cover(offered.history.batches.keys() - held.history.batches.keys()))
+        shares.sort(key=lambda each: (each[0].batches[0].received_at, each[0].name))
+        for done, (segment, share) in enumerate(shares):
+            progress.report("Reading segments", done, len(shares))
+            plain = open_segment(self._source, segment, b"".join(self._source.read(segment.name)))
+            for batch in (each for each in segment.batches if each.id in share):
+                place = f"{self._source.address}/log/{segment.name}: batch {batch.id[:12]}"
+                for line in plain[batch.start : batch.end].split(b"\n")[:-2]:
+                    record = _record(line, place)
+                    if record.get("kind") == "trial":
+                        yield _Found(line_id(line), record, place)
+                    else:
+                        self._tally["other"] += 1
+
+    def _new_lines(self, some: list[_Found]) -> Iterator[bytes]:
+        cited = {str(each.trial.get(kind)) for each in some for kind in _INPUTS}
+        held = self._held_kinds(cited.union(each.id for each in some))
+        fresh = [self._marked(each, held) for each in some if each.id not in held]
+        self._tally["duplicate"] += len(some) - len(fresh)
+        self._screen.load({trial["run_id"] for trial, _ in fresh})
+        for trial, line in fresh:
+            key, result = key_of(trial), result_of(trial)
+            earlier = {each.result for each in self._screen.held(key)}
+            earlier.update([self._results[key]] if key in self._results else [])
+            if earlier:
+                self._tally["duplicate" if result in earlier else "rival"] += 1
+            else:
+                self._results[key] = result
+                self._tally["new"] += 1
+                yield line
+
+    def _held_kinds(self, record_ids: set[str]) -> dict[str, str]:
+        """The kind of each record that is stored: as it is, or marked by an earlier pull."""
+        if self._reader.is_empty():
+            return {}
+        ids = literal_rows(record_ids)
+        rows = self._reader.session().tuples(
+            f"SELECT id, kind FROM internal.lines WHERE id IN {ids} UNION ALL"
+            " SELECT labels['origin_id'], kind FROM internal.lines"
+            f" WHERE is_trial AND labels['origin_id'] IN {ids}"
+        )
+        return dict(rows)
+
+    def _marked(self, found: _Found, held: dict[str, str]) -> tuple[Record, bytes]:
+        try:
+            if found.trial.get("v") != 1:
+                raise InputError(f"version {shown(found.trial.get('v'))} needs a newer release")
+            known = {name: value for name, value in found.trial.items() if name in FIELDS}
+            trial = clean_fields(self._mark(clean_fields(known), found.id, held))
+            return trial, trial_line(trial)
+        except InputError as error:
+            raise InputError(f"{found.place}: trial {found.id[:12]}: {error}") from None
+
+    def _mark(self, trial: Record, trial_id: str, held: dict[str, str]) -> Record:
+        labels = trial.get("labels", {}) | {"origin": self._origin, "origin_id": trial_id}
+        for name in ("run_id", "branch"):
+            trial[name] = "/".join(filter(None, ["fork", self._origin, trial.get(name)]))
+        for kind in _INPUTS:
+            if kind in trial and held.get(trial[kind]) != kind:
+                labels[f"origin_{kind}"] = trial.pop(kind)
+                if kind == "prompt":  # it is part of the subject, and must still split series
+                    trial["params"] = trial.get("params", {}) | {"prompt": labels["origin_prompt"]}
+        # A time to come would keep this run the newest.
+        if "started_at" in trial and parse_time(trial["started_at"]) > self._began:
+            del trial["started_at"]
+        return trial | {"labels": labels, "registration": None, "artifacts": None}
+
+
+def _record(line: bytes, place: str) -> Record:
+    body = line[LINE_BODY]
+    try:
+        record = orjson.loads(body)
+    except orjson.JSONDecodeError:
+        record = None
+    if not isinstance(record, dict) or frame(body) != line + b"\n":
+        raise InputError(f"{place}: a line is no record, or does not match its id")
+    return record

@@ -1,0 +1,92 @@
+"""From an address that a user gives to the stores that it names."""
+
+import re
+from pathlib import Path
+
+from ledger.errors import InputError, StoreError, shown
+from ledger.formats.archives import Unpacker
+from ledger.formats.source import Source
+from ledger.sharing.ends import End, UnsoundError
+from ledger.sharing.folder import Folder
+from ledger.storage.layout import Layout, parse_settings
+from ledger.storage.store import Store
+
+ARTIFACTS = "github:"
+
+_SCHEME = re.compile(r"([a-z][a-z0-9+.-]+)://", re.IGNORECASE).match
+# Deep enough for `artifacts/shard-1/store/`.
+_SETTINGS_BELOW = ("*/ledger.toml", "*/*/ledger.toml")
+
+
+def target_at(address: str) -> End:
+    """The remote to push to, which is made if need be."""
+    if address.startswith(ARTIFACTS):
+        raise InputError(f"{address}: artifacts can only be pulled")
+    if _is_bucket(address):
+        from ledger.sharing.bucket import Bucket
+
+        return Bucket(address, create=True)
+    try:
+        return Folder(Store(_path(address), create=True))
+    except StoreError as error:
+        raise StoreError(str(error).removesuffix(" with --store")) from None
+
+
+def sources_at(address: str, scratch: Path, *, trusted: bool) -> list[End]:
+    """A bucket, a store's folder, or the stores in a folder or an archive."""
+    if _is_bucket(address):
+        from ledger.sharing.bucket import Bucket
+
+        return [Bucket(address)]
+    path = _path(address)
+    if path.is_file():
+        found = stores_in_archive(Source(address, path), scratch)
+    else:
+        roots = [path] if Layout(path).exists() else _roots_below(path)
+        found = [Folder(Store(root, cached=trusted)) for root in roots]
+    if not found:
+        hint = "`ledger import` takes result files" if path.exists() else "`ledger push` makes one"
+        raise StoreError(f"no store at {path}; {hint}")
+    return found
+
+
+def stores_in_archive(archive: Source, scratch: Path) -> list[End]:
+    """Unpacks into `scratch`, within the limits and under the safe names of any import."""
+    try:
+        members = list(Unpacker(archive.path.stat().st_size, scratch).unpack(archive))
+    except OSError as error:
+        raise InputError(f"{archive.name}: cannot be unpacked: {error.strerror}") from None
+    found: list[End] = []
+    for each in members:
+        if each.path.name == "ledger.toml" and not each.explicit:
+            try:
+                parse_settings(each.path.read_bytes(), each.name)
+            except StoreError as error:
+                raise UnsoundError(str(error)) from None
+            store = Store(each.path.parent, cached=False)
+            found.append(Folder(store, each.name.rpartition("/")[0]))
+    return found
+
+
+def _roots_below(folder: Path) -> list[Path]:
+    return sorted(path.parent for pattern in _SETTINGS_BELOW for path in folder.glob(pattern))
+
+
+def _is_bucket(address: str) -> bool:
+    scheme = _SCHEME(address)
+    if scheme and scheme[1].lower() not in ("s3", "file"):
+        raise InputError(
+            f"expected a folder or s3://BUCKET/PREFIX, got an address that starts {scheme[0]}; "
+            "a server's own address goes in AWS_ENDPOINT_URL"
+        )
+    return bool(scheme and scheme[1].lower() == "s3")
+
+
+def _path(address: str) -> Path:
+    if _SCHEME(address):
+        from urllib.request import url2pathname
+
+        address = url2pathname(address[len("file://") :])
+    if not address or "\0" in address:
+        raise InputError(f"expected a folder or s3://BUCKET/PREFIX, got {shown(address)}")
+    return Path(address).expanduser().absolute()

@@ -1,0 +1,222 @@
+"""Copy to one end the batches and blobs that it lacks: all of them, or none."""
+
+import tempfile
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
+from pathlib import Path
+from typing import Any, NamedTuple, Protocol, TypeVar
+
+from blake3 import blake3
+
+from ledger import progress
+from ledger.errors import StoreError, counted
+from ledger.records.canonical import digest
+from ledger.records.values import is_whole_id
+from ledger.sharing.ends import End, Inventory, UnsoundError, open_segment, refusal
+from ledger.storage.files import file_hash
+from ledger.storage.pack import superseded
+from ledger.storage.segment import COMPRESSED, PLAIN, Segment, compress, scan
+
+Job = TypeVar("Job")
+Result = TypeVar("Result")
+
+_MOST_TRIES = 50
+_THREADS, _THREADS_FOR_LARGE, _LARGE_BYTES = 8, 2, 4 * 2**20
+
+
+class Inspected(Protocol):
+    """What `verify` finds in one segment."""
+
+    @property
+    def problems(self) -> Sequence[Any]: ...
+
+    @property
+    def batches(self) -> Sequence[tuple[Any, Any]]: ...
+
+
+Inspect = Callable[[Path], Inspected]
+
+
+class Moved(NamedTuple):
+    segments: int
+    blobs: int
+    batches: int
+    erased: int
+    retired: int
+
+
+class _Sent(NamedTuple):
+    segment: Segment
+    cited_blobs: set[str]
+
+
+def transfer(source: End, target: End, inspect: Inspect, *, repack: bool = False) -> Moved:
+    """With `repack`, the source's packed segments also take the place of the target's."""
+    return persistently(source, lambda: _Transfer(source, target, inspect).run(repack))
+
+
+def persistently(source: End, attempt: Callable[[], Result]) -> Result:
+    """Begin again whenever a file that was listed has since been packed away or erased."""
+    for _ in range(_MOST_TRIES):
+        with suppress(FileNotFoundError):
+            return attempt()
+    raise StoreError(f"{source.address}: its files keep vanishing while they are read")
+
+
+def check_whole(source: End, offered: Inventory, held: Inventory) -> None:
+    """Damage may hide batches, unless the other side holds that very file."""
+    for name in sorted(offered.faults.keys() - held.names):
+        raise refusal(source, name, offered.faults[name])
+
+
+class _Transfer:
+    def __init__(self, source: End, target: End, inspect: Inspect) -> None:
+        self._source, self._target, self._inspect = source, target, inspect
+        self._offered, self._held = source.inventory(), target.inventory()
+        self._wanted = self._offered.history.batches.keys() - self._held.history.batches.keys()
+        self._delivery = target.delivery()
+
+    def run(self, repack: bool) -> Moved:
+        check_whole(self._source, self._offered, self._held)
+        self._check_parents()
+        shares = self._shares(repack)
+        is_large = any(segment.size > _LARGE_BYTES for segment, _ in shares)
+        sent = _each("Copying segments", self._copy_segment, shares, is_large)
+        segments = [each.segment for each in sent]
+        # Only a record can erase a blob; the source's word for it will not do.
+        redacted = self._held.redacted.union(*(segment.redacted for segment in segments))
+        available = self._source.blob_ids() - redacted
+        self._check_cited(set().union(*(each.cited_blobs for each in sent)) - redacted - available)
+        blobs = available - self._target.blobs_among(available)
+        _each("Copying blobs", self._copy_blob, sorted(blobs), False)
+        erased = self._commit(segments, blobs, redacted)
+        retired = self._retire() if repack else 0
+        return Moved(len(segments), len(blobs), len(self._wanted), erased, retired)
+
+    def _check_parents(self) -> None:
+        offered, held = self._offered, self._held
+        batches = offered.history.batches
+        parents = {parent for each in self._wanted for parent in batches[each].parents}
+        absent = (parents & offered.history.absent) - held.history.batches.keys()
+        if unexplained := absent - held.history.absent - held.excused - offered.excused:
+            raise UnsoundError(
+                f"{self._source.address} lacks {counted(len(unexplained), 'batch', 'batches')} of "
+                f"its history, and so does {self._target.address}: nothing was transferred. Fetch "
+                f"that first, or explain it with `ledger retract --absent {min(unexplained)}`"
+            )
+
+    def _shares(self, repack: bool) -> list[tuple[Segment, set[str]]]:
+        """The segments to read, each with the batches to send of it."""
+        offered, held = self._offered, self._held
+        sendable = [each for each in offered.segments if _all_count(each, offered)]
+        names = set(held.faults)  # a sound copy mends a damaged one
+        if repack:
+            names |= set(superseded(held.segments, sendable).values()) - held.names
+        whole = [(each, each.batch_ids) for each in sendable if each.name in names]
+        return whole + list(offered.cover(self._wanted.difference(*(ids for _, ids in whole))))
+
+    def _copy_segment(self, job: tuple[Segment, set[str]]) -> _Sent:
+        segment, share = job
+        is_whole = share == segment.batch_ids
+        recovered = self._recovered(segment) if is_whole else None
+        stored = recovered or b"".join(self._source.read(segment.name))
+        plain, name = open_segment(self._source, segment, stored), segment.name
+        cited_blobs = self._cited_blobs(segment, plain, share)
+        if not is_whole:
+            plain = b"".join(plain[b.start : b.end] for b in segment.batches if b.id in share)
+            name = digest(plain) + name[64:]
+            stored = compress(plain) if name.endswith(COMPRESSED) else plain
+        if not recovered:
+            self._delivery.add(name, [stored])
+        return _Sent(scan(Path(name), plain), cited_blobs)
+
+    def _recovered(self, segment: Segment) -> bytes | None:
+        if path := self._delivery.recover(segment.name):
+            with suppress(OSError, StoreError):
+                open_segment(self._source, segment, stored := path.read_bytes())
+                return stored
+        return None
+
+    def _cited_blobs(self, segment: Segment, plain: bytes, share: set[str]) -> set[str]:
+        """Check every line as `verify` does: a bad one could never be taken out again."""
+        with tempfile.TemporaryDirectory(prefix="ledger-") as scratch:
+            path = Path(scratch, segment.name[:64] + PLAIN)
+            try:
+                path.write_bytes(plain)
+            except OSError as error:
+                raise StoreError(f"cannot write to {scratch}: {error.strerror}") from None
+            found = self._inspect(path)
+        for problem in found.problems:
+            cause = f"does not verify at line {problem.line} ({problem.message})"
+            raise refusal(self._source, segment.name, cause)
+        cited: Iterable[Mapping[str, str]] = (
+            contents.cited_blobs for batch, contents in found.batches if batch.id in share
+        )
+        return {blob for each in cited for blob in each}
+
+    def _check_cited(self, unavailable: set[str]) -> None:
+        lacking = unavailable - self._target.blobs_among(set(filter(is_whole_id, unavailable)))
+        if lacking and self._source.inventory().redacted - self._offered.redacted:
+            raise FileNotFoundError  # the record that explains it has only just landed
+        if lacking:
+            raise UnsoundError(
+                f"{self._source.address} lacks the blob {min(lacking)[:64]}, which its records "
+                "name, so nothing was transferred. Send it there again, or redact it there"
+            )
+
+    def _copy_blob(self, blob_id: str) -> None:
+        if path := self._delivery.recover(blob_id):
+            with suppress(OSError):
+                if file_hash(path) == blob_id:
+                    return
+        self._delivery.add(blob_id, self._checked_blob(blob_id))
+
+    def _checked_blob(self, blob_id: str) -> Iterator[bytes]:
+        hasher = blake3()
+        for chunk in self._source.read(blob_id):
+            hasher.update(chunk)
+            yield chunk
+        if hasher.hexdigest() != blob_id:
+            raise refusal(self._source, blob_id, "was changed after it was written")
+
+    def _commit(self, segments: list[Segment], blobs: set[str], redacted: set[str]) -> int:
+        """A redaction may reach the target while its blob is on the way: look before and after."""
+        for blob_id in self._redacted_now(blobs):
+            self._delivery.drop(blob_id)
+        present = self._target.blobs_among(redacted)
+        self._delivery.commit(segments, present)
+        newly = {blob for segment in segments for blob in segment.redacted}
+        if late := self._target.blobs_among(newly | self._redacted_now(blobs)):
+            self._target.delivery().commit([], late)
+        return len(present | late)
+
+    def _redacted_now(self, blobs: set[str]) -> set[str]:
+        return blobs & self._target.inventory().redacted if blobs else set()
+
+    def _retire(self) -> int:
+        held = self._target.inventory()
+        ours = [each for each in held.segments if each.name in self._offered.names]
+        names = superseded(held.segments, [each for each in ours if _all_count(each, held)])
+        if names:
+            self._target.retire(names.keys())
+        return len(names)
+
+
+def _all_count(segment: Segment, inventory: Inventory) -> bool:
+    """An unfinished append's writer may yet take its segments back."""
+    return inventory.history.unfinished.isdisjoint(segment.batch_ids)
+
+
+def _each(
+    stage: str, work: Callable[[Job], Result], jobs: Sequence[Job], are_large: bool
+) -> list[Result]:
+    results: list[Result] = []
+    pool = ThreadPoolExecutor(_THREADS_FOR_LARGE if are_large else _THREADS)
+    try:
+        for result in pool.map(work, jobs):
+            results.append(result)
+            progress.report(stage, len(results), len(jobs))
+    finally:
+        pool.shutdown(cancel_futures=True)
+    return results

@@ -1,0 +1,186 @@
+"""Kill writers, packers, pushers and pullers at random moments: nothing acknowledged may be lost.
+
+    python tools/soak.py [--kills 1000] [--seed 1] [--remote s3://BUCKET/PREFIX]
+
+Several work at once on two stores and one remote. Each is forked with its imports done, so that
+the kill falls in its work and not in Python's start. The remote must be new; by default it is a
+folder. Exits with 1, and keeps its folder, if a check fails.
+"""
+
+import argparse
+import os
+import random
+import shutil
+import signal
+import sys
+import tempfile
+import time
+import traceback
+from collections import Counter
+from pathlib import Path
+
+import ledger.review.segments
+import ledger.sharing.exchange
+from ledger import Ledger, Trial
+from ledger.sharing.folder import Folder
+from ledger.sharing.remotes import sources_at
+from ledger.sharing.transfer import transfer
+from ledger.storage import draft
+from ledger.storage.store import Store
+
+STORES = ("left", "right")
+AT_ONCE, CHECK_EVERY = 4, 50
+GROUP = 6
+"""How many trials make one append, which is a chain of several segments."""
+
+
+def acknowledge(folder: Path, what: str, store: str, ids: list[str]) -> None:
+    """One short write, which a kill cannot tear."""
+    with (folder / "acknowledged").open("ab", buffering=0) as file:
+        file.write(f"{what} {store} {' '.join(ids)}\n".encode())
+
+
+def acknowledged(folder: Path, what: str, store: str | None = None) -> set[str]:
+    lines = [line.split() for line in (folder / "acknowledged").read_text().split("\n")[:-1]]
+    return {i for kind, at, *ids in lines if kind == what and store in (None, at) for i in ids}
+
+
+def write(folder: Path, store: str, remote: str) -> None:
+    with Ledger.open(folder / store) as book:
+        for _ in range(random.randint(1, 5)):
+            group = os.urandom(8).hex()
+            trials = [Trial(case_id=group, outcome="passed") for _ in range(GROUP)]
+            acknowledge(folder, "stored", store, book.extend(trials))
+            time.sleep(random.uniform(0, 0.02))
+
+
+def pack(folder: Path, store: str, remote: str) -> None:
+    is_remote = not remote.startswith("s3://") and random.random() < 0.3
+    with Ledger.open(remote if is_remote else folder / store) as book:
+        book.pack(compress=random.random() < 0.3)
+
+
+def push(folder: Path, store: str, remote: str) -> None:
+    owed = sorted(acknowledged(folder, "stored", store) - acknowledged(folder, "pushed"))
+    with Ledger.open(folder / store) as book:
+        book.push(remote, pack=random.random() < 0.2)
+    for start in range(0, len(owed), 50):
+        acknowledge(folder, "pushed", store, owed[start : start + 50])
+
+
+def pull(folder: Path, store: str, remote: str) -> None:
+    """Without the query for conflicts that ends a pull, in which most kills would else fall."""
+    (source,) = sources_at(remote, folder, trusted=True)
+    transfer(source, Folder(Store(folder / store)), ledger.review.segments.check_segment)
+
+
+ROLES = (write, write, pack, push, push, pull)
+
+
+def forked(work, *arguments) -> int:
+    """This process itself opens no store, so it has no threads and is safe to fork."""
+    if process := os.fork():
+        return process
+    random.seed()
+    try:
+        work(*arguments)
+    except BaseException:
+        traceback.print_exc()
+        os._exit(1)
+    os._exit(0)
+
+
+def succeeds(work, *arguments) -> bool:
+    return os.waitpid(forked(work, *arguments), 0)[1] == 0
+
+
+def forever(role, *arguments) -> None:
+    while True:
+        role(*arguments)
+
+
+def prepare(folder: Path, remote: str) -> None:
+    (folder / "acknowledged").touch()
+    for store in STORES:
+        with Ledger.open(folder / store, create=True) as book:
+            book.push(remote)
+
+
+def check_store(path: Path, owed: set[str]) -> None:
+    with Ledger.open(path) as book:
+        problems = book.verify().problems
+        rows = book.sql("SELECT id, case_id FROM trials").fetchall()
+    lost = owed - {trial_id for trial_id, _ in rows}
+    torn = [case for case, n in Counter(case for _, case in rows).items() if n != GROUP]
+    if problems or lost or torn:
+        raise AssertionError(f"{path}: {problems[:3]}, {len(lost)} lost, {len(torn)} torn")
+
+
+def check(folder: Path, remote: str) -> None:
+    for store in STORES:
+        check_store(folder / store, acknowledged(folder, "stored", store))
+    pushed = acknowledged(folder, "pushed")
+    if not remote.startswith("s3://"):
+        check_store(Path(remote), pushed)
+    with Ledger.open(folder / "clone", create=True) as clone:
+        clone.pull(remote)
+    check_store(folder / "clone", pushed)
+    shutil.rmtree(folder / "clone")
+
+
+def finish(folder: Path, remote: str) -> None:
+    """Undisturbed at last, every store must come to hold everything."""
+    for role in (push, pull):
+        for store in STORES:
+            role(folder, store, remote)
+    for store in STORES:
+        check_store(folder / store, acknowledged(folder, "stored"))
+
+
+def kill_some(folder: Path, remote: str, count: int, killed: Counter[str]) -> bool:
+    """False if a process ended by itself, which only an error makes it do."""
+    living: list[tuple[float, int, str]] = []
+    is_sound = True
+    while count or living:
+        while count and len(living) < AT_ONCE:
+            role, life_s = random.choice(ROLES), random.uniform(0.005, 0.8)
+            process = forked(forever, role, folder, random.choice(STORES), remote)
+            living.append((time.monotonic() + life_s, process, role.__name__))
+            count -= 1
+        living.remove(due := min(living))
+        deadline, process, name = due
+        time.sleep(max(deadline - time.monotonic(), 0))
+        os.kill(process, signal.SIGKILL)
+        is_sound &= os.WIFSIGNALED(os.waitpid(process, 0)[1])
+        killed[name] += 1
+    return is_sound
+
+
+def main() -> int:
+    parser = argparse.ArgumentParser(description=__doc__.partition("\n")[0])
+    parser.add_argument("--kills", type=int, default=1000)
+    parser.add_argument("--seed", type=int, default=1, help="chooses the roles and their lifetimes")
+    parser.add_argument("--remote", help="a new folder, or s3://BUCKET/PREFIX")
+    options = parser.parse_args()
+    random.seed(options.seed)
+    draft.PIECE_BYTES = 600
+    folder, killed = Path(tempfile.mkdtemp(prefix="ledger-soak-")), Counter[str]()
+    tempfile.tempdir = str(folder)  # the killed cannot clear their own scratch
+    remote = options.remote or str(folder / "remote")
+    is_sound = succeeds(prepare, folder, remote)
+    while is_sound and (left := options.kills - killed.total()):
+        is_sound = kill_some(folder, remote, min(left, CHECK_EVERY), killed)
+        is_sound = is_sound and succeeds(check, folder, remote)
+        print(f"{killed.total():,} killed", file=sys.stderr)
+    if not (is_sound and succeeds(finish, folder, remote)):
+        print(f"FAILED; the stores are in {folder}")
+        return 1
+    stored, pushed = (len(acknowledged(folder, what)) for what in ("stored", "pushed"))
+    print(f"Killed {killed.total():,}: {', '.join(f'{n} {r}' for r, n in sorted(killed.items()))}.")
+    print(f"Of {stored:,} trials acknowledged, {pushed:,} also as pushed, none was lost.")
+    shutil.rmtree(folder)
+    return 0
+
+
+if __name__ == "__main__":
+    sys.exit(main())
