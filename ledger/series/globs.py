@@ -17,27 +17,34 @@ def matcher(*patterns: str) -> Matcher:
 
 
 class GlobIndex:
-    """Finds the patterns that a path fits, trying only those that start in one of its folders."""
+    """Finds the patterns that a path fits, trying only those that start as it does."""
 
     def __init__(self, patterns: Iterable[str], *, submodules: bool = False) -> None:
         """With `submodules`, the entry `lib` fits `lib/x`: git lists nothing within it."""
         self._by_way_of: defaultdict[str, list[str]] = defaultdict(list)
         self._exact: set[str] = set()
-        self._by_folder: defaultdict[str, list[tuple[str, Matcher]]] = defaultdict(list)
+        self._by_start: defaultdict[str, list[str]] = defaultdict(list)
+        self._start_lengths: defaultdict[str, set[int]] = defaultdict(set)
         for pattern in set(patterns):
             start, wildcard, _ = pattern.partition("*")
             for folder in folders_of(start) if submodules else ():
                 self._by_way_of[folder].append(pattern)
             if wildcard:
-                self._by_folder[start[: start.rfind("/") + 1]].append((pattern, matcher(pattern)))
+                self._by_start[start].append(pattern)
+                self._start_lengths[start[: start.rfind("/") + 1]].add(len(start))
             else:
                 self._exact.add(pattern)
 
     def fitting(self, path: str) -> list[str]:
         found = [path] if path in self._exact else []
         found += self._by_way_of.get(f"{path}/", ())
-        for folder in folders_of(path):
-            found += (pattern for pattern, fits in self._by_folder.get(folder, ()) if fits(path))
+        starts = {
+            path[:length]
+            for folder in folders_of(path)
+            for length in self._start_lengths.get(folder, ())
+        }
+        for start in self._by_start.keys() & starts:
+            found += [pattern for pattern in self._by_start[start] if matcher(pattern)(path)]
         return found
 
 

@@ -67,19 +67,29 @@ class Keys:
         return self.scheme.by == "files" and not self.basis(owner).own
 
     def _follow(self, moved: Moved) -> None:
-        stale = moved.owners
         if any(path.partition("/")[2] in self._marked for path in moved.added_or_removed):
             self._takes.cache_clear()
-            stale = set(self._own)
-        for owner in stale:
-            self._own.pop(owner, None)
-            self._identities.pop(owner, None)
+            self._own.clear()
+            self._identities.clear()
+        if self.scheme.by == "files":
+            for owner in moved.owners.keys() & self._own.keys():
+                self._update_own(owner, moved.owners[owner])
         if self.scheme.by == "commit" or (moved.paths and self.scheme.globals == "always"):
             self._common.cache_clear()
             self._common_digest.cache_clear()
         if self.scheme.harness == "files" and self._harness != self._tree.harness:
             self._harness = dict(self._tree.harness)
             self._harness_digest = files_digest(self._harness)
+
+    def _update_own(self, owner: Owner, paths: list[str]) -> None:
+        own, files = self._own[owner], self._tree.files
+        taken = {path: files[path] for path in paths if path in files and self._takes(path)}
+        gone = {path for path in paths if path in own and path not in files}
+        if taken or gone:
+            self._own[owner] = own = own | taken
+            for path in gone:
+                del own[path]
+            self._identities.pop(owner, None)
 
     def _gather_own(self, owner: Owner) -> Files:
         if self.scheme.by != "files":

@@ -28,7 +28,8 @@ class Moved(NamedTuple):
 
     paths: Mapping[str, str | None]
     added_or_removed: list[str]
-    owners: set[Owner]
+    owners: Mapping[Owner, list[str]]
+    """The paths that each lists."""
 
 
 class Tree:
@@ -66,20 +67,10 @@ class Tree:
         changes = {path: blob for path, blob in changes.items() if not self._is_evidence(path)}
         added = [path for path, blob in changes.items() if blob and path not in self.files]
         removed = [path for path, blob in changes.items() if not blob and path in self.files]
-        touched: set[Owner] = set()
+        touched: defaultdict[Owner, list[str]] = defaultdict(list)
         for path, blob in changes.items():
-            _put(self.files, path, blob)
-            patterns = self._index.fitting(path)
-            self._matched.update(patterns)
-            for pattern in patterns:
-                for owner in self._listers.get(pattern, ()):
-                    _put(self._listed[owner], path, blob)
-                    touched.add(owner)
-            touched.update(self._file_owners.get(path, ()))
-            if self._global_patterns.intersection(patterns):
-                _put(self.globals, path, blob)
-            if self._harness_patterns.intersection(patterns) and not self._is_test(path):
-                _put(self.harness, path, blob)
+            for owner in self._sort(path, blob):
+                touched[owner].append(path)
         for owner in touched:
             self._presence.pop(owner, None)
         if self._locator:
@@ -151,6 +142,20 @@ class Tree:
     def unmatched_patterns(self) -> list[str]:
         """Those that no file has fitted since the tree was made."""
         return sorted(self.registry.patterns() - self._matched)
+
+    def _sort(self, path: str, blob: str | None) -> list[Owner]:
+        """Put one change wherever it belongs, and give the owners that list the path."""
+        _put(self.files, path, blob)
+        patterns = self._index.fitting(path)
+        self._matched.update(patterns)
+        if self._global_patterns.intersection(patterns):
+            _put(self.globals, path, blob)
+        if self._harness_patterns.intersection(patterns) and not self._is_test(path):
+            _put(self.harness, path, blob)
+        cases = [owner for pattern in patterns for owner in self._listers.get(pattern, ())]
+        for owner in cases:
+            _put(self._listed[owner], path, blob)
+        return [*cases, *self._file_owners.get(path, ())]
 
 
 def _put(files: Files, path: str, blob: str | None) -> None:

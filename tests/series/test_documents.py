@@ -3,8 +3,11 @@
 from pathlib import Path
 
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
 
 from ledger.errors import InputError
+from ledger.series.globs import GlobIndex, matcher
 from ledger.series.registry import read_registry
 from ledger.series.scheme import GENERAL, GSTACK, read_scheme
 from tests.series.samples import REGISTRY
@@ -39,6 +42,12 @@ def test_a_bad_registry_is_refused_with_every_cause(text, causes):
     with pytest.raises(InputError) as refused:
         read_registry(saved("bad", text))
     assert [cause for cause in causes if cause not in str(refused.value)] == []
+
+
+@given(st.sets(st.text("a/*", min_size=1, max_size=5), min_size=8), st.text("ab/", max_size=5))
+def test_the_index_finds_what_trying_every_pattern_would(patterns, path):
+    fitting = [pattern for pattern in patterns if matcher(pattern)(path)]
+    assert sorted(GlobIndex(patterns).fitting(path)) == sorted(fitting)
 
 
 @pytest.mark.parametrize("name", GENERAL + GSTACK)

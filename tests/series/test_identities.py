@@ -1,9 +1,13 @@
 import subprocess
 from pathlib import Path
+from random import Random
 from unittest import mock
 
 import pytest
 
+from ledger.series.keys import Keys
+from ledger.series.project import Project
+from ledger.series.scheme import GSTACK
 from tests.git.repos import Checkout, monday_after
 from tests.series.samples import FILES, JSON, LISTED, REGISTRY, identities, outcome_line
 
@@ -136,6 +140,25 @@ def test_a_scheme_file_chooses_among_the_listed_files(cli, checkout):
         identities(cli, *LISTED, "--scheme", "mine.toml", "--ref", ref)["cart"] for ref in commits
     )
     assert first == second != third
+
+
+def test_walking_a_history_gives_what_reading_each_commit_does(checkout):
+    random = Random(0)
+    paths = ["harness/run.py", "evals/cart.txt", "conftest.py", "test_a.py", "prompts/a.test.ts"]
+    paths += ["prompts/SKILL.md.tmpl", "prompts/system.md"]
+    edits = [
+        {path: random.choice(["1", "2", None]) for path in random.sample(paths, 2)}
+        for _ in range(30)
+    ]
+    commits = checkout.weekly([FILES, *edits])
+    project = Project.at(".", None, "cases.toml")
+    schemes, walked = project.schemes(SCHEMES + GSTACK), project.new_tree()
+    following = [Keys(walked, scheme) for scheme in schemes]
+    for commit in project.walk(walked, commits):
+        fresh = project.tree(commit)
+        for owner in map(walked.owner, ("cart", "test_a.py::x")):
+            expected = [Keys(fresh, scheme).identity(owner) for scheme in schemes]
+            assert [keys.identity(owner) for keys in following] == expected
 
 
 def test_git_processes_do_not_grow_with_cases_or_revisions(cli, tmp_path):

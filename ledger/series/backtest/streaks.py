@@ -74,11 +74,13 @@ class Streaks:
         }
 
     def _continue(self, track: _Track, basis: Basis, run: int) -> None:
-        own, common, harness = map(self._difference, track.basis, basis)
-        causes = own | common | harness
-        self._resets_by_file.update(causes)
-        track.changes += bool(own or common)
-        track.resets += bool(causes)
+        causes: set[str] = set()
+        if basis != track.basis:
+            own, common, harness = map(self._difference, track.basis, basis)
+            causes = own | common | harness
+            self._resets_by_file.update(causes)
+            track.changes += bool(own or common)
+            track.resets += 1
         track.recent.append(causes)
         unbroken = track.last_run == run - 1
         track.runs_present = track.runs_present + 1 if unbroken else 1
