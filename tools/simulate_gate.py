@@ -100,8 +100,6 @@ def main() -> None:
         ("0.9", Scenario(0.9), "sequential"),
         ("0.8", Scenario(0.8), "sequential"),
         ("0.8, after 200 runs at 0.97", Scenario(0.8, healthy_runs=200), "sequential"),
-        ("0.8, after 200 runs at 0.97, 3 repeats", Scenario(0.8, 200, 200, 3, 0.5), "sequential"),
-        ("0.5, after 200 runs at 0.97", Scenario(0.5, healthy_runs=200), "sequential"),
     ]:
         share, median = simulate(scenario, cases, method)
         print(f"pass rate {words:48}{share:11.1%}{median:13g}", flush=True)
