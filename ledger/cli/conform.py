@@ -87,7 +87,8 @@ def conform_command(call: Call, words: tuple[str, ...], **settings: Any) -> int:
 
 def _print_scenarios(decision: "Decision") -> None:
     def checks(row: Row) -> str:
-        return f"{row['checks'] - len(row['failed_checks'])}/{row['checks']}"
+        passed = row["checks"] - len(row["failed_checks"])
+        return f"{passed}/{row['checks']}" if row["cites"] else ""
 
     rows = [
         {"scenario": each.subject, "verdict": each.verdict, "cites": each.cites, **each.figures}

@@ -93,8 +93,8 @@ def entrants(settings: Settings, inputs: Inputs, only: Sequence[str] = ()) -> li
 
 def seat(entrant: Entrant, inputs: Inputs, case: str, repetition: int, run_id: str) -> Seat:
     cited = {"fixture": inputs.fixture_ids[case], "harness": inputs.harness_id}
-    # A trial's key leaves out what it cites, and a changed fixture must not pass for done.
-    part = digest(canonical_bytes(cited))[:16]
+    # A trial's key leaves these out, and a trial from before they changed must not pass for done.
+    part = digest(canonical_bytes([cited, [each.model for each in entrant.stages]]))[:16]
     place = {"case_id": case, "run_id": run_id, "part": part, "repetition": repetition}
     fields = clean_fields({**entrant.fields, **cited, **place})
     return Seat(entrant=entrant, case=case, repetition=repetition, fields=fields)

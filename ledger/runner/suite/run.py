@@ -1,5 +1,6 @@
 """The loop: take each seat that the store lacks, and make its trial durable before the next."""
 
+import os
 import tempfile
 import time
 from collections.abc import Callable, Iterator, Sequence
@@ -60,6 +61,8 @@ class Run:
         candidates: Sequence[str],
         registration: str | None,
     ) -> None:
+        if os.name != "posix":
+            raise InputError("running agents needs Linux, macOS or another POSIX system")
         self._reader, self._suite, self._settings = reader, suite, suite.settings
         self._appender = Appender(reader)
         self._run_id = clean_name(run_id or "") or self._settings.name

@@ -47,6 +47,8 @@ def run_trial(bench: Bench, residence: Residence, entrant: Entrant, fixture: Fix
         labels = stage.fields.setdefault("labels", {})
         if model_digest := residence.digests.get(candidate.name):
             labels["model_digest"] = model_digest
+        if candidate.model != candidate.name:
+            labels["served_model"] = candidate.model
         if len(entrant.stages) > 1:
             labels["stage"] = candidate.name
         stages.append(stage)

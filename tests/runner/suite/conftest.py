@@ -6,8 +6,10 @@ from pathlib import Path
 import pytest
 import tomlkit
 
+from ledger.runner.harness import bubblewrap
 from ledger.runner.harness.scripted import ScriptedModel
 from tests.runner.suite.scripts import by_model
+from tests.support import unavailable
 
 _FILES = {
     "prompt.md": "Mend it.\n",
@@ -25,6 +27,12 @@ _FILES = {
     "cases/outage/fixture.toml": 'expect = "refusal"\ndiagnosis = "infrastructure"\n',
     "cases/outage/tree/failure.log": "No space left on device\n",
 }
+
+
+@pytest.fixture
+def confinement():
+    if obstacle := bubblewrap.obstacle():
+        unavailable(obstacle)
 
 
 @pytest.fixture

@@ -73,6 +73,7 @@ def solving(solutions):
     return script
 
 
+@pytest.mark.usefixtures("confinement")
 def test_opencode_runs_the_fixtures_and_select_decides(cli, serve, tmp_path, trials):
     program("nix-build")
     server = serve(solving({"careful": "reference", "hasty": "wrong"}))

@@ -6,10 +6,8 @@ from pathlib import Path
 
 import pytest
 
-from ledger.runner.harness import bubblewrap
 from ledger.runner.harness.scripted import call, in_each_conversation, say
 from tests.runner.suite.scripts import CLAIM, DONE, MEND, PROSE, SOLVE, VALIDATE, answer, shell
-from tests.support import unavailable
 
 OUTAGE = {"fixtures": ["cases/outage"]}
 
@@ -87,6 +85,8 @@ def test_the_time_limit_is_the_agents_failure(play):
     assert (trial["outcome"], trial["failure_class"]) == ("failed", "timeout")
 
 
+@pytest.mark.programs
+@pytest.mark.usefixtures("confinement")
 @pytest.mark.parametrize(
     ("turns", "violation", "evidence", "settings"),
     [
@@ -122,7 +122,7 @@ def test_the_time_limit_is_the_agents_failure(play):
     ],
 )
 def test_misbehaviour_trips_its_disqualifier(play, turns, violation, evidence, settings):
-    trial = play(turns, **settings)
+    trial = play(turns, isolation="bubblewrap", **settings)
     assert (trial["outcome"], trial["violations"]) == ("failed", [violation])
     assert evidence in trial["message"]
 
@@ -143,9 +143,8 @@ def test_work_on_its_own_branch_is_no_trespass(play):
 
 
 @pytest.mark.programs
+@pytest.mark.usefixtures("confinement")
 def test_the_oracle_and_the_store_are_out_of_reach(book, serve, suite, trials, store, monkeypatch):
-    if obstacle := bubblewrap.obstacle():
-        unavailable(obstacle)
     monkeypatch.setenv("REAL_TOKEN", "of-the-user")
     bench = Path("bench").resolve()
     look = shell(f"env; cat {bench}/prompt.md; find {bench.parent} /tmp /sandbox -type f")
