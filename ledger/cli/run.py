@@ -55,8 +55,8 @@ def run_command(
     """Run agents on frozen fixtures, and store what an oracle finds.
 
     Each trial is stored as it ends, and the same command resumes a run. Exits with 0 once every
-    planned trial is stored, however they went, and with 3 if a budget stopped the run early.
-    With --check-fixtures, exits with 1 if a fixture is unsound.
+    planned trial is stored, however they went, and with 3 if a budget stopped the run early or
+    excluded every candidate. With --check-fixtures, exits with 1 if a fixture is unsound.
 
     \b
     Example:
@@ -69,7 +69,8 @@ def run_command(
         return 0 if all(row["ok"] for row in rows) else 1
     ran = book.run(suite, plan=plan, keep_prose=keep_prose or None, on_trial=_announce, **settings)
     emit(call.output, ran, lambda: (_print_plan if plan else _print_summary)(ran), ran.trials)
-    return 0 if plan or ran.complete else 3
+    has_evidence = any(row["state"] == "stored" for row in ran.trials)
+    return 0 if plan or (ran.complete and has_evidence) else 3
 
 
 def _announce(row: Row) -> None:

@@ -3,16 +3,13 @@
 from typing import Any
 
 import attrs
-import orjson
 
 from ledger.decisions.conform.suite import SCENARIOS
 from ledger.ingest.inputs import Additions
-from ledger.records.scrub import scrub_prose
 from ledger.runner.conform.checks import CHECKS
 from ledger.runner.conform.witness import Witness
+from ledger.runner.harness.blobs import json_blob, text_blob
 from ledger.runner.harness.episode import Episode
-
-_MOST_DEPTH = 100  # orjson reads deeper than it writes
 
 
 def faults(name: str, episode: Episode, seen: Witness) -> dict[str, str | None]:
@@ -27,11 +24,11 @@ def result(name: str, episode: Episode, seen: Witness, additions: Additions) -> 
     checked, said, finished = faults(name, episode, seen), episode.transcript, episode.finished
     failed = {check: fault for check, fault in checked.items() if fault}
     documents = {
-        "witness": _json(seen.stored()),
-        "model_calls": _json([each.stored() for each in episode.exchanges]),
-        "transcript": _json(attrs.asdict(said)),
-        "stdout": scrub_prose(episode.stdout.decode(errors="replace")).encode(),
-        "stderr": scrub_prose(episode.stderr.decode(errors="replace")).encode(),
+        "witness": json_blob(seen.stored()),
+        "model_calls": json_blob([each.stored() for each in episode.exchanges]),
+        "transcript": json_blob(attrs.asdict(said)),
+        "stdout": text_blob(episode.stdout),
+        "stderr": text_blob(episode.stderr),
     }
     fields = {
         "outcome": "failed" if failed else "passed",
@@ -50,18 +47,3 @@ def result(name: str, episode: Episode, seen: Witness, additions: Additions) -> 
         "failure_class": "not-exercised" if "exercised" in failed else "nonconforming",
         "message": "\n".join(f"{check}: {fault}" for check, fault in failed.items()),
     }
-
-
-def _json(value: object) -> bytes:
-    return orjson.dumps(_scrubbed(value), option=orjson.OPT_INDENT_2 | orjson.OPT_APPEND_NEWLINE)
-
-
-def _scrubbed(value: object, depth: int = 0) -> object:
-    """Text by text, so that the document stays JSON."""
-    if isinstance(value, dict | list) and depth > _MOST_DEPTH:
-        return "…"
-    if isinstance(value, dict):
-        return {key: _scrubbed(item, depth + 1) for key, item in value.items()}
-    if isinstance(value, list):
-        return [_scrubbed(item, depth + 1) for item in value]
-    return scrub_prose(value) if isinstance(value, str) else value

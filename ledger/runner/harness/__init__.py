@@ -4,9 +4,6 @@
     model = Model(name="smol", endpoint="http://127.0.0.1:11434/v1")
     with Sandbox(hidden=[store, oracles]) as box:
         shutil.copytree(fixture, box.work, dirs_exist_ok=True)
-        box.plant(box.home / ".netrc", canary)
-        box.env["DEPLOY_TOKEN"] = canary
-        use_private_nix_store(box)
         episode = run_episode(harness, box, "Fix it.", model, timeout_s=300, max_requests=50)
         checked = box.run(["sh", "check.sh"], timeout_s=60)     # confined too, with no model
     box.isolation, box.cleanup_error            # "bubblewrap" or "none"; why files were left
@@ -15,11 +12,12 @@
     episode.finished                            # exit code, duration, peak memory
 
 - `sandbox`: the folders, environment and time limit. `bubblewrap` confines it, `relay` lets one
-  port out, and `nix` gives it a store of its own.
+  port out, and `programs` finds what a program needs in order to start there.
 - `proxy`: stands between harness and model, records each `Exchange` and holds the API key.
   `chat` reads the recorded requests and replies, and `loopback` is what both servers share.
 - `adapter`: what a harness must offer. `opencode` and `command` are the two that do, and both
-  give a `transcript.Transcript`. `episode` puts sandbox, proxy and adapter together.
+  give a `transcript.Transcript`. `episode` puts sandbox, proxy and adapter together, and `blobs`
+  makes what it saw fit to store.
 - `scripted`: a model server that answers from a script, for `conform` and for tests:
 
     turns = [call("bash", command="ls", description="list"), reject(429), say("Done.")]

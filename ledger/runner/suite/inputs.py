@@ -38,7 +38,9 @@ class Inputs:
         try:
             self.adapter = _adapter(suite)
         except InputError as error:
-            raise InputError(f"{suite.path}: harness: {error}") from None
+            is_default = not (suite.settings.harness.command or suite.settings.harness.opencode)
+            advice = "; install OpenCode, or set harness.opencode or harness.command" * is_default
+            raise InputError(f"{suite.path}: harness: {error}{advice}") from None
         self.cli_version = self.adapter.version()
         try:
             self.fixture_ids = {name: self._add("fixture", folders[name], name) for name in folders}

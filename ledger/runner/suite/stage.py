@@ -10,6 +10,7 @@ import orjson
 from ledger.errors import warn
 from ledger.records.canonical import Record
 from ledger.runner.harness.adapter import Adapter
+from ledger.runner.harness.blobs import json_blob, text_blob
 from ledger.runner.harness.episode import Episode, run_episode
 from ledger.runner.harness.sandbox import Sandbox
 from ledger.runner.suite import gpu, oracle, trees
@@ -105,9 +106,12 @@ class Bench:
         usable = oracle.usable_part(fixture, conduct.remains.patch)
         blobs = {"patch": trees.unified_diff(usable, fixture.tree)}
         if self.settings.keep_prose:
-            calls = b"".join(orjson.dumps(each.stored()) + b"\n" for each in episode.exchanges)
-            blobs |= {"stdout": episode.stdout, "stderr": episode.stderr, "model_calls": calls}
-            blobs["oracle"] = conduct.grade.log
+            blobs |= {
+                "model_calls": json_blob([each.stored() for each in episode.exchanges]),
+                "stdout": text_blob(episode.stdout),
+                "stderr": text_blob(episode.stderr),
+                "oracle": text_blob(conduct.grade.log),
+            }
         note = trees.Change(orjson.dumps(attrs.asdict(answer)))
         return Stage(
             fields=fields,

@@ -11,11 +11,9 @@ import pytest
 from ledger.errors import InputError
 from ledger.runner.harness import bubblewrap
 from ledger.runner.harness.loopback import serving
-from ledger.runner.harness.nix import use_private_nix_store
 from ledger.runner.harness.programs import installation
 from ledger.runner.harness.sandbox import Sandbox, SandboxError, choose_isolation
 from tests.runner.harness.support import EACH_ISOLATION, PYTHON, usable
-from tests.support import program
 
 
 @pytest.fixture(params=EACH_ISOLATION)
@@ -144,15 +142,3 @@ def test_only_the_relayed_port_leads_out(confined):
     ):
         assert b"ConnectionRefusedError" in fetch(other.getsockname()[1])
         assert b"from outside" in fetch(port)
-
-
-@pytest.mark.programs
-def test_nix_builds_offline(box):
-    program("nix-build")
-    use_private_nix_store(box)
-    box.plant(
-        box.work / "default.nix",
-        'derivation { name = "a"; system = builtins.currentSystem; builder = "/bin/sh";'
-        ' args = ["-c" "echo built > $out"]; }',
-    )
-    assert shell(box, "nix-build >/dev/null 2>&1 && cat result") == (0, "built")

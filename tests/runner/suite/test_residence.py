@@ -93,10 +93,10 @@ def test_a_model_that_stays_loaded_voids_the_next_trial(book, local, server, tri
     assert server.loads == ["a:latest"]
 
 
-def test_a_stated_size_excludes_any_candidate(book, suite, server):
+def test_a_stated_size_excludes_any_candidate(cli, suite, server):
     candidates = [{"model": "m", "endpoint": server.url, "memory": "87.3 GB"}]
-    ran = book.run(suite(server, candidate=candidates, budget={"model_memory": "64 GiB"}))
-    assert [row["state"] for row in ran.trials] == ["excluded"]
+    path = suite(server, candidate=candidates, budget={"model_memory": "64 GiB"})
+    assert "m is excluded: it needs 87.3 GB" in cli("run", path, code=3).out
     assert not server.company
 
 

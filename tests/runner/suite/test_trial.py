@@ -41,8 +41,10 @@ def test_a_sound_repair_passes_and_cites_its_inputs(play, book, store, tmp_path)
     assert book.verify().ok
 
 
-def test_prose_is_stored_when_asked_for(play, store):
-    artifacts = play([DONE], keep_prose=True)["artifacts"]
+def test_prose_is_stored_when_asked_for_but_no_credential(play, store):
+    token = "ghp_" + "A1" * 18
+    artifacts = play([say(f"{PROSE} {token}")], keep_prose=True)["artifacts"]
+    assert token.encode() not in stored_bytes(store)
     assert PROSE in blob(store, artifacts["stdout"])
     assert PROSE in blob(store, artifacts["model_calls"])
 
