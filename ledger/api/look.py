@@ -44,6 +44,7 @@ class Looking(Base):
         metric: str | None = None,
         scheme: PathLike | None = None,
         pool: Sequence[str] = (),
+        engine: str = "duckdb",
     ) -> list[dict[str, Any]]:
         """Pass and flake rates of each case's newest series for each subject, worst first."""
         return rates.rates(
@@ -53,6 +54,20 @@ class Looking(Base):
             all_series=all_series,
             ungradable=ungradable,
             metric=metric,
+            engine=engine,
+        )
+
+    @staticmethod
+    def rates_of_export(
+        parquet: PathLike,
+        *,
+        min_trials: int = 10,
+        all_series: bool = False,
+        ungradable: str = "exclude",
+    ) -> list[dict[str, Any]]:
+        """`rates` on Spark, over exported Parquet at any place that it reads. It takes no store."""
+        return rates.rates_of_export(
+            str(parquet), min_trials=min_trials, all_series=all_series, ungradable=ungradable
         )
 
     def history(

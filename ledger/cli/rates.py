@@ -49,16 +49,20 @@ series_options = stacked(
     metavar="N",
     help=f"Only the worst N rows; 0 for all.  [default: {_TABLE_ROWS} in a table, else all]",
 )
-def rates_command(call: Call, limit: int | None, **options: Any) -> None:
+@click.option(
+    "--engine", type=click.Choice(["duckdb", "spark"]), default="duckdb", help="What runs the SQL."
+)
+@click.option("--parquet", metavar="PATH", help="For Spark: read an export instead of the store.")
+def rates_command(call: Call, limit: int | None, parquet: str | None, **options: Any) -> None:
     """Pass and flake rates of each case's newest series for each subject, worst first.
 
     \b
     Example:
       ledger rates --case 'tests.api.*' --branch main --since 30d
     """
-    book = call.open()
-    rows = book.rates(**options)
-    if not rows:
+    if parquet:
+        rows = _rates_of_export(parquet, **options)
+    elif not (rows := (book := call.open()).rates(**options)):
         note(nothing_found(book))
     if limit is None and call.output == "table":
         limit = _TABLE_ROWS
@@ -67,6 +71,16 @@ def rates_command(call: Call, limit: int | None, **options: Any) -> None:
         call.output,
         listed,
         lambda: _print_rates(listed, rows, options["all_series"], options["metric"]),
+    )
+
+
+def _rates_of_export(
+    parquet: str, engine: str, min_trials: int, all_series: bool, ungradable: str, **others: Any
+) -> list[dict[str, Any]]:
+    if engine != "spark" or any(others.values()):
+        raise click.UsageError("--parquet needs --engine spark, and takes no filter or metric")
+    return Ledger.rates_of_export(
+        parquet, min_trials=min_trials, all_series=all_series, ungradable=ungradable
     )
 
 
