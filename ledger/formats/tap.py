@@ -202,7 +202,8 @@ def _recognise(source: Source) -> bool:
     content = [line for line in lines if line and not line.startswith("#")]
     # A package manager's banner may come first.
     opening = content[:_MAX_BANNER_LINES]
-    if not opening or "```" in "".join(opening):
+    # Documents and source code quote TAP, between fences or triple quotes.
+    if not opening or any(mark in "".join(opening) for mark in ("```", '"""')):
         return False
     first = _POINT.match(opening[0])
     if _PROVE_SCRIPT.match(opening[0]):

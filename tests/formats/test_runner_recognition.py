@@ -59,6 +59,7 @@ def test_every_cut_is_recognised_and_located(tmp_path, format):
         "ok\n",
         "ok 200 GET /\nok 200 GET /cart\n",
         "# Notes\n\n```\nTAP version 14\nok 1\n1..1\n```\n",
+        'REPORT = """\nTAP version 14\nok 1\n1..1\n"""\n',
         "range\n1..5\n",
     ],
 )
