@@ -35,13 +35,14 @@ GROUP = 6
 
 
 def acknowledge(folder: Path, what: str, store: str, ids: list[str]) -> None:
-    """One short write, which a kill cannot tear."""
+    """A line counts only with its full stop, since a kill can tear a write."""
     with (folder / "acknowledged").open("ab", buffering=0) as file:
-        file.write(f"{what} {store} {' '.join(ids)}\n".encode())
+        file.write(f"\n{what} {store} {' '.join(ids)}.".encode())
 
 
 def acknowledged(folder: Path, what: str, store: str | None = None) -> set[str]:
-    lines = [line.split() for line in (folder / "acknowledged").read_text().split("\n")[:-1]]
+    text = (folder / "acknowledged").read_text()
+    lines = [line[:-1].split() for line in text.split("\n") if line.endswith(".")]
     return {i for kind, at, *ids in lines if kind == what and store in (None, at) for i in ids}
 
 
@@ -64,8 +65,7 @@ def push(folder: Path, store: str, remote: str) -> None:
     owed = sorted(acknowledged(folder, "stored", store) - acknowledged(folder, "pushed"))
     with Ledger.open(folder / store) as book:
         book.push(remote, pack=random.random() < 0.2)
-    for start in range(0, len(owed), 50):
-        acknowledge(folder, "pushed", store, owed[start : start + 50])
+    acknowledge(folder, "pushed", store, owed)
 
 
 def pull(folder: Path, store: str, remote: str) -> None:

@@ -117,6 +117,6 @@ def test_a_short_rate_limit_is_waited_out_and_a_long_one_resumed(
 def test_a_refusal_or_nonsense_makes_no_store(github, backfill, monkeypatch, store):
     github.artifacts.append({"name": "no id"})
     assert "does not describe an artifact" in backfill(code=2).err
-    monkeypatch.setenv("LEDGER_FORGE_TOKEN", "wrong")
+    monkeypatch.setenv("LEDGER_FORGE_TOKEN", "another-token")
     assert "the token is wrong" in backfill(code=2).err
     assert not store.exists()
