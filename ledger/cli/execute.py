@@ -63,8 +63,8 @@ def exec_command(
     Example:
       ledger exec --case smoke --repeat 10 --timeout 60 -- ./smoke-test --quick
     """
-    errors = _Echo(sys.stderr)
-    output = _Echo(sys.stdout) if call.output == "table" else errors
+    errors = Echo(sys.stderr)
+    output = Echo(sys.stdout) if call.output == "table" else errors
     rows = call.open(create=True).exec(
         words,
         case=case,
@@ -80,7 +80,7 @@ def exec_command(
     return 0 if all(row["outcome"] == "passed" for row in rows) else 1
 
 
-class _Echo:
+class Echo:
     """Passes a command's output on, byte for byte."""
 
     def __init__(self, stream: TextIO) -> None:
