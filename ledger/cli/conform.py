@@ -7,6 +7,7 @@ import click
 from ledger.cli.decision import dry_run_option, emit_decision
 from ledger.cli.options import Call, command, map_option
 from ledger.cli.tables import Column, Row, print_table, print_text, short_id
+from ledger.cli.termination import termination_as_interrupt
 
 if TYPE_CHECKING:
     from ledger.decisions.decision import Decision
@@ -69,6 +70,7 @@ _FIELDS = ("run_id", "cli_version", "params", "labels")
 @click.option("--run-id", help="The run, such as a CI build's number.")
 @click.option("--here", is_flag=True, help="Record this checkout's commit and this CI run.")
 @dry_run_option
+@termination_as_interrupt()
 def conform_command(call: Call, words: tuple[str, ...], **settings: Any) -> int:
     """Check that an agent harness reports what really happened.
 

@@ -10,11 +10,13 @@ from ledger.cli.options import Call, command
 from ledger.cli.output import emit
 from ledger.cli.tables import Column, Row, print_table, print_text
 from ledger.cli.terminal import note
+from ledger.cli.termination import termination_as_interrupt
 from ledger.errors import counted
 
 if TYPE_CHECKING:
     from ledger.runner.suite.run import Ran
 
+_GRADED = ("passed", "failed")
 _PLAN = [
     Column("candidate", shrinks="middle"),
     Column("case", "case_id", shrinks="middle"),
@@ -49,6 +51,7 @@ _SOLUTIONS = [
 @click.option("--registration", metavar="ID", help="Run what this experiment plans.")
 @click.option("--max-trials", type=click.IntRange(1), metavar="N", help="Stop after N new trials.")
 @click.option("--keep-prose", is_flag=True, help="Also store all that agent and model said.")
+@termination_as_interrupt()
 def run_command(
     call: Call, suite: str, plan: bool, check_fixtures: bool, keep_prose: bool, **settings: Any
 ) -> int:
@@ -56,7 +59,7 @@ def run_command(
 
     Each trial is stored as it ends, and the same command resumes a run. Exits with 0 once every
     planned trial is stored, however they went, and with 3 if a budget stopped the run early or
-    excluded every candidate. With --check-fixtures, exits with 1 if a fixture is unsound.
+    no trial could be graded. With --check-fixtures, exits with 1 if a fixture is unsound.
 
     \b
     Example:
@@ -69,7 +72,7 @@ def run_command(
         return 0 if all(row["ok"] for row in rows) else 1
     ran = book.run(suite, plan=plan, keep_prose=keep_prose or None, on_trial=_announce, **settings)
     emit(call.output, ran, lambda: (_print_plan if plan else _print_summary)(ran), ran.trials)
-    has_evidence = any(row["state"] == "stored" for row in ran.trials)
+    has_evidence = any(row["outcome"] in _GRADED for row in ran.trials)
     return 0 if plan or (ran.complete and has_evidence) else 3
 
 
@@ -109,7 +112,7 @@ def _print_summary(ran: "Ran") -> None:
 
 def _tally(candidate: str, rows: list[Row]) -> Row:
     counts = Counter(row["outcome"] if row["state"] == "stored" else "pending" for row in rows)
-    times = [row["duration_s"] for row in rows if row["outcome"] in ("passed", "failed")]
+    times = [row["duration_s"] for row in rows if row["outcome"] in _GRADED]
     return {name: counts[name] for name in ("passed", "failed", "ungradable", "pending")} | {
         "candidate": candidate,
         "median time": f"{median(times):,.1f} s" if times else "",

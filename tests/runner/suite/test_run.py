@@ -10,6 +10,7 @@ import pytest
 
 from ledger import InputError
 from ledger.runner.harness.chat import messages
+from ledger.runner.harness.scripted import reject
 from tests.commands import LEDGER
 from tests.runner.suite.scripts import (
     CLAIM,
@@ -78,6 +79,28 @@ def test_a_kill_neither_repeats_nor_loses_a_trial(book, serve, suite, trials, st
     assert [each["repetition"] for each in trials()] == [1, 2, 3]
     assert trials()[0] == survivor
     assert book.verify().ok
+
+
+def test_termination_leaves_no_sandbox(serve, suite, store, tmp_path):
+    asked = threading.Event()
+
+    def script(_):
+        asked.set()
+        return shell("sleep 600")
+
+    (scratch := tmp_path / "scratch").mkdir()
+    command = [LEDGER, "run", suite(serve(script), "m"), "--store", store]
+    with subprocess.Popen(command, env=os.environ | {"TMPDIR": str(scratch)}) as runner:
+        try:
+            assert asked.wait(120)
+            assert list(scratch.iterdir())
+        finally:
+            runner.terminate()
+    assert (runner.returncode, list(scratch.iterdir())) == (130, [])
+
+
+def test_a_run_that_graded_nothing_is_too_little_evidence(cli, serve, suite):
+    assert "ungradable (rejected)" in cli("run", suite(serve([reject(404)]), "m"), code=3).err
 
 
 def test_only_what_changed_or_was_retracted_runs_again(book, serve, suite, trials):
