@@ -14,7 +14,7 @@ class Exporting(Base):
         self,
         output: PathLike,
         *,
-        to: str | None = None,
+        form: str | None = None,
         case: str | None = None,
         where: Where | None = None,
         since: datetime | str | None = None,
@@ -24,13 +24,13 @@ class Exporting(Base):
         from ledger.storage.output import replacing
 
         path = Path(output)
-        to = to or path.suffix.lower().removeprefix(".") or "parquet"
-        if to not in WRITERS:
-            raise InputError(f"{path}: cannot write {shown(to)}; --to takes {', '.join(WRITERS)}")
+        form = form or path.suffix.lower().removeprefix(".") or "parquet"
+        if form not in WRITERS:
+            raise InputError(f"{path}: cannot write {shown(form)}; --as takes {', '.join(WRITERS)}")
         selection = Selection(case=case, where=where, since=since)
         with replacing(path) as pending:
-            count = WRITERS[to](self._reader.session(), selection, pending)
-        return {"output": str(path), "to": to, "trials": count}
+            count = WRITERS[form](self._reader.session(), selection, pending)
+        return {"output": str(path), "form": form, "trials": count}
 
     def export_decision(self, id: str, output: PathLike) -> dict[str, Any]:
         """Write a decision and its evidence as one file, which `verify_bundle` replays."""

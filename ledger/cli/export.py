@@ -11,9 +11,10 @@ from ledger.errors import counted
 
 
 @command("export")
-@click.option("--output", "path", type=click.Path(), required=True, help="Where to write.")
+@click.option("--output", "-o", "path", type=click.Path(), required=True, help="Where to write.")
 @click.option(
-    "--to",
+    "--as",
+    "form",
     type=click.Choice(["parquet", "jsonl", "csv"]),
     help="What to write.  [default: the output's ending, else a folder of Parquet]",
 )
@@ -35,7 +36,7 @@ def export_command(call: Call, path: str, decision: str | None, **options: Any) 
         done = call.open().export(path, **options)
         lines = [f"Wrote {counted(done['trials'], 'trial')} to {path}."]
     elif any(options.values()):
-        raise click.UsageError("a decision has its own evidence; leave out --to and the filters")
+        raise click.UsageError("a decision has its own evidence; leave out --as and the filters")
     else:
         done = call.open().export_decision(decision, path)
         lines = [f"Wrote {path}; `ledger verify --bundle` replays it."]

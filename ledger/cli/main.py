@@ -56,10 +56,7 @@ COMMANDS = {
         "push": ("share", "Send what a folder or bucket lacks."),
         "pull": ("share", "Take in a remote, another store or CI artifacts."),
         "pack": ("keep", "Join small segments, and compress them."),
-        "export": (
-            "export",
-            "Write trials for other tools, or a decision with its evidence.",
-        ),
+        "export": ("export", "Write trials for other tools, or a decision with its evidence."),
     },
 }
 _MODULES = {name: entry[0] for group in COMMANDS.values() for name, entry in group.items()}

@@ -80,5 +80,5 @@ def test_filters_choose_the_trials(ids, book, name):
 
 def test_a_folder_in_use_or_an_unknown_ending_is_refused(ids, cli, tmp_path):
     assert "not empty" in cli("export", "--output", "store", code=2).err
-    assert "--to takes parquet" in cli("export", "--output", "out.xlsx", code=2).err
+    assert "--as takes parquet" in cli("export", "--output", "out.xlsx", code=2).err
     assert not list(tmp_path.glob(".ledger-*"))
