@@ -31,11 +31,23 @@ _SAMPLE_COLUMNS = [
 ]
 
 
+def _format_names(_ctx: click.Context, _param: click.Parameter, typed: str) -> list[str]:
+    from ledger.formats.registry import installed_formats
+
+    return [name for name in installed_formats() if name.startswith(typed)]
+
+
 @command("import")
 @click.argument(
     "paths", metavar="PATH...", nargs=-1, required=True, type=click.Path(readable=False)
 )
-@click.option("--from", "format", metavar="FORMAT", help="The format, if not as recognised.")
+@click.option(
+    "--from",
+    "format",
+    metavar="FORMAT",
+    shell_complete=_format_names,
+    help="The format, if not as recognised.",
+)
 @map_option("--map", "mapping", "Which column of a table holds a field.", "FIELD=COLUMN")
 @click.option(
     "--pass-mark", type=float, help="The least score that passes, if there are only scores."
