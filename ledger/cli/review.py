@@ -109,7 +109,9 @@ def _print_run(run: Run) -> None:
     """In words that `pins` reads, so that they can go into the pull request as they are."""
     verb = "Tested" if run.exit_status else "Validated"
     tool = printable(" ".join(filter(None, [run.tool, run.tool_version])))
-    where = "commit" if run.covers else "head"
+    where = (
+        "uncommitted changes to commit" if run.uncommitted else "commit" if run.covers else "head"
+    )
     print_text(
         f"{verb} on {where} {run.head[:12]} by {tool}: exit status {run.exit_status}, "
         f"record {short_id(run.id)}."

@@ -82,11 +82,21 @@ def replaced_versions(
 
 
 def uncommitted_versions(repo: Repo, head: str) -> Iterator[Version]:
-    """The files of `head` that may have been changed or deleted in the work tree."""
-    fields = repo.listing("diff-index", "-z", "--no-renames", head, "--")
-    for facts, path in zip(fields[::2], fields[1::2], strict=True):
-        if facts.startswith(":100"):
-            yield Version(path, facts.split()[2], head)
+    """The files of `head` that may have other bytes in the work tree, or none."""
+    changed = set(repo.listing("diff-index", "-z", "--name-only", "--no-renames", head, "--"))
+    for entry in repo.listing("ls-tree", "-r", "-l", "-z", head):
+        facts, _, path = entry.partition("\t")
+        mode, _, blob, size = facts.split()
+        # To git, a file whose line ends it converted is unchanged.
+        if mode.startswith("100") and (path in changed or _size(repo, path) != size):
+            yield Version(path, blob, head)
+
+
+def _size(repo: Repo, path: str) -> str | None:
+    try:
+        return str((repo.root / path).lstat().st_size)
+    except OSError:
+        return None
 
 
 class BlobReader:

@@ -28,6 +28,8 @@ class Run:
     tool: str
     tool_version: str | None
     head: str
+    uncommitted: bool
+    """Whether the files that it covered differed from those of its head."""
     base: str | None
     exit_status: int
     outputs: dict[str, dict[str, Any]]
@@ -96,6 +98,7 @@ def as_run(stored: lookup.Stored, now: Covered) -> Run:
         tool=record["tool"],
         tool_version=record.get("tool_version"),
         head=record["head"],
+        uncommitted=bool(record.get("uncommitted")),
         base=record.get("base"),
         exit_status=record["exit_status"],
         outputs=outputs,

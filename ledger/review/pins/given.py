@@ -66,22 +66,26 @@ def files_below(scope: Scope, folder: Path) -> Iterator[tuple[Place, str, Path]]
 def _documents_at(scope: Scope, path: Path, given: Path) -> Iterator[Document]:
     inner = scope.path_of(path)
     if path.is_dir():
-        for place, each, file in files_below(scope, path):
-            name = (given / file.relative_to(path)).as_posix()
-            if is_document(each) and (
-                found := tree_document(place, each, name, is_inside=inner is not None)
-            ):
-                yield found
+        yield from _documents_in(scope, path, given)
         return
     if not os.path.lexists(path) and not scope.is_on_disk:
-        committed = (
-            tree_document(scope.tree, p, given.as_posix()) for p in (inner, str(given)) if p
-        )
-        if found := next(filter(None, committed), None):
-            yield found
-            return
+        for each in filter(None, (inner, given.as_posix())):
+            if scope.tree.is_folder(each):
+                yield from _documents_in(scope, scope.root / each, given)
+                return
+            if found := tree_document(scope.tree, each, given.as_posix()):
+                yield found
+                return
     try:
         with path.open("rb") as opened:
             yield Document(given.as_posix(), opened.read(MOST_BYTES + 1), inner)
     except OSError as error:
         raise InputError(f"{given}: cannot be read: {error.strerror}") from None
+
+
+def _documents_in(scope: Scope, folder: Path, given: Path) -> Iterator[Document]:
+    is_inside = scope.path_of(folder) is not None
+    for place, path, file in files_below(scope, folder):
+        name = (given / file.relative_to(folder)).as_posix()
+        if is_document(path) and (found := tree_document(place, path, name, is_inside=is_inside)):
+            yield found

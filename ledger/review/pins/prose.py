@@ -78,7 +78,8 @@ def _names(text: str, start: int, end: int) -> list[Name]:
     names = []
     for match in _NAME.finditer(text, start, end):
         name = match["quoted"] or match["bare"] or ""
-        is_plain = match["quoted"] and _PLAIN_NAME(name) and words.subject_of(name)
+        is_labelled = text.startswith(": `", match.end())
+        is_plain = match["quoted"] and (is_labelled or _PLAIN_NAME(name)) and words.subject_of(name)
         if looks_like_file(name) or is_plain:
             names.append(Name(*match.span(), name))
     return names

@@ -49,8 +49,9 @@ class Added:
 def check_store(reader: Reader | None, change: Change) -> tuple[Check, Verification | None]:
     folder = change.folder_of(reader.store) if reader else None
     remarks = [] if f"{folder}{_SETTINGS}" in change.base_files else _vanished_stores(change)
+    remarks += _other_stores(change, folder)
     if reader is None:
-        return Check("store", "There is no store", remarks), None
+        return Check("store", "No store was found", remarks), None
     if folder is None:
         found = verify(reader.store)
         message = "The store is not in this repository, so nothing shows what it held at the base."
@@ -100,6 +101,18 @@ def _vanished_stores(change: Change) -> list[Remark]:
         Remark("error", "The base has a store here, which was removed or moved.", path)
         for path, how in change.paths.items()
         if how == "D" and posixpath.basename(path) == _SETTINGS
+    ]
+
+
+def _other_stores(change: Change, checked: str | None) -> list[Remark]:
+    """A review that looked in the wrong place must not pass for a review of the store."""
+    kept = (path for path in change.base_files if change.paths.get(path) != "D")
+    folders = [path.removesuffix(_SETTINGS) for path in kept if path.endswith(f"/{_SETTINGS}")]
+    message = "This store is changed, and was not checked; name it with --store."
+    return [
+        Remark("warning" if checked else "error", message, folder + _SETTINGS)
+        for folder in folders
+        if folder != checked and any(path.startswith(folder) for path in change.paths)
     ]
 
 

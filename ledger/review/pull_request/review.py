@@ -78,7 +78,8 @@ def _check_runs(runs: list[Run]) -> Check:
     remarks = []
     for run in reversed(runs):
         tool = " ".join(filter(None, [run.tool, run.tool_version]))
-        said = f"{tool} exited with {run.exit_status} on {run.head[:12]}"
+        where = "uncommitted changes to " * run.uncommitted + run.head[:12]
+        said = f"{tool} exited with {run.exit_status} on {where}"
         level: Level = "warning" if run.current and run.exit_status else "notice"
         if run.current:
             message = f"Current: {said}, and the files that it covered are unchanged"
