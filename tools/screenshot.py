@@ -74,6 +74,7 @@ def weekly_trials(project: Path, draw: random.Random) -> Iterator[Trial]:
     for week, at, commit in weekly_commits(project):
         for case, chance in CHANCES.items():
             passed = draw.random() < chance and not (case == BREAKS and week >= BREAKS_IN)
+            identity = git(project, at, "rev-parse", f"HEAD:{case}.md")
             yield Trial(
                 case_id=case,
                 outcome="passed" if passed else "failed",
@@ -83,7 +84,8 @@ def weekly_trials(project: Path, draw: random.Random) -> Iterator[Trial]:
                 commit_sha=commit,
                 branch="main",
                 started_at=at,
-                series_identity=git(project, at, "rev-parse", f"HEAD:{case}.md"),
+                series_identity=identity,
+                series_fingerprint=commit if case == BREAKS else identity,
             )
 
 

@@ -11,7 +11,7 @@ from ledger.review.markdown import code, prose, table
 from ledger.review.presentation import gist, single_figures, tabular_figures, tone, words
 
 _ICONS = {"good": "✅", "bad": "❌", "warn": "⚠️", "plain": "ℹ️"}
-_QUIET = ("healthy", "insufficient", "fulfilled")
+_QUIET = ("healthy", "insufficient", "fulfilled", "met")
 _MOST_OPEN = 15
 _MOST_ROWS = 400
 _MOST_CITES = 3

@@ -46,7 +46,7 @@ def table(titles: Sequence[str], rows: Iterable[Sequence[str]]) -> str:
 
 def _word(word: str) -> str:
     core = word.lstrip(_OPENING).rstrip(_CLOSING)
-    if _PLAIN.fullmatch(core) and not _REFERENCE.search(core):
+    if _PLAIN.fullmatch(core) and not _REFERENCE.search(word):
         return word
     if not core or core.count("(") != core.count(")"):
         return code(word)

@@ -9,8 +9,9 @@ from ledger.records.canonical import Record
 
 _TONES = {
     "good": "pass better no_difference selected promote fulfilled healthy release improved met",
-    "bad": "fail worse none reject invalid not_fulfilled failed broken disqualified regressed",
-    "warn": "insufficient missing flaky drift quarantine excluded",
+    "bad": "fail worse none reject invalid not_fulfilled failed broken disqualified regressed"
+    " not_met",
+    "warn": "insufficient missing flaky drift quarantine excluded unknown",
 }
 _TONE_OF = {verdict: tone for tone, verdicts in _TONES.items() for verdict in verdicts.split()}
 
@@ -48,14 +49,14 @@ def spelt(value: object) -> str:
 
 
 def single_figures(figures: Mapping[str, Any]) -> dict[str, str]:
-    return {words(name): spelt(value) for name, value in _present(figures) if not _is_table(value)}
+    return {words(name): spelt(value) for name, value in _present(figures) if not _rows(value)}
 
 
 def tabular_figures(figures: Mapping[str, Any]) -> dict[str, list[list[str]]]:
-    """Each figure that is a list of objects, as a row of titles and then the rows."""
+    """Each figure that is made of objects, as a row of titles and then the rows."""
     tables = {}
-    for name, rows in _present(figures):
-        if _is_table(rows):
+    for name, value in figures.items():
+        if rows := _rows(value):
             titles = list(dict.fromkeys(key for row in rows for key, _ in _present(row)))
             titles.sort(key=lambda key: not any(isinstance(row.get(key), str) for row in rows))
             cells = [[spelt(row.get(key)) for key in titles] for row in rows]
@@ -71,13 +72,11 @@ def interval(decision: Decision) -> Interval | None:
     if not all(isinstance(each, int | float) for each in numbers):
         return None
     named = decision.question | figures
-    if _is_table(arms := figures.get("arms", ())) and len(arms) == 2:
+    if len(arms := _rows(figures.get("arms"))) == 2:
         names = [arm.get("name") for arm in arms]
     else:
         names = [named.get("runner_up"), named.get("selected")]
-    return Interval(
-        str(names[0] or "baseline"), str(names[1] or "challenger"), *map(float, numbers)
-    )
+    return Interval(str(names[0] or "baseline"), str(names[1] or "challenger"), *numbers)
 
 
 def gist(record: Record) -> str:
@@ -91,5 +90,10 @@ def _present(figures: Mapping[str, Any]) -> Iterator[tuple[str, Any]]:
     return ((name, value) for name, value in figures.items() if value not in (None, "", [], {}))
 
 
-def _is_table(value: object) -> bool:
-    return isinstance(value, list) and all(isinstance(row, Mapping) for row in value)
+def _rows(value: object) -> list[Mapping[str, Any]]:
+    """Of a list of objects, or an object of objects; else none."""
+    if isinstance(value, Mapping) and all(isinstance(row, Mapping) for row in value.values()):
+        return [{"name": name, **row} for name, row in value.items()]
+    if isinstance(value, list) and all(isinstance(row, Mapping) for row in value):
+        return value
+    return []

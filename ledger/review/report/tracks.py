@@ -16,6 +16,7 @@ if TYPE_CHECKING:
 MOST_TRIALS = 100
 MOST_FAILURES = 5
 _LONGEST_MESSAGE = 500
+_SHARES = ("pass_low", "pass_high", "flake_rate")
 
 
 class Track(NamedTuple):
@@ -80,10 +81,7 @@ def for_scripts(track: Track) -> list[Any]:
             row["passed"],
             row["graded"],
             row["ungradable"],
-            *(
-                row[name] and round(row[name], 4)
-                for name in ("pass_low", "pass_high", "flake_rate")
-            ),
+            *(row[name] and round(row[name], 4) for name in _SHARES),
         ]
         for start, row in track.stretches
     ]
@@ -102,6 +100,5 @@ def _subject(row: "Row") -> str:
 
 
 def _statement(name: str, **pieces: object) -> str:
-    return Template(files(__package__).joinpath(f"{name}.sql").read_text("utf-8")).substitute(
-        pieces
-    )
+    text = (files(__package__) / f"{name}.sql").read_text("utf-8")
+    return Template(text).substitute(pieces)

@@ -34,12 +34,12 @@ function recordDetail(id) {
   const about = [model, case_id, run_id && `run ${run_id.slice(0, 24)}`].filter(Boolean);
   const fields = Object.entries({ id, ...record }).map(([name, value]) => {
     const text = typeof value === "string" ? value : JSON.stringify(value);
-    return el("div", { class: text.length > 20 ? "long" : "" }, el("dt", {}, name), el("dd", {}, text));
+    return [el("dt", {}, name), el("dd", {}, el("code", {}, text))];
   });
   return el("details", { class: "record" },
     el("summary", {},
       el("span", {}, record.kind === "trial" ? badge(record.outcome) : badge(record.kind, "plain")),
       el("span", {}, el("code", {}, id.slice(0, 12)), ` ${about.join(" · ")}`,
         el("span", { class: "soft why" }, String(message ?? reason ?? "").split("\n")[0]))),
-    el("dl", { class: "figures" }, fields));
+    el("dl", { class: "fields" }, fields));
 }

@@ -99,7 +99,7 @@ function mark(letter, place, total) {
 }
 
 function seriesTable(track) {
-  const titles = ["Series from", "Identity", "Status", "Pass rate", "Passed", "Ungradable"];
+  const titles = ["From", "Identity", "Status", "Pass rate", "Passed", "Ungradable"];
   const row = (stretch) => el("tr", {},
     el("td", {}, timeOf(track, stretch.start).slice(0, 10)),
     el("td", {}, el("code", {}, stretch.identity || "none")),
