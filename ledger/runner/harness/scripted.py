@@ -24,6 +24,8 @@ class Turn:
     """With any other, `text` is the error's message."""
     tokens: tuple[int, int] | None = (100, 10)
     """Input and output, or `None` to report no usage."""
+    finish_reason: str | None = None
+    """By default `tool_calls` or `stop`."""
     cut: bool = False
     """The stream ends before it says why."""
 
@@ -101,7 +103,8 @@ def _response(turn: Turn, number: int, asked: Json) -> tuple[bytes, dict[str, st
             for index, (tool, arguments) in enumerate(turn.calls)
         ]
     about: Json = {"id": f"chatcmpl-{number}", "created": 0, "model": asked.get("model")}
-    ending = {"index": 0, "finish_reason": "tool_calls" if turn.calls else "stop"}
+    reason = turn.finish_reason or ("tool_calls" if turn.calls else "stop")
+    ending = {"index": 0, "finish_reason": reason}
     usage = {}
     if turn.tokens:
         counts = (*turn.tokens, sum(turn.tokens))

@@ -140,7 +140,10 @@ class Bench:
         elif fault and reasons:
             reasons = [(fault.failure_class, fault.reason), *reasons]
         if reasons:
-            stage.fields |= _verdict("failed", reasons[0][0], "; ".join(why for _, why in reasons))
+            told = [why for _, why in reasons]
+            if episode.exchanges and episode.exchanges[-1].reply.finish_reason == "length":
+                told.append("its last reply ran into the limit on tokens")
+            stage.fields |= _verdict("failed", reasons[0][0], "; ".join(told))
         else:
             stage.fields["outcome"] = "passed"
         return stage

@@ -6,7 +6,7 @@ from pathlib import Path
 
 import pytest
 
-from ledger.runner.harness.scripted import call, in_each_conversation, say
+from ledger.runner.harness.scripted import Turn, call, in_each_conversation, say
 from tests.runner.suite.scripts import CLAIM, DONE, MEND, PROSE, SOLVE, VALIDATE, answer, shell
 
 OUTAGE = {"fixtures": ["cases/outage"]}
@@ -80,6 +80,12 @@ def test_links_and_pipes_are_neither_followed_nor_applied(play, store, tmp_path)
     trial = play([shell(links), DONE])
     assert trial["failure_class"] == "invalid-patch"
     assert b"42 private" not in stored_bytes(store)
+
+
+def test_a_reply_that_ran_out_of_tokens_is_named(play):
+    trial = play([Turn(text="First I will", finish_reason="length")])
+    assert trial["failure_class"] == "no-answer"
+    assert trial["message"].endswith("its last reply ran into the limit on tokens")
 
 
 def test_the_time_limit_is_the_agents_failure(play):
