@@ -8,6 +8,7 @@ from array import array
 from collections.abc import Iterable, Sequence
 from functools import partial
 from itertools import repeat
+from operator import itemgetter
 from types import NoneType
 from typing import Any
 from zlib import adler32, crc32
@@ -15,12 +16,13 @@ from zlib import adler32, crc32
 import orjson
 from blake3 import blake3
 
-from ledger.records.canonical import LINE, Record
+from ledger.records.canonical import BODY_OF_WHOLE_LINE, LINE, Record
 from ledger.records.trial import (
     FIELDS,
     KEY,
     MAP_FIELDS,
     MAX_TRIAL_BYTES,
+    OUTCOMES,
     clean_fields,
     trial_line,
 )
@@ -29,6 +31,9 @@ _ABSENT = ...
 # Values of these types that are equal also clean alike, which does not hold for True and 1.
 _PLAIN_TYPES = {str, int, float, NoneType, type(_ABSENT)}
 _sorted_json = partial(orjson.dumps, option=orjson.OPT_SORT_KEYS)
+_body_of_whole_line = itemgetter(BODY_OF_WHOLE_LINE)
+_marks = itemgetter("kind", "v", "outcome")
+_TRIAL_MARKS = {("trial", 1, outcome) for outcome in OUTCOMES}
 
 
 def clean_all(rows: Sequence[Record], names: Iterable[str]) -> None:
@@ -48,10 +53,26 @@ def trial_lines(trials: Sequence[Record], names: Iterable[str]) -> bytes:
         trial["kind"], trial["v"] = "trial", 1
     complete = all(_column(trials, "case_id")) and all(_column(trials, "outcome"))
     if complete and MAP_FIELDS.isdisjoint(names):
-        bodies = list(map(_sorted_json, trials))
+        bodies = _each_as_json(trials, b"},{")
         if max(map(len, bodies)) <= MAX_TRIAL_BYTES:
             return b"".join([LINE % (blake3(each).hexdigest().encode(), each) for each in bodies])
     return b"".join(map(trial_line, trials))
+
+
+def sound_trials(lines: Sequence[bytes]) -> list[Record] | None:
+    """The records of stored lines, if each is plainly a trial in canonical form under its id."""
+    bodies = list(map(_body_of_whole_line, lines))
+    try:
+        trials = list(map(orjson.loads, bodies))
+        is_sound = (
+            _sorted_json(trials) == b"[%b]" % b",".join(bodies)
+            and set(map(_marks, trials)) <= _TRIAL_MARKS
+            and set(map(type, _column(trials, "case_id"))) == {str}
+            and [LINE % (blake3(each).hexdigest().encode(), each) for each in bodies] == lines
+        )
+    except (ValueError, TypeError, KeyError):
+        return None
+    return trials if is_sound else None
 
 
 def key_hashes(trials: Sequence[Record]) -> "array[int]":
@@ -62,8 +83,14 @@ def key_hashes(trials: Sequence[Record]) -> "array[int]":
         else repeat(FIELDS[name].default, len(trials))
         for name in KEY
     ]
-    keys = map(_sorted_json, zip(*columns, strict=True))
+    keys = _each_as_json(list(zip(*columns, strict=True)), b"],[")
     return array("Q", [crc32(key) << 32 | adler32(key) for key in keys])
+
+
+def _each_as_json(values: Sequence[object], joint: bytes) -> list[bytes]:
+    """One call and a split at each `joint`, unless a value holds that too."""
+    pieces = _sorted_json(values)[1:-1].replace(joint, joint.replace(b",", b"\n")).split(b"\n")
+    return pieces if len(pieces) == len(values) else list(map(_sorted_json, values))
 
 
 def _column(rows: Sequence[Record], name: str, default: object = None) -> list[Any]:

@@ -22,6 +22,7 @@ LINE = b'{"id":"%b","record":%b}\n'
 # These cut a line that has lost its newline.
 LINE_ID = slice(7, 71)
 LINE_BODY = slice(82, -1)
+BODY_OF_WHOLE_LINE = slice(LINE_BODY.start, -2)
 
 
 def canonical_bytes(value: object) -> bytes:

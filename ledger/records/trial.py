@@ -16,6 +16,8 @@ from ledger.records.canonical import MAX_SAFE_INTEGER, Record, encode_prepared, 
 from ledger.records.times import are_clean_times, clean_time
 
 OUTCOMES = ("passed", "failed", "ungradable", "skipped")
+# From here on, sorting pays for its import, and takes a tenth of the memory.
+_WORTH_NUMPY = 300_000
 MAX_TRIAL_BYTES = 2**20
 
 
@@ -187,9 +189,12 @@ def key_hash(trial: Record) -> int:
 
 def repeated(hashes: Sequence[int]) -> set[int]:
     """The hashes that occur more than once."""
-    if len(set(hashes)) == len(hashes):
-        return set()
-    return {value for value, count in Counter(hashes).items() if count > 1}
+    if len(hashes) < _WORTH_NUMPY:
+        return {value for value, count in Counter(hashes).items() if count > 1}
+    import numpy as np
+
+    ordered = np.sort(np.asarray(hashes, np.uint64))
+    return set(ordered[1:][ordered[1:] == ordered[:-1]].tolist())
 
 
 def _clean_one_by_one(fields: Mapping[str, Any]) -> Record:

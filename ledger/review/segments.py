@@ -2,6 +2,7 @@
 
 import io
 from array import array
+from collections.abc import Iterator
 from pathlib import Path
 
 import attrs
@@ -9,9 +10,16 @@ import orjson
 from blake3 import blake3
 
 from ledger.errors import InputError
-from ledger.records import retraction
+from ledger.records import bulk, retraction
 from ledger.records.batch import Batch, is_well_formed
-from ledger.records.canonical import LINE_BODY, Record, canonical_bytes, digest, frame, line_id
+from ledger.records.canonical import (
+    BODY_OF_WHOLE_LINE,
+    Record,
+    canonical_bytes,
+    digest,
+    frame,
+    line_id,
+)
 from ledger.records.trial import CITED_KINDS, OUTCOMES, key_hash
 from ledger.records.values import is_whole_id
 from ledger.review.problems import Problem
@@ -19,7 +27,7 @@ from ledger.series.cited import CITING_FIELDS
 from ledger.storage.segment import DamagedSegmentError, batch_at, read_unchecked
 
 _MOST_PROBLEMS = 20
-_BODY_OF_WHOLE_LINE = slice(LINE_BODY.start, -2)
+_BLOCK_BYTES = 2**16
 
 
 @attrs.define
@@ -73,17 +81,17 @@ class _Checker:
             cause = "its line ends were converted to CRLF; see the store's .gitattributes"
             self.report("changed_segment", cause)
             data = mended
-        stream, start, first_line, number, line = io.BytesIO(data), 0, 1, 0, b""
-        for number, line in enumerate(stream, 1):
+        start, first_line, number, line = 0, 1, 0, b""
+        for number, line, offset in self._lines_to_look_at(data):
             record = self._parse(line, number)
             if record is None:
                 self._explained = True
             elif record["kind"] == "trial":
                 self._trial(record, line, number)
             elif record["kind"] == "batch":
-                lines = memoryview(data)[start : stream.tell() - len(line)]
+                lines = memoryview(data)[start:offset]
                 self._batch(record, line, number, lines, number - first_line, start)
-                start, first_line = stream.tell(), number + 1
+                start, first_line = offset + len(line), number + 1
             else:
                 self._other(record, line, number)
         if (start < len(data) or not data) and not self._explained:
@@ -93,8 +101,25 @@ class _Checker:
             message = "its bytes do not match its name: it lost whole batches, or was renamed"
             self.report("changed_segment", message)
 
+    def _lines_to_look_at(self, data: bytes) -> Iterator[tuple[int, bytes, int]]:
+        """Each with its number and offset. Blocks of sound trials are settled here, at once."""
+        stream, number, offset = io.BytesIO(data), 0, 0
+        while block := stream.readlines(_BLOCK_BYTES):
+            # The last block must end in a batch record, and so is never one of those.
+            if stream.tell() < len(data) and (trials := bulk.sound_trials(block)):
+                self._contents.key_hashes += bulk.key_hashes(trials)
+                if not set().union(*trials).isdisjoint(CITING_FIELDS):
+                    for trial, line in zip(trials, block, strict=True):
+                        self._note_citations(trial, line)
+                number, offset = number + len(block), stream.tell()
+                continue
+            for line in block:
+                number += 1
+                yield number, line, offset
+                offset += len(line)
+
     def _parse(self, line: bytes, number: int) -> Record | None:
-        body = line[_BODY_OF_WHOLE_LINE]
+        body = line[BODY_OF_WHOLE_LINE]
         if frame(body) != line:
             stated = line_id(line)
             cut = not line.endswith(b"\n")
@@ -124,6 +149,9 @@ class _Checker:
             self._malformed("a trial needs a case_id and a known outcome", line, number)
             return
         self._contents.key_hashes.append(key_hash(trial))
+        self._note_citations(trial, line)
+
+    def _note_citations(self, trial: Record, line: bytes) -> None:
         if not trial.keys().isdisjoint(CITING_FIELDS):
             for kind in CITED_KINDS:
                 if kind in trial:

@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 
 from ledger import InputError
 from ledger.records.bulk import clean_all, key_hashes, trial_lines
-from ledger.records.trial import clean_fields, key_hash, trial_line
+from ledger.records.trial import clean_fields, key_hash, repeated, trial_line
 
 BASE = {"case_id": "login", "outcome": "passed"}
 
@@ -120,3 +120,14 @@ def test_many_at_once_equals_one_by_one(given_rows):
         assert list(key_hashes(together)) == list(map(key_hash, singly))
         for stored in lines.splitlines():
             assert rfc8785.dumps(json.loads(stored, parse_int=float)["record"]) == stored[82:-1]
+
+
+def test_text_that_looks_like_a_joint_between_trials_stays_whole():
+    trials = [BASE | {"case_id": name} for name in ("a},{b", "c],[d", "e")]
+    assert trial_lines(trials, BASE) == b"".join(map(trial_line, trials))
+    assert list(key_hashes(trials)) == list(map(key_hash, trials))
+
+
+@pytest.mark.parametrize("size", [10, 400_000])
+def test_repeated_hashes_are_found_among_few_or_many(size):
+    assert repeated([2**64 - 1, *range(size), 7, 2**64 - 1, 2**64 - 2]) == {7, 2**64 - 1}

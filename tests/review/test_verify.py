@@ -27,6 +27,13 @@ def write_segment(store, *bodies):
     (store / "log" / f"{digest(data)}.jsonl").write_bytes(data)
 
 
+@pytest.fixture(params=["line by line", "in blocks"])
+def _either_way(request, monkeypatch):
+    if request.param == "in blocks":
+        monkeypatch.setattr("ledger.review.segments._BLOCK_BYTES", 1)
+
+
+@pytest.mark.usefixtures("_either_way")
 def test_every_changed_byte_is_located(book, store, ids):
     path = segment_holding(store, ids[0])
     sound = path.read_bytes()
@@ -140,6 +147,7 @@ def test_a_missing_or_changed_blob(book, store):
     assert book.verify().ok
 
 
+@pytest.mark.usefixtures("_either_way")
 def test_a_cited_record_must_be_there(book, store):
     append_raw(
         store, {"kind": "trial", "v": 1, "case_id": "a", "outcome": "passed", "prompt": "f" * 64}
@@ -158,6 +166,7 @@ def test_a_cited_record_must_be_there(book, store):
         b"{",
     ],
 )
+@pytest.mark.usefixtures("_either_way")
 def test_right_hashes_do_not_excuse_a_malformed_record(book, store, cli, body):
     write_segment(store, body)
     assert problem_kinds(book) == ["malformed_record"]
