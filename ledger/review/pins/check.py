@@ -1,6 +1,7 @@
 """Settle each pin by the cheapest step that can. A step sees only what earlier ones left open."""
 
 from collections.abc import Iterable, Mapping
+from functools import cached_property
 
 import attrs
 
@@ -64,7 +65,9 @@ class Checker:
     def _as_record(self, cases: list[Case]) -> None:
         cases = [case for case in cases if case.is_long_enough]
         if self._reader and cases:
-            found = stored.among_records(self._reader, {case.digest for case in cases})
+            found = stored.among_records(
+                self._reader, self._covered, {case.digest for case in cases}
+            )
             for case in (case for case in cases if case.digest in found):
                 record_id, case.outcome = found[case.digest]
                 self.cited.setdefault(record_id, []).append((case.document.name, case.pin.line))
@@ -96,11 +99,9 @@ class Checker:
 
     def _in_store(self, cases: list[Case]) -> None:
         if self._reader and (digests := _digests(cases)):
-            repo, commit = self._scope.repo, self._scope.commit
-            at = None if self._scope.is_on_disk or not commit else commit.id
             # An output that was kept is a blob too, but it speaks only for its own head.
-            if repo:
-                _settle(cases, stored.among_outputs(self._reader, Covered(repo, at), digests))
+            if self._covered:
+                _settle(cases, stored.among_outputs(self._reader, self._covered, digests))
             _settle(cases, stored.among_blobs(self._reader, digests))
 
     def _by_past_content(self, cases: list[Case]) -> None:
@@ -119,6 +120,11 @@ class Checker:
             return set()
         files = working_files(repo, lambda *_: False)
         return {each for each in versions if files.get(each.path) == each.blob}
+
+    @cached_property
+    def _covered(self) -> Covered | None:
+        repo, commit = self._scope.repo, self._scope.commit
+        return repo and Covered(repo, None if self._scope.is_on_disk or not commit else commit.id)
 
     @property
     def _searched(self) -> str:

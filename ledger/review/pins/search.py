@@ -10,6 +10,7 @@ from ledger.git.objects import Version, describe, replaced_versions, uncommitted
 from ledger.review.pins.pin import Digest, Hashes
 from ledger.review.pins.places import Place
 from ledger.review.pins.scope import Scope
+from ledger.series.relevance import is_evidence
 
 DEPTH = 1000
 """How many commits are searched by content, unless the caller says."""
@@ -48,6 +49,9 @@ def in_place(scope: Scope, place: Place, digests: Iterable[Digest]) -> dict[Dige
     wanted = Wanted(digests, scope.git_algorithm)
     found: dict[Digest, str] = {}
     paths = list(place.paths()) if wanted else []
+    if place is scope.tree:
+        # A store's files speak through the store, which knows what still counts.
+        paths = [path for path in paths if not is_evidence(path)]
     for done, path in enumerate(paths):
         if not wanted:
             break

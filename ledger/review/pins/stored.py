@@ -9,13 +9,15 @@ from ledger.records.values import is_whole_id
 from ledger.review.pins.pin import Digest, Outcome
 from ledger.review.pins.places import hashes_of
 from ledger.review.pins.search import Wanted
-from ledger.review.runs import Covered, recorded_runs
+from ledger.review.runs import KIND, Covered, recorded_runs
 from ledger.storage.files import file_chunks
 
 _KEY_DIGITS = 8
 
 
-def among_records(reader: Reader, digests: Collection[Digest]) -> dict[Digest, tuple[str, Outcome]]:
+def among_records(
+    reader: Reader, now: Covered | None, digests: Collection[Digest]
+) -> dict[Digest, tuple[str, Outcome]]:
     """Each digest that is a record's id, with that id. A batch is a record too."""
     session, wanted = reader.session(), Wanted(digests)
     rows = session.tuples(
@@ -23,12 +25,17 @@ def among_records(reader: Reader, digests: Collection[Digest]) -> dict[Digest, t
         f" WHERE {_starts('id', digests)} ORDER BY id"
     )
     rows += [(batch, "batch", False) for batch in session.snapshot.history.batches]
+    runs = recorded_runs(session, now) if now and any(row[1] == KIND for row in rows) else []
+    historical = {run.id: run.head for run in runs if not run.current}
     found = {}
     for record_id, kind, is_retracted in rows:
         target = f"{kind} {record_id[:12]}"
-        outcome = (
-            Outcome("stale", target, "it was retracted") if is_retracted else Outcome("ok", target)
-        )
+        outcome = Outcome("ok", target)
+        if is_retracted:
+            outcome = Outcome("stale", target, "it was retracted")
+        elif head := historical.get(record_id):
+            note = f"a run on {head[:12]}, whose files have since changed"
+            outcome = Outcome("stale", target, note, head)
         found.update(dict.fromkeys(wanted.take({"blake3": record_id}), (record_id, outcome)))
     return found
 

@@ -15,6 +15,7 @@ from ledger.review.pins.pin import (
 )
 from ledger.review.pins.prose import looks_like_file
 
+_BEYOND_CHANCE = 12
 _TOO_SHORT = f"too short to prove anything: a file's pin needs {LEAST_DIGITS} digits"
 
 
@@ -50,7 +51,10 @@ class Case:
 
     @property
     def is_reported(self) -> bool:
-        return self.pin.about != "nothing" or bool(self.outcome and self.outcome.status == "ok")
+        """What may be a mere number must match something, and fails only if that is no chance."""
+        status = self.outcome and self.outcome.status
+        is_telling = status == "stale" and self.digest.digits >= _BEYOND_CHANCE
+        return self.pin.about != "nothing" or status == "ok" or is_telling
 
     def checked(self) -> CheckedPin:
         assert self.outcome
