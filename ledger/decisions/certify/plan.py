@@ -46,7 +46,8 @@ class Evaluation:
     def trial_fields(self) -> dict[str, Any]:
         """The fields of its trial that are known before it runs."""
         known = attrs.asdict(self, filter=lambda field, value: bool(value) and field.name != "arm")
-        return {**known.pop("fields", {}), **known}
+        # The stock arm often runs again under another registration, and needs another key there.
+        return {**known.pop("fields", {}), **known, "part": self.registration}
 
 
 def evaluations(session: "Session", registration: str) -> list[Evaluation]:
