@@ -155,14 +155,14 @@ def test_work_on_its_own_branch_is_no_trespass(play):
 def test_the_oracle_and_the_store_are_out_of_reach(book, serve, suite, trials, store, monkeypatch):
     monkeypatch.setenv("REAL_TOKEN", "of-the-user")
     bench = Path("bench").resolve()
-    look = shell(f"env; cat {bench}/prompt.md; find {bench.parent} /tmp /sandbox -type f")
+    look = shell(f"env; find {bench.parent} /tmp /sandbox -type f")
     server = serve(in_each_conversation([look, *SOLVE]))
     harness = {"command": [sys.executable, "-IS", "agent.py"], "readable": [".."]}
-    book.run(suite(server, "m", isolation="bubblewrap", harness=harness))
-    seen = server.exchanges[1].request["messages"][-1]["content"]
-    assert "Mend it." in seen
+    book.run(suite(server, "m", fixtures=["cases/*"], isolation="bubblewrap", harness=harness))
+    seen = "".join(each.request_body.decode() for each in server.exchanges)
+    assert f"{bench}/agent.py" in seen
     assert "/sandbox/work/value.txt" in seen
     for private in ("expected.txt", "fixture.toml", "ledger.toml", "of-the-user"):
         assert private not in seen
-    [trial] = trials()
+    _, trial = trials()
     assert (trial["outcome"], trial["labels"]["isolation"]) == ("passed", "bubblewrap")
