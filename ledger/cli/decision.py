@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Callable, Mapping
+from itertools import groupby
 from typing import TYPE_CHECKING, Any
 
 import attrs
@@ -71,8 +72,7 @@ def explain_decision(book: "Ledger", decision: "Decision") -> None:
     print_verdict(decision)
     about = f"Rule {decision.rule}, version {decision.rule_version}"
     print_text(f"{about}, under the policy {short_id(decision.policy)}.")
-    asked = {name: value for name, value in decision.question.items() if value != ""}
-    print_figures(asked | decision.figures)
+    print_figures(decision.question | decision.figures)
     print_findings(decision.findings, most=None, cited=lambda each: _in_words(records.get(each)))
     if decision.omitted:
         counts = ", ".join(f"{count:,} {verdict}" for verdict, count in decision.omitted.items())
@@ -87,7 +87,7 @@ def print_verdict(decision: "Decision") -> None:
 def print_figures(figures: Mapping[str, Any]) -> None:
     if figures:
         click.echo()
-    for name, value in figures.items():
+    for name, value in _known(figures):
         rows = value if isinstance(value, list) and value and isinstance(value[0], dict) else []
         print_text(f"{name}: {'' if rows else _spelt(value)}")
         for row in rows:
@@ -101,16 +101,21 @@ def print_findings(
     cited: Callable[[str], str] | None = None,
 ) -> None:
     """At `most` so many of each verdict. `cited` puts a cited record into words."""
-    seen = Counter[str]()
+    seen, listed = Counter[str](), []
     for finding in findings:
         seen[finding.verdict] += 1
         if most is None or seen[finding.verdict] <= most:
-            click.echo()
+            listed.append(finding)
+    # The cases of a dead shard share one reason, which is said once.
+    for reason, group in groupby(listed, key=lambda each: each.reason):
+        alike = list(group)
+        click.echo()
+        for finding in alike:
             print_text(f"{finding.verdict}  {finding.subject}".replace("\n", r"\n"), bold=True)
-            print_text(finding.reason.replace("\n", r"\n"), indent=2)
-            if cited:
-                for record_id in finding.cites:
-                    print_text(f"{short_id(record_id)}  {cited(record_id)}", indent=4)
+        print_text(reason.replace("\n", r"\n"), indent=2)
+        if cited:
+            for record_id in dict.fromkeys(each for finding in alike for each in finding.cites):
+                print_text(f"{short_id(record_id)}  {cited(record_id)}", indent=4)
     if most and (more := [f"{n - most:,} {verdict}" for verdict, n in seen.items() if n > most]):
         print_text(f"\nNot listed: {', '.join(more)}; --format json or csv has all.")
 
@@ -129,9 +134,13 @@ def print_provenance(decision: "Decision") -> None:
         print_text(f"A dry run: this decision {rests}, and was not stored.")
 
 
+def _known(figures: Mapping[str, Any]) -> list[tuple[str, Any]]:
+    return [(name, value) for name, value in figures.items() if value not in (None, "", [], {})]
+
+
 def _spelt(value: object) -> str:
     if isinstance(value, dict):
-        return ", ".join(f"{name} {_spelt(item)}" for name, item in value.items() if item != "")
+        return ", ".join(f"{name} {_spelt(item)}" for name, item in _known(value))
     if isinstance(value, list):
         return " ".join(map(_spelt, value))
     return f"{value:.4g}" if isinstance(value, float) else short_id(plain_text(value))

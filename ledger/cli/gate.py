@@ -14,8 +14,7 @@ from ledger.errors import counted
 
 if TYPE_CHECKING:
     from ledger.decisions.decision import Decision
-
-_QUIET = ("healthy", "insufficient")
+    from ledger.decisions.rule import Finding
 
 
 @command("gate")
@@ -79,10 +78,16 @@ def _print_gate(decision: "Decision", list_all: bool) -> None:
     if list_all:
         print_findings(decision.findings, most=None)
     else:
-        print_findings([each for each in decision.findings if each.verdict not in _QUIET])
+        print_findings([*filter(_needs_attention, decision.findings)])
     if decision.figures["tiers"]:
         click.echo()
         print_table(decision.figures["tiers"], _TIER_COLUMNS)
+
+
+def _needs_attention(finding: "Finding") -> bool:
+    if finding.verdict == "insufficient":
+        return "ungraded" in finding.figures
+    return finding.verdict != "healthy"
 
 
 _TIER_COLUMNS = [

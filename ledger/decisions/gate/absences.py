@@ -4,7 +4,8 @@ As a rule, that a shard died. But runners report a file that does not load or bu
 case named after the file, and such a stand-in never passes: it is absent once the file is mended.
 """
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence, Set
+from itertools import chain
 
 import attrs
 
@@ -17,21 +18,28 @@ Recent = Sequence[Mapping[Case, Expected]]
 
 def are_possible(run: Run, history: History) -> bool:
     """Whether recent runs can add anything to what is known."""
-    return any(case not in run or not _has_passed(history, case) for case in history)
+    return any(
+        case not in run or _is_skipped(run[case]) or not _has_passed(history, case)
+        for case in history
+    )
 
 
 def missing(run: Run, history: History, recent: Recent) -> dict[Case, Expected]:
     found = {}
     parents = {case.id.rpartition("::")[0] for case in run}
     for cases in recent:
-        # A case that now runs on another subject has moved; it has not gone.
-        arrived = {case.id for case in run if case not in cases}
-        for case in cases.keys() - run.keys():
+        arrived = run.keys() - cases.keys()
+        for case in _not_moved(cases.keys() - run.keys(), arrived):
             # Cases that have arrived since may be those that a broken file was hiding.
             may_stand_in = cases[case].outside_tests or arrived or case.id in parents
-            if case.id not in arrived and (_has_passed(history, case) or not may_stand_in):
+            if _has_passed(history, case) or not may_stand_in:
                 found[case] = cases[case]
     return found
+
+
+def newly_skipped(run: Run, recent: Recent) -> set[Case]:
+    """A shard that cannot reach a service often skips its cases, where another would die."""
+    return {case for cases in recent for case in cases.keys() & run if _is_skipped(run[case])}
 
 
 def without_mended(run: Run, history: History, recent: Recent) -> History:
@@ -48,6 +56,22 @@ def without_mended(run: Run, history: History, recent: Recent) -> History:
         shortened = attrs.evolve(series, runs=series.runs[kept], commits=series.commits[kept])
         current[case] = [*earlier, shortened]
     return current
+
+
+def _not_moved(gone: Set[Case], arrived: Set[Case]) -> Iterator[Case]:
+    """Each new subject of a case takes the place of one that has gone: the one most like it."""
+    left: dict[str, list[Case]] = {}
+    for case in sorted(gone):
+        left.setdefault(case.id, []).append(case)
+    for case in sorted(arrived):
+        if old := left.get(case.id):
+            words = set(case.subject.split())
+            old.remove(max(old, key=lambda each: len(words.intersection(each.subject.split()))))
+    return chain.from_iterable(left.values())
+
+
+def _is_skipped(attempts: list[Attempt]) -> bool:
+    return not any(each.passed or each.failed or each.ungradable for each in attempts)
 
 
 def _has_passed(history: History, case: Case) -> bool:

@@ -24,6 +24,7 @@ class Attempt:
     passed: int
     failed: int
     ungradable: int
+    skipped: int
     retries: int
     violations: list[str]
     message: str | None
@@ -94,6 +95,7 @@ class Facts:
     """Oldest attempt first."""
     history: History
     missing: dict[Case, Expected] = attrs.field(factory=dict)
+    newly_skipped: set[Case] = attrs.field(factory=set)
     by_hand: dict[str, HandEntry] = attrs.field(factory=dict)
     """The newest for each case id."""
     carried: dict[Case, Carried] = attrs.field(factory=dict)

@@ -149,6 +149,7 @@ class Standing:
         extras = {
             "tried_on": self.case.subject,
             "tier": self.tier,
+            "ungraded": self.result and self.result.ungraded,
             "quarantine": self.entry and self._entry_figures(self.entry),
             "drift": self.alarm and self.alarm.drop._asdict() | {"p_value": self.alarm.p_value},
             "commits": commits and commits._asdict(),

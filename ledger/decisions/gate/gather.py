@@ -41,6 +41,7 @@ def gather(
         run=attempts,
         history=absences.without_mended(attempts, history, recent),
         missing=absences.missing(attempts, history, recent),
+        newly_skipped=absences.newly_skipped(attempts, recent),
         by_hand=by_hand,
         carried=carried,
     )

@@ -58,6 +58,10 @@ def _standings(policy: GatePolicy, facts: Facts, at: datetime) -> list[Standing]
     run, history = facts.run, facts.history
     results = {case: grade(policy, attempts) for case, attempts in run.items()}
     results |= dict.fromkeys(facts.missing, _ABSENT)
+    for case in facts.newly_skipped:
+        seats = run[case][-1].skipped
+        words = f"{results[case].words} Recent runs on main ran it."
+        results[case] = results[case]._replace(words=words, seats=seats, ungraded=seats)
     tiers = {case: attempts[-1].tier for case, attempts in run.items()}
     tiers |= {case: expected.tier for case, expected in facts.missing.items()}
     health = {
@@ -110,7 +114,8 @@ def _verdict(policy: GatePolicy, facts: Facts, due: list[Standing]) -> tuple[str
     results = [each.result for each in due if each.result and policy.blocks(each.tier)]
     seats, ungraded = sum(each.seats for each in results), sum(each.ungraded for each in results)
     if seats and ungraded / seats > policy.max_ungradable:
-        return "insufficient", f"{ungraded:,} of {counted(seats, 'trial')} could not be graded."
+        how = "could not be graded" + ", or are newly skipped" * bool(facts.newly_skipped)
+        return "insufficient", f"{ungraded:,} of {counted(seats, 'trial')} {how}."
     if not any(each.outcome in ("passed", "failed") for each in results):
         return "insufficient", "The run has no fresh, graded trial of a case that can block it."
     if policy.require_history and (needed := policy.min_trials - _longest_history(facts)) > 0:

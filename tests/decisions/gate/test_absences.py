@@ -25,6 +25,30 @@ def test_a_case_is_expected_while_one_of_three_runs_had_it(book, letters, verdic
     assert book.gate().verdict == verdict
 
 
+def test_a_shard_that_skipped_everything_is_no_pass(book):
+    on_main(book, a=TEN, b=TEN, never="S" * 10)
+    proposed(book, a="PPP", b="SSS", never="SSS")
+    decision = book.gate()
+    assert decision.verdict == "insufficient"
+    assert decision.summary == "3 of 6 trials could not be graded, or are newly skipped."
+    assert finding(decision, "b").reason.startswith("Skipped. Recent runs on main ran it.")
+    assert book.gate(retired=["b"]).verdict == book.gate(max_ungradable=0.5).verdict == "pass"
+    assert book.verify().ok
+
+
+def test_a_new_version_does_not_hide_a_dead_leg_of_the_matrix(book):
+    def leg(run, model, version):
+        fields = {"run_id": run, "model": model, "cli_version": version}
+        proposed(book, fields | {"branch": run}, a="P")
+        return book.gate(min_trials=1)
+
+    leg("main", "large", "1")
+    leg("main", "small", "1")
+    missing = [each for each in leg("pr", "small", "2").findings if each.verdict == "missing"]
+    assert [each.figures["tried_on"] for each in missing] == ["model=large cli_version=1"]
+    assert leg("pr", "large", "2").verdict == "pass"
+
+
 def test_a_cached_result_is_no_fresh_trial(book):
     on_main(book, a=TEN, b=TEN)
     proposed(book, {"run_id": "pr"}, a="P")
