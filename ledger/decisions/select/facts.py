@@ -1,5 +1,7 @@
 """Read each candidate's trials from the store."""
 
+import re
+from collections.abc import Collection
 from datetime import datetime
 from typing import TYPE_CHECKING
 
@@ -52,9 +54,12 @@ def gather(
     arms = Arms(policy.selection(at), policy.by, policy.candidates)
     evidence = Evidence([arms.chosen() if policy.candidates else arms.selection])
     roster = _Roster(session, arms, evidence.trials_sql())
+    tried = list(roster.candidates)
+    _check_spelling("exclude", policy.exclude, tried)
     for name, reason in policy.exclude.items():
         roster.named(name).excluded = reason
     for budget in policy.budget:
+        _check_spelling("budget.needs", budget.needs, tried)
         for name, amount in budget.needs.items():
             roster.named(name).needs[budget.field] = amount
     for cascade in policy.cascade:
@@ -73,7 +78,21 @@ def gather(
         candidates[cell.arm].cases.setdefault(cell.case_id, []).append(cell)
     _read_totals(session, trials, policy, candidates)
     _read_violations(session, recorded, candidates)
+    hit = [name for each in candidates for name in each.violations]
+    _check_spelling("disqualify", policy.disqualify or (), hit)
     return evidence, candidates
+
+
+def _check_spelling(key: str, named: Collection[str], recorded: Collection[str]) -> None:
+    """A name may have no trials, so a slip would otherwise let in what it was meant to bar."""
+    unused = {_loosely(name): name for name in named if name not in recorded}
+    for name in recorded:
+        if name not in named and (slip := unused.get(_loosely(name))):
+            raise InputError(f"{key}: no trial has {shown(slip)}; did you mean {shown(name)}?")
+
+
+def _loosely(name: str) -> str:
+    return re.sub(r"[-_\s]", "", name.casefold())
 
 
 class _Roster:

@@ -186,6 +186,9 @@ def test_a_scorecard_gives_no_more_than_its_weight(field):
         ({"cascade": [{"stages": ["small", "big"], "escalate_if": "outcome = fail"}]}, "failed"),
         ({"cascade": [{"stages": ["small", "big"], "escalate_if": "scores.z < 1"}]}, "scores.z"),
         ({"exclude": {"big": ""}}, "cannot be empty"),
+        ({"exclude": {"Big": "Licence"}}, "exclude: no trial has 'Big'; did you mean 'big'"),
+        ({"disqualify": ["Escape"]}, "disqualify: .* did you mean 'escape'"),
+        ({"budget": [{"field": "cost_usd", "limit": 1, "needs": {"BIG": 2}}]}, "needs: .* 'big'"),
     ],
 )
 def test_bad_policies_are_refused_by_name(field, policy, message):
