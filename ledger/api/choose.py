@@ -32,7 +32,7 @@ class Choosing(Base):
         dry_run: bool = False,
     ) -> "Decision":
         """Is the challenger better, paired by case? Both are values of the field `by`."""
-        from ledger.decisions.compare.rule import RULE, question
+        from ledger.decisions.compare.rule import RULE, ask
         from ledger.decisions.decide import decide
         from ledger.decisions.policy import read_policy
 
@@ -52,7 +52,8 @@ class Choosing(Base):
             margin=margin,
             any_identity=any_identity,
         )
-        return decide(self._reader, RULE, policy, question(baseline, challenger), dry_run=dry_run)
+        question = ask(self._reader.session(), policy, baseline, challenger)
+        return decide(self._reader, RULE, policy, question, dry_run=dry_run)
 
     def select(
         self,

@@ -7,7 +7,7 @@ import click
 
 from ledger.cli.decision import dry_run_option, emit_decision
 from ledger.cli.options import Call, command, filters, ungradable_option
-from ledger.cli.tables import Column, print_table, print_text
+from ledger.cli.tables import Column, print_table, print_text, short_id
 from ledger.errors import counted
 
 if TYPE_CHECKING:
@@ -105,7 +105,7 @@ def _print_body(decision: "Decision") -> None:
 def _print_sides(title: str, rows: list[dict[str, Any]], figures: Mapping[str, Any]) -> None:
     from ledger.decisions.compare.wording import figure
 
-    before, after = (arm["name"] for arm in figures["arms"])
+    before, after = (short_id(arm["name"]) for arm in figures["arms"])
     columns = [
         Column(title, "metric", shrinks="middle"),
         Column(before, lambda row: figure(row["baseline"]), right=True, shrinks="middle"),

@@ -45,6 +45,15 @@ def test_gate_in_every_format(book, cli, cases, verdict, code):
     assert [row["decision"] for row in rows] == [decision["id"]] * 2
 
 
+def test_gate_names_what_was_not_graded_and_says_a_shared_reason_once(book, cli):
+    on_main(book, a=TEN, b=TEN, c=TEN)
+    proposed(book, a="U", new="P")
+    printed = cli("gate", code=3).out
+    assert "missing  b\nmissing  c\n  Recent runs on main had it" in printed
+    assert "insufficient  a\n  1 of 1 trial could not be graded" in printed
+    assert "insufficient  new" not in printed
+
+
 def test_bad_usage_writes_nothing(book, cli, store, tmp_path):
     on_main(book, a=TEN)
     (tmp_path / "gate.toml").write_text("min_pass_rate = 95")
@@ -111,3 +120,17 @@ def test_compare_says_what_it_left_out(book, cli):
     assert "1 case improved" in printed
     assert "Left out: 1 case that only one arm ran: only_old" in printed
     assert "Left out: 1 ungradable trial." in printed
+
+
+def test_compare_takes_prompts_by_name(book, cli):
+    stock, tuned = (book.add("prompt", text=name, name=name) for name in ("stock", "tuned"))
+    proposed(book, {"prompt": stock}, **dict.fromkeys("abcdef", "F"))
+    proposed(book, {"prompt": tuned}, **dict.fromkeys("abcdef", "P"))
+    printed = cli("compare", "stock", "tuned", "--by", "prompt").out
+    assert f"{tuned[:12]} is better than {stock[:12]}: " in printed
+    decision = book.compare(stock[:8], tuned, by="prompt")
+    assert decision.id[:12] in printed
+    book.add("prompt", text="again", name="tuned")
+    assert "give its id" in cli("compare", "stock", "tuned", "--by", "prompt", code=2).err
+    assert book.verify().ok
+    assert "cost_usd" not in cli("show", decision.id).out

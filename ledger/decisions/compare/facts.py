@@ -1,5 +1,6 @@
 """Read what a comparison needs from the store."""
 
+import re
 from datetime import datetime
 from typing import TYPE_CHECKING, NamedTuple
 
@@ -29,6 +30,11 @@ class Arm(NamedTuple):
     retries: int = 0
     skipped: int = 0
     cost_usd: float | None = None
+
+    @property
+    def title(self) -> str:
+        """A commit or a record's id is shortened."""
+        return self.name[:12] if re.fullmatch("[0-9a-f]{40,64}", self.name) else self.name
 
 
 class Move(NamedTuple):

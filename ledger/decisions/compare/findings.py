@@ -33,7 +33,7 @@ def notes(policy: ComparePolicy, facts: Facts) -> Iterator[Finding]:
     before, after = facts.arms
     if before.ungradable or after.ungradable:
         way = "are left out" if policy.ungradable == "exclude" else "count as failures"
-        shares = (f"{arm.ungradable:,} of {arm.trials:,} for {arm.name}" for arm in facts.arms)
+        shares = (f"{arm.ungradable:,} of {arm.trials:,} for {arm.title}" for arm in facts.arms)
         yield Finding("ungradable", NOTE, f"Ungradable trials {way}: {', and '.join(shares)}.")
     if silent := _trials_without_a_value(facts):
         reason = f"{counted(silent, 'trial')} of paired cases, left out, gave no {policy.metric}."

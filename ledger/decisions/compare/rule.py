@@ -1,7 +1,8 @@
 """The `compare` rule."""
 
+from contextlib import suppress
 from datetime import datetime
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import attrs
 
@@ -12,13 +13,25 @@ from ledger.decisions.compare.policy import ComparePolicy
 from ledger.decisions.compare.units import units_of
 from ledger.decisions.compare.wording import difference, figure, more_cases, what_it_takes
 from ledger.decisions.rule import Judgement, Question, Rule
-from ledger.errors import counted
+from ledger.decisions.splits.split import find_named
+from ledger.errors import NotFoundError, counted
 from ledger.records.values import clean_name
 from ledger.stats.paired import values
 
+if TYPE_CHECKING:
+    from ledger.query.session import Session
 
-def question(baseline: str, challenger: str) -> Question:
-    return {"baseline": clean_name(baseline) or "", "challenger": clean_name(challenger) or ""}
+
+def ask(session: "Session", policy: ComparePolicy, baseline: str, challenger: str) -> Question:
+    """A record that is given by name is asked about by id, since a name can come to mean two."""
+
+    def arm(given: str) -> str:
+        if policy.by in ("prompt", "fixture", "harness"):
+            with suppress(NotFoundError):
+                return find_named(session, policy.by, given).id
+        return clean_name(given) or ""
+
+    return {"baseline": arm(baseline), "challenger": arm(challenger)}
 
 
 def judge(policy: ComparePolicy, facts: Facts, at: datetime) -> Judgement:
@@ -58,7 +71,7 @@ def _beside(facts: Facts) -> list[dict[str, Any]]:
 
 
 def _summary(policy: ComparePolicy, facts: Facts, comparison: Comparison, more: int | None) -> str:
-    before, after = (arm.name for arm in facts.arms)
+    before, after = (arm.title for arm in facts.arms)
     over = counted(len(facts.pairing.cases), "case")
     if policy.cluster:
         over += f" in {counted(comparison.units, 'cluster')}"
@@ -74,7 +87,7 @@ def _summary(policy: ComparePolicy, facts: Facts, comparison: Comparison, more: 
 
 def _nothing_paired(facts: Facts) -> str:
     pairing, metric = facts.pairing, facts.metrics[0]
-    if idle := [arm.name for arm in facts.arms if not arm.trials]:
+    if idle := [arm.title for arm in facts.arms if not arm.trials]:
         return f"All trials of {idle[0]} are cached, retries or skipped, so none is evidence."
     if pairing.changed_identity:
         return (
