@@ -1,5 +1,6 @@
 """Many objects at once: what a prefix names, a blob's bytes, and the versions that files had."""
 
+import os
 import re
 import subprocess
 from collections.abc import Generator, Iterable, Iterator, Sequence
@@ -67,7 +68,7 @@ def replaced_versions(
         *([f"--max-count={depth}"] if depth else ()),
         # Without this, git names as a parent the last commit that touched the paths.
         *(["--full-history"] if paths else ()),
-        *(commit, "--", *paths),
+        *(commit, "--", *map(on_disk, paths)),
     ]
     with _running(repo, words) as process:
         fields, parent = _fields(process), ""
@@ -92,9 +93,14 @@ def uncommitted_versions(repo: Repo, head: str) -> Iterator[Version]:
             yield Version(path, blob, head)
 
 
+def on_disk(path: str) -> str:
+    """git and documents spell a path in UTF-8, whatever the locale says."""
+    return os.fsdecode(path.encode(errors="surrogateescape"))
+
+
 def _size(repo: Repo, path: str) -> str | None:
     try:
-        return str((repo.root / path).lstat().st_size)
+        return str(os.lstat(repo.root / on_disk(path)).st_size)
     except OSError:
         return None
 

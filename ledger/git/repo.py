@@ -28,12 +28,12 @@ class Repo:
         try:
             top = _git(Path(folder), "rev-parse", "--show-toplevel")
             if top.returncode == 0:
-                return cls(Path(_decoded(top.stdout).removesuffix("\n")))
+                return cls(Path(os.fsdecode(top.stdout).removesuffix("\n")))
             own = _git(Path(folder), "rev-parse", "--absolute-git-dir")
         except OSError:
             return None
         if own.returncode == 0:
-            return cls(Path(_decoded(own.stdout).removesuffix("\n")), bare=True)
+            return cls(Path(os.fsdecode(own.stdout).removesuffix("\n")), bare=True)
         if b"not a git repository" not in own.stderr:
             warn(f"git cannot read {folder}: {_complaint(own.stderr)}")
         return None

@@ -124,7 +124,8 @@ class Checker:
     @cached_property
     def _covered(self) -> Covered | None:
         repo, commit = self._scope.repo, self._scope.commit
-        return repo and Covered(repo, None if self._scope.is_on_disk or not commit else commit.id)
+        at = None if self._scope.is_on_disk or not commit else commit.id
+        return Covered(repo, at) if repo else None
 
     @property
     def _searched(self) -> str:

@@ -45,4 +45,4 @@ def _checksum_pins(match: re.Match[str], line: int, exact: bool) -> Iterator[Pin
         if match.re is _BSD:
             tag = "".join(words.words_of(match["tag"])) if "/" not in match["tag"] else ""
             pin = labelled(pin, words.algorithm_of(tag) or "other")
-        yield attrs.evolve(pin, names=tuple(names), bound=True)
+        yield attrs.evolve(pin, names=tuple(names), bound=True, is_path=exact)

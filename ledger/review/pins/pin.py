@@ -53,6 +53,8 @@ class Pin:
     """The file that stands beside it; several if that can be read in several ways."""
     bound: bool = False
     """Whether the document says that it is the hash of that file, and not merely both."""
+    is_path: bool = False
+    """Whether the name is surely a file's, whatever it looks like."""
     remark: str = ""
     """What it is of, where that lies outside any repository."""
 

@@ -12,7 +12,7 @@ from typing import Any, Protocol
 from blake3 import blake3
 
 from ledger.git import Repo
-from ledger.git.objects import FOLDER, LINK, BlobReader, Entry, entries_at
+from ledger.git.objects import FOLDER, LINK, BlobReader, Entry, entries_at, on_disk
 from ledger.review.pins.pin import Hashes
 from ledger.storage.files import file_chunks
 
@@ -92,8 +92,8 @@ class Folder:
 
     def _real(self, path: str) -> str | None:
         """Links are followed only to what is within the root."""
-        folder, name = posixpath.split(path)
         try:
+            folder, name = posixpath.split(on_disk(path))
             if folder not in self._real_folders:
                 self._real_folders[folder] = os.path.realpath(self.root / folder)
             real = f"{self._real_folders[folder]}{os.sep}{name}"

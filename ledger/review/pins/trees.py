@@ -77,7 +77,9 @@ def _json_events(text: str, line: int) -> Iterator[Node | None]:
         if token[0] == '"':
             line += text.count("\n", counted, match.start())
             counted = match.start()
-            yield Text(json.loads(token) if "\\" in token else token[1:-1], line)
+            # Half of a surrogate pair could be neither opened nor printed.
+            value = json.loads(token) if "\\" in token else token[1:-1]
+            yield Text(value.encode(errors="backslashreplace").decode(), line)
         elif token in ("{", "["):
             yield Branch(token == "{", [])
         else:

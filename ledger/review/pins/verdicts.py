@@ -101,4 +101,5 @@ def unsettled(case: Case, naming: Naming, searched: str) -> Outcome:
 
 
 def _name(pin: Pin) -> str | None:
-    return pin.names[-1] if pin.names and pin.bound and looks_like_file(pin.names[-1]) else None
+    name = pin.names[-1] if pin.names and pin.bound else None
+    return name if name and (pin.is_path or looks_like_file(name)) else None

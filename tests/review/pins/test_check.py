@@ -5,6 +5,7 @@ import os
 import pytest
 
 from ledger import InputError, Ledger
+from tests.commands import run_installed
 from tests.git.repos import Checkout
 from tests.review.pins.samples import FILES, LABELS, REJECTED, RESULT, b3, blob_id, sha
 from tests.stores import trial
@@ -233,6 +234,20 @@ def test_a_shallow_clone_knows_no_past(repo, cli, tmp_path):
     clone = repo.clone(tmp_path / "shallow", "--depth=1")
     listed = cli("pins", clone / "a.md", "--format", "json", code=1).json
     assert brief(listed) == [("mismatch", None), ("unchecked", None)]
+
+
+def test_names_are_utf_8_in_any_locale(repo):
+    repo.commit({"café.txt": RESULT, "SUMS": f"{sha(RESULT)}  café.txt\n{sha('')}  absent\n"})
+    repo.commit({"café.txt": "changed"})
+    legacy = os.environ | {"LC_ALL": "C", "PYTHONUTF8": "0", "PYTHONCOERCECLOCALE": "0"}
+    listed = run_installed("pins", "SUMS", "--format", "json", env=legacy, code=1).json
+    assert [row["status"] for row in listed] == ["mismatch", "missing"]
+
+
+def test_a_name_that_no_file_can_have_is_missing(found):
+    for name in ("a\\ud800.txt", "a\\u0000.txt", "a" * 5000 + ".txt"):
+        text = f'{{"path": "{name}", "sha256": "{sha(REJECTED)}"}}'
+        assert [status for status, _ in found(text, name="a.json")] == ["missing"]
 
 
 def test_names_stay_text_in_the_terminal_and_in_csv(repo, cli):
