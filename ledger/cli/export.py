@@ -4,7 +4,7 @@ from typing import Any
 
 import click
 
-from ledger.cli.options import Call, command, filters
+from ledger.cli.options import Call, case_option, command, filters
 from ledger.cli.output import emit
 from ledger.cli.tables import print_text
 from ledger.errors import counted
@@ -18,7 +18,7 @@ from ledger.errors import counted
     type=click.Choice(["parquet", "jsonl", "csv"]),
     help="What to write.  [default: the output's ending, else a folder of Parquet]",
 )
-@click.option("--case", metavar="GLOB", help="Only cases that match; * and ? are special.")
+@case_option
 @filters
 @click.option("--decision", metavar="ID", help="Write this decision and its evidence instead.")
 def export_command(call: Call, path: str, decision: str | None, **options: Any) -> None:

@@ -122,6 +122,17 @@ result_fields = stacked(
     _field("--harness-version", "The harness's version, likewise."),
 )
 
+case_option = click.option(
+    "--case", metavar="GLOB", help="Only cases that match; * and ? are special."
+)
+min_trials_option = click.option(
+    "--min-trials",
+    type=click.IntRange(1),
+    default=10,
+    show_default=True,
+    metavar="N",
+    help="How many graded trials a series needs to qualify.",
+)
 ungradable_option = click.option(
     "--ungradable",
     type=click.Choice(["exclude", "fail"]),

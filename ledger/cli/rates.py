@@ -6,7 +6,15 @@ from typing import Any
 import click
 
 from ledger.api import Ledger
-from ledger.cli.options import Call, command, filters, stacked, ungradable_option
+from ledger.cli.options import (
+    Call,
+    case_option,
+    command,
+    filters,
+    min_trials_option,
+    stacked,
+    ungradable_option,
+)
 from ledger.cli.output import emit
 from ledger.cli.series_cells import LEGEND, count_of, paint_strip, paint_word, strip, subject
 from ledger.cli.tables import Column, Row, percent, print_table, print_text, terminal_width
@@ -30,15 +38,9 @@ series_options = stacked(
 
 
 @command("rates")
-@click.option("--case", metavar="GLOB", help="Only cases that match; * and ? are special.")
+@case_option
 @filters
-@click.option(
-    "--min-trials",
-    type=click.IntRange(1),
-    default=10,
-    show_default=True,
-    help="How many graded trials a series needs to qualify.",
-)
+@min_trials_option
 @click.option("--all-series", is_flag=True, help="Also series that a newer one has replaced.")
 @series_options
 @click.option("--metric", help="Also each series' value of this: pass@3, scores.quality, cost_usd.")

@@ -5,7 +5,15 @@ from typing import Any
 import click
 
 from ledger.cli.identity import project_options
-from ledger.cli.options import Call, command, filters, limit_option, ungradable_option
+from ledger.cli.options import (
+    Call,
+    case_option,
+    command,
+    filters,
+    limit_option,
+    min_trials_option,
+    ungradable_option,
+)
 from ledger.cli.output import emit
 from ledger.cli.rates import series_options
 from ledger.cli.tables import print_text
@@ -25,16 +33,9 @@ _OF_BACKTEST = ("schemes", "registry", "repo", "weeks", "now")
     help="The page to write.",
 )
 @click.option("--title", help="The page's heading.")
-@click.option("--case", metavar="GLOB", help="Only cases that match; * and ? are special.")
+@case_option
 @filters
-@click.option(
-    "--min-trials",
-    type=click.IntRange(1),
-    default=10,
-    show_default=True,
-    metavar="N",
-    help="How many graded trials a series needs to qualify.",
-)
+@min_trials_option
 @ungradable_option
 @series_options
 @limit_option(20, "decisions")
