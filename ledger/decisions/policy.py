@@ -120,6 +120,8 @@ def read_policy(
         settings, origin = dict(source or {}), ""
     else:
         settings, origin = read_toml(source), f"{os.fspath(source)}: "
+        if not settings:
+            raise InputError(f'{origin}the file is empty; the defaults need rule = "{rule.name}"')
     if (named := settings.pop("rule", rule.name)) != rule.name:
         raise InputError(f"{origin}rule: expected {rule.name!r}, got {shown(named)}")
     settings |= {key: value for key, value in overrides.items() if value is not None}

@@ -45,6 +45,7 @@ def test_an_argument_wins_over_the_file(read):
         ("branches = []", "branches: name at least one"),
         ('rule = "select"', "rule: expected 'gate'"),
         ("min_trials = ", "not valid TOML"),
+        ("\n", "the file is empty"),
     ],
 )
 def test_a_bad_policy_is_refused_by_name(read, text, message):
