@@ -12,7 +12,7 @@ from ledger.ingest.chunks import read_chunks
 from ledger.ingest.rows import Reading
 from ledger.ingest.screen import Screen, key_of
 from ledger.query import lookup
-from ledger.query.engine import literal, literal_rows
+from ledger.query.engine import literal, literal_rows, one_of
 from ledger.query.reader import Reader
 from ledger.records.canonical import LINE_BODY, Record
 from ledger.records.trial import SUBJECT
@@ -124,7 +124,7 @@ class EarlierImports:
     def _marked_by(self, token: str, runs: set[str], fields: Record) -> Iterator[Record]:
         """Stored trials that bear a file's token: rows that an edit removed are among them."""
         rows = self._reader.session().stream(
-            f"SELECT record FROM internal.evidence WHERE run_id IN {literal_rows(runs)}"
+            f"SELECT record FROM internal.evidence WHERE {one_of('run_id', runs)}"
             f" AND {literal(token)} IN (run_id, split_part(part, ':', 1))"
         )
         subject = _subject(fields)

@@ -11,7 +11,7 @@ import attrs
 from ledger import progress
 from ledger.errors import InputError, shown, warn
 from ledger.query import lookup
-from ledger.query.engine import literal, literal_rows
+from ledger.query.engine import literal
 from ledger.query.reader import Reader
 from ledger.records.canonical import Record, new_record, record_id
 from ledger.records.scrub import holds_token, scrub_prose
@@ -68,10 +68,8 @@ class Additions:
                 reader.store.blobs.put(blob_id, _chunks(self.blobs[blob_id]))
         if reader.is_empty():
             return list(self.records.values())
-        query = (
-            "SELECT id FROM internal.lines"
-            f" WHERE kind <> 'trial' AND id IN {literal_rows(self.records)}"
-        )
+        kinds = one_of("kind", {record["kind"] for record in self.records.values()})
+        query = f"SELECT id FROM internal.lines WHERE {kinds} AND {one_of('id', self.records)}"
         present = set(reader.session().column(query))
         return [record for each, record in self.records.items() if each not in present]
 

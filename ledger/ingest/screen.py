@@ -7,7 +7,7 @@ import orjson
 from blake3 import blake3
 
 from ledger.query import lookup
-from ledger.query.engine import literal_rows
+from ledger.query.engine import one_of
 from ledger.query.reader import Reader
 from ledger.records.canonical import LINE_BODY, Record, line_id
 from ledger.records.trial import key_bytes, result_bytes
@@ -98,9 +98,10 @@ class Screen:
             self._held[key] = (*held, Held(result, record_id, retracted))
 
 
-def _query(runs: Iterable[str]) -> str:
+def _query(runs: set[str]) -> str:
+    in_runs = one_of("run_id", runs) + (" OR run_id IS NULL" if "" in runs else "")
     return (
         "SELECT id, record,"
         " id IN (SELECT id FROM internal.standing WHERE standing = 'retracted')"
-        f" FROM internal.lines WHERE is_trial AND coalesce(run_id, '') IN {literal_rows(runs)}"
+        f" FROM internal.lines WHERE is_trial AND ({in_runs})"
     )

@@ -2,7 +2,7 @@
 
 import os
 import tempfile
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from functools import cache
 from pathlib import Path
 from string import Template
@@ -14,6 +14,8 @@ from ledger.errors import InputError, shown
 
 if TYPE_CHECKING:
     from duckdb import DuckDBPyConnection
+
+_MOST_IN_A_PLAIN_LIST = 200
 
 
 def connect() -> "DuckDBPyConnection":
@@ -59,6 +61,13 @@ def literal_rows(texts: Iterable[str]) -> str:
     """A subquery with one row for each text; quick to parse however many there are."""
     listed = literal(orjson.dumps(list(texts)).decode())
     return f"""(SELECT unnest(from_json({listed}, '["VARCHAR"]')))"""
+
+
+def one_of(column: str, texts: Collection[str]) -> str:
+    """A condition. Only against a plain list does DuckDB skip the row groups that cannot match."""
+    if 0 < len(texts) <= _MOST_IN_A_PLAIN_LIST:
+        return f"{column} IN ({', '.join(map(literal, sorted(texts)))})"
+    return f"{column} IN {literal_rows(texts)}"
 
 
 def literal_paths(paths: Iterable[Path]) -> str:
