@@ -11,7 +11,7 @@ import attrs
 from ledger import progress
 from ledger.errors import InputError, shown, warn
 from ledger.query import lookup
-from ledger.query.engine import literal
+from ledger.query.engine import literal, one_of
 from ledger.query.reader import Reader
 from ledger.records.canonical import Record, new_record, record_id
 from ledger.records.scrub import holds_token, scrub_prose
