@@ -53,11 +53,6 @@ def values(units: Sequence[Unit]) -> tuple[float, float]:
     return ratio([unit.baseline for unit in units]), ratio([unit.challenger for unit in units])
 
 
-def clustered_se(shares: Sequence[Share]) -> float | None:
-    """The standard error of one arm's value."""
-    return _standard_error(_residuals(shares))
-
-
 def paired_se(units: Sequence[Unit]) -> float | None:
     """The standard error of the difference between the arms."""
     before = _residuals([unit.baseline for unit in units])

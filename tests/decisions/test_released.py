@@ -8,6 +8,7 @@ import shutil
 from pathlib import Path
 
 from ledger import Ledger
+from tests.support import ROOT
 
 
 def test_released_decisions_replay(store):
@@ -15,3 +16,10 @@ def test_released_decisions_replay(store):
     with Ledger.open(store) as book:
         assert book.verify().problems == []
         assert {row["rule"] for row in book.decisions()} == {"gate", "compare", "select", "certify"}
+
+
+def test_the_projects_own_store_verifies_and_replays(store):
+    shutil.copytree(ROOT / "store", store, ignore=shutil.ignore_patterns(".cache"))
+    with Ledger.open(store) as book:
+        assert book.verify().problems == []
+        assert "conform" in {row["rule"] for row in book.decisions(limit=0)}

@@ -18,7 +18,7 @@ def differing(differences):
 
 def mean_and_se(cases):
     shares = [(sum(case), len(case)) for case in cases]
-    return [paired.ratio(shares), paired.clustered_se(shares)]
+    return [paired.ratio(shares), paired.paired_se([Unit((0, 1), each) for each in shares])]
 
 
 def bootstrap(d, seed, resamples):
