@@ -80,6 +80,8 @@ def _advice(source: Source, options: ReadOptions) -> str:
         return "the JSON has other text before it, such as a comment or a code fence; remove that"
     unknown = "not a result file of a known format"
     if as_table := table.advice(source, options):
+        if options.mapping:
+            return as_table
         return f"{unknown}, and {as_table}, or name a format with --from"
     seen = f" (XML with the root <{root}>)" if (root := root_name(source)) else ""
     return f"{unknown}{seen}; name one with --from, or read a table with --map FIELD=COLUMN"

@@ -39,9 +39,8 @@ def format_named(name: str) -> Format:
     formats = installed_formats()
     if name not in formats:
         known = sorted(formats)
-        raise InputError(
-            f"unknown format {name!r}{suggestion(name, known)}; known: {', '.join(known)}"
-        )
+        hint = suggestion("table" if name.lower() in ("csv", "tsv", "json") else name, known)
+        raise InputError(f"unknown format {name!r}{hint}; known: {', '.join(known)}")
     return formats[name]
 
 

@@ -38,6 +38,12 @@ def field_named(column: str) -> str | None:
     return f"{field}.{key if name == field else '_'.join(key.lower().split())}"
 
 
+def outcome_column(mapping: Mapping[str, str]) -> str:
+    """Equal for any two mappings that read the same outcomes."""
+    mapped = (column for field, column in mapping.items() if field_named(field) == "outcome")
+    return squashed(next(mapped, "outcome"))
+
+
 class Columns:
     """A table's columns, matched with what the user said and with the fields' own names."""
 

@@ -63,10 +63,15 @@ def _delimited_table(source: Source, suffices: Suffices) -> Table:
     ]
     fitting = [candidate for candidate in candidates if suffices(candidate[1])]
     delimiter, header = max(
-        fitting or candidates, key=lambda candidate: len(candidate[1]), default=(",", [])
+        fitting or candidates, key=lambda candidate: _breadth(candidate[1]), default=(",", [])
     )
     columns = [column for column in header if column]
     return Table(columns, lambda: _delimited_rows(source, delimiter, header), delimiter)
+
+
+def _breadth(cells: list[str]) -> tuple[int, int]:
+    """A spreadsheet pads its title to the header's width. Only an index may lack a name."""
+    return len(cells), sum(map(bool, cells[1:]))
 
 
 def _first_rows(head: str, delimiter: str) -> Iterator[list[str]]:

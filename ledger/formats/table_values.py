@@ -22,6 +22,7 @@ DEFAULT_PASS_MARK = 1.0
 _IDENTIFIERS = ("case_id", "run_id", "part", "commit_sha")
 _ROUNDED_BY_SPREADSHEET = re.compile(r"[0-9](?:[.,][0-9]+)?E\+[0-9]{2,3}").fullmatch
 _PLAIN_DECIMAL = re.compile(r"[0-9]+\.[0-9]+").fullmatch
+_LONGEST_PROMPT_LABEL = 32
 _RECORD_ID = re.compile(r"[0-9a-fA-F]{4,64}").fullmatch
 _IN_MILLISECONDS = re.compile(r"(?:[\W_](?i:ms|millis|milliseconds)|[a-z]Ms|Millis)\W?$").search
 _EXIT_CODE = re.compile(r"(?:exit|return)[\W_]?(?:code|status)$", re.IGNORECASE).search
@@ -64,9 +65,16 @@ class ColumnReader:
             return self._time(str(cell))
         return cell / _PER_UNIT[self._unit] if self._unit else cell
 
+    def _prompt(self, text: str) -> str | PromptText:
+        """A cell as short as `v2` is the name by which people will ask for the prompt."""
+        if _RECORD_ID(text):
+            return text
+        is_label = len(text) <= _LONGEST_PROMPT_LABEL and text.isprintable()
+        return PromptText(text if is_label else self.column, text)
+
     def _text_reader(self) -> Callable[[str], Any]:
         if self.name == "prompt":
-            return lambda text: text if _RECORD_ID(text) else PromptText(self.column, text)
+            return self._prompt
         if self.name in _IDENTIFIERS and not is_our_export(self._table.columns):
             return _identifier
         typed = self._typed_reader()

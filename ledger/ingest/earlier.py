@@ -8,6 +8,7 @@ import orjson
 
 from ledger.errors import InputError, warn
 from ledger.formats.source import Source
+from ledger.formats.table_columns import outcome_column
 from ledger.ingest.chunks import read_chunks
 from ledger.ingest.rows import Reading
 from ledger.ingest.screen import Screen, key_of
@@ -68,6 +69,8 @@ class EarlierImports:
         earlier, name = self.of_content(reading.source), reading.source.name
         run_id, subject = reading.fields.get("run_id"), _subject(reading.fields)
         dated = bool(earlier and earlier[0].get("dated"))
+        # In a sheet with a column for each model, other columns hold other executions.
+        earlier = _of_same_outcomes(earlier, reading)
         for record in earlier if dated else ():
             before = _subject(record.get("fields", {}))
             if before != subject and self._counts(self._footprint(reading, record)):
@@ -76,16 +79,47 @@ class EarlierImports:
                     "execution cannot have two subjects; to correct that import, use --replace"
                 )
         same_run = [each for each in _in_run(earlier, run_id) if _subject_of(each) == subject]
+        self._refuse_remapping(reading, same_run)
         if same_run and not dated:
             warn(
                 f"{name} is identical to a file imported before, and holds no time or id; "
                 "if it comes from another run, name that run with --run-id"
             )
-        elif dated and not _in_run(earlier, run_id):
+        elif dated and earlier and not _in_run(earlier, run_id):
             warn(f"{name} was imported before as another run; its trials now count twice")
+
+    def warn_of_edit(self, reading: Reading, name: str) -> None:
+        """For rows that are known only by their file's digest, which any edit changes."""
+        if name == "-" or self.of_content(reading.source):
+            return
+        alike = [
+            record
+            for record in _of_same_outcomes(self._by_name.get(name, []), reading)
+            if record.get("fields", {}) == reading.fields
+        ]
+        if alike:
+            warn(
+                f"{reading.source.name} was imported before with other content, and this counts "
+                "as another run. If it is that file with rows added or edited, "
+                f"`ledger retract --run {token_of(alike[-1])[:12]} --reason edited` takes the "
+                "old rows out; next time, --replace does both at once"
+            )
+
+    def _refuse_remapping(self, reading: Reading, earlier: list[Record]) -> None:
+        """A mapping that gives rows other keys would store the same executions again."""
+        remapped = [each for each in earlier if each.get("mapping", {}) != reading.options.mapping]
+        keys = _read_footprint(reading).keys if remapped else set()
+        for record in remapped:
+            before = self._footprint(reading, record)
+            if before.keys.isdisjoint(keys) and self._counts(before):
+                raise InputError(
+                    f"{reading.source.name}: this file was imported before with another --map, "
+                    "and its rows would count twice; to correct that import, use --replace"
+                )
 
     def replaced_by(self, reading: Reading, earlier: list[Record]) -> Footprint:
         """The trials that a corrected import of this file supersedes."""
+        earlier = _of_same_outcomes(earlier, reading) or earlier
         prints = [(_subject_of(record), self._footprint(reading, record)) for record in earlier]
         standing = [(subject, found) for subject, found in prints if self._counts(found)]
         own = [each for each in standing if each[0] == _subject(reading.fields)]
@@ -111,12 +145,11 @@ class EarlierImports:
             options = attrs.evolve(
                 reading.options, mapping=record.get("mapping", {}), given=frozenset(fields)
             )
+            if options.pass_mark is None and options.mapping != reading.options.mapping:
+                # Its scores may have needed a pass mark. Any will do: no key depends on it.
+                options = attrs.evolve(options, pass_mark=1.0)
             then = attrs.evolve(then, format=record["format"], options=options)
-        found = Footprint(set(), set())
-        for chunk in read_chunks(then):
-            found.runs.update(chunk.runs)
-            lines = chunk.lines.split(b"\n")[:-1]
-            found.keys.update(key_of(orjson.loads(line[LINE_BODY])) for line in lines)
+        found = _read_footprint(then)
         if record["digest"] != reading.source.digest:
             found.keys.update(map(key_of, self._marked_by(then.token, found.runs, fields)))
         return found
@@ -134,6 +167,21 @@ class EarlierImports:
             same_params = params.items() <= trial.get("params", {}).items()
             if same_params and all(trial.get(name) == item for name, item in subject.items()):
                 yield trial
+
+
+def _read_footprint(reading: Reading) -> Footprint:
+    found = Footprint(set(), set())
+    for chunk in read_chunks(reading):
+        found.runs.update(chunk.runs)
+        lines = chunk.lines.split(b"\n")[:-1]
+        found.keys.update(key_of(orjson.loads(line[LINE_BODY])) for line in lines)
+    return found
+
+
+def _of_same_outcomes(records: list[Record], reading: Reading) -> list[Record]:
+    """Those imports that took their outcomes from the same column."""
+    column = outcome_column(reading.options.mapping)
+    return [each for each in records if outcome_column(each.get("mapping", {})) == column]
 
 
 def token_of(record: Record) -> str:

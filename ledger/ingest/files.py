@@ -155,13 +155,14 @@ class _Import:
     def _stage_file(self, source: Source, format: Format, earlier: EarlierImports) -> None:
         reading = self._reading(source, format, earlier)
         tally: Counter[str] = Counter()
-        dated, others = False, 0
+        dated, others, unnamed_run = False, 0, False
         for chunk in self._chunks(reading):
             self._intake.add(chunk)
             self._additions.update(chunk.prompts)
             self._absent |= chunk.absent
             tally.update(chunk.outcomes)
             dated, others = dated or chunk.dated, others + chunk.other_records
+            unnamed_run = unnamed_run or reading.token in chunk.runs
             wanted = _SAMPLE_TRIALS - len(self._sample)
             first_lines = chunk.lines.split(b"\n", wanted)[:-1] if wanted else []
             self._sample += (orjson.loads(line[LINE_BODY]) for line in first_lines)
@@ -169,6 +170,8 @@ class _Import:
             warn(f"{source.name}: passed over {counted(others, 'record')} other than trials")
         elif not tally:
             warn(f"{source.name} holds no trials")
+        if unnamed_run and format.free_rows and not self._settings.replace:
+            earlier.warn_of_edit(reading, _recorded_name(source))
         counts = {outcome: tally[outcome] for outcome in OUTCOMES}
         self._files.append(
             {"file": source.name, "format": format.name, "trials": tally.total(), **counts}

@@ -269,3 +269,66 @@ def test_worker_processes_store_the_same_trials(tmp_path, monkeypatch):
     path.write_text(path.read_text() + "{\n")
     with pytest.raises(InputError, match="line 151"):
         imported("failing")
+
+
+SHEET = "Question,Arm,Small,Large,Date\nq1,v1,pass,7,2026-03-01\nq1,v2,fail,2,2026-03-01\n"
+
+
+@pytest.mark.parametrize("dated", [{}, {"started_at": "Date"}])
+def test_a_second_mapping_never_counts_a_sheet_twice(book, tmp_path, dated):
+    (tmp_path / "a.csv").write_text(SHEET)
+    first = {"case_id": "Question", "outcome": "Small"} | dated
+    book.import_files("a.csv", mapping=first)
+    assert book.import_files("a.csv", mapping=first | {"labels.arm": "Arm"}).duplicates == 2
+    second = first | {"params.arm": "Arm"}
+    with pytest.raises(InputError, match=r"another --map.*--replace"):
+        book.import_files("a.csv", mapping=second)
+    assert totals(book.import_files("a.csv", mapping=second, replace=True)) == (2, 0, 2, 0)
+    assert totals(book.import_files("a.csv", mapping=second)) == (0, 2, 0, 0)
+    assert column(book, "SELECT params['arm'] FROM trials ORDER BY 1") == ["v1", "v2"]
+
+
+def test_a_dated_sheet_may_have_a_column_for_each_model(book, tmp_path, caplog):
+    def imported(outcome, model, **options):
+        mapping = {"case_id": "Question", "started_at": "Date", "outcome": outcome}
+        return book.import_files("a.csv", mapping=mapping, fields={"model": model}, **options)
+
+    (tmp_path / "a.csv").write_text(SHEET)
+    imported("Large", "large", pass_mark=5)
+    assert imported("Small", "smal").appended == 2
+    assert "twice" not in caplog.text
+    assert totals(imported("Small", "small", replace=True)) == (2, 0, 2, 0)
+    assert column(book, "SELECT DISTINCT model FROM trials ORDER BY 1") == ["large", "small"]
+
+
+def test_a_mapping_that_needed_a_pass_mark_can_be_replaced(book, tmp_path):
+    (tmp_path / "a.csv").write_text(SHEET)
+    book.import_files("a.csv", mapping={"case_id": "Question", "outcome": "Large"}, pass_mark=1)
+    book.import_files("a.csv", mapping={"case_id": "Question", "outcome": "Small"}, replace=True)
+    assert column(book, "SELECT outcome FROM trials ORDER BY 1") == ["failed", "passed"]
+
+
+def test_a_file_that_grew_says_how_to_take_its_old_rows_out(cli, book, tmp_path):
+    cli("import", write_lines(tmp_path / "a.jsonl", PASS))
+    warning = cli("import", write_lines(tmp_path / "a.jsonl", PASS, FAIL)).err
+    cli(*warning.split("`")[1].split()[1:])
+    assert count(book) == 2
+    assert not cli("import", write_lines(tmp_path / "a.jsonl", PASS, FAIL, FAIL), "--replace").err
+    assert count(book) == 3
+    for run in "12":
+        assert not cli("import", write_lines(tmp_path / "b.jsonl", PASS | {"run_id": run})).err
+        assert not cli("import", junit(tmp_path / "c.xml", cases=run)).err
+
+
+def test_a_short_cell_names_its_prompt(book, tmp_path):
+    (tmp_path / "a.csv").write_text(f"case_id,outcome,Text\na,pass,v1\na,pass,{'word ' * 20}\n")
+    book.import_files("a.csv", mapping={"prompt": "Text"})
+    assert sorted(row["record"]["name"] for row in book.log(kind="prompt")) == ["Text", "v1"]
+
+
+def test_a_sheet_that_cannot_be_read_yet_has_its_columns_named(cli, tmp_path):
+    (tmp_path / "a.csv").write_text("Results of March;;\n;;\nQuestion;Arm;Result\nq;v1;pass\n")
+    assert "the columns are 'Question', 'Arm', 'Result'" in cli("import", "a.csv", code=2).err
+    error = cli("import", "a.csv", "--map", "case_id=Question", code=2).err
+    assert "a.csv: no column holds outcome" in error
+    assert "did you mean 'table'" in cli("import", "a.csv", "--from", "csv", code=2).err
