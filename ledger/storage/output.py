@@ -6,17 +6,30 @@ from contextlib import contextmanager
 from pathlib import Path
 
 from ledger.errors import InputError
+from ledger.storage.layout import Layout
 
 
 @contextmanager
 def replacing(target: Path) -> Iterator[Path]:
     """A path to write to. It takes the place of a file or an empty folder once all went well."""
-    if target.is_dir() and any(target.iterdir()):
-        raise InputError(f"{target}: the folder is not empty; choose a new one")
     try:
+        _check_replaceable(target)
         target.parent.mkdir(parents=True, exist_ok=True)
         with tempfile.TemporaryDirectory(dir=target.parent, prefix=".ledger-") as folder:
             yield (pending := Path(folder).absolute() / "pending")
             pending.replace(target)
     except OSError as error:
         raise InputError(f"{target}: cannot be written: {error.strerror or error}") from None
+
+
+def _check_replaceable(target: Path) -> None:
+    # Renaming onto a pipe or a device would remove it, not write to it.
+    if str(target) == "-" or (target.exists() and not (target.is_file() or target.is_dir())):
+        raise InputError(f"{target}: name a file or folder; the output cannot go to a stream")
+    if target.is_dir() and any(target.iterdir()):
+        raise InputError(f"{target}: the folder is not empty; choose a new one")
+    resolved = target.resolve()
+    for store in map(Layout, resolved.parents):
+        kept = (store.settings_file, store.log, store.objects)
+        if any(map(resolved.is_relative_to, kept)) and store.exists():
+            raise InputError(f"{target}: this would damage the store; choose a place outside it")

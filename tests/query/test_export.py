@@ -1,4 +1,5 @@
 import csv
+import os
 
 import duckdb
 import pytest
@@ -82,3 +83,12 @@ def test_a_folder_in_use_or_an_unknown_ending_is_refused(ids, cli, tmp_path):
     assert "not empty" in cli("export", "--output", "store", code=2).err
     assert "--as takes parquet" in cli("export", "--output", "out.xlsx", code=2).err
     assert not list(tmp_path.glob(".ledger-*"))
+
+
+@pytest.mark.parametrize("target", ["store/log/out.jsonl", "store/ledger.toml", "-", "pipe"])
+def test_an_export_harms_neither_the_store_nor_a_pipe(ids, book, cli, tmp_path, target):
+    os.mkfifo(tmp_path / "pipe")
+    cli("export", "--as", "jsonl", "--output", target, code=2)
+    assert (tmp_path / "pipe").is_fifo()
+    assert not (tmp_path / "-").exists()
+    cli("verify")

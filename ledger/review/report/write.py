@@ -73,7 +73,7 @@ def write_report(
     )
     with replacing(output) as pending:
         pending.write_bytes(page)
-    return {"path": str(output), "bytes": len(page), **counts}
+    return {"output": str(output), "bytes": len(page), **counts}
 
 
 def _decisions(session: "Session", limit: int | None) -> tuple[list[Decision], int]:

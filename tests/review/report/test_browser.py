@@ -28,7 +28,7 @@ def show(browser, book):
     faults = []
 
     def opened(fragment="", **settings):
-        address = Path(book.report()["path"]).resolve().as_uri()
+        address = Path(book.report()["output"]).resolve().as_uri()
         tab = contexts.enter_context(browser.new_context(offline=True, **settings)).new_page()
         tab.on("pageerror", faults.append)
         tab.on("console", faults.append)

@@ -14,7 +14,7 @@ from tests.support import ROOT
 
 
 def written(book, **options):
-    return Path(book.report("page.html", **options)["path"]).read_text("utf-8")
+    return Path(book.report("page.html", **options)["output"]).read_text("utf-8")
 
 
 def section(page, name):
