@@ -22,7 +22,7 @@ _MOST_FAILURES = 15
 def history_command(call: Call, case: str, **options: Any) -> None:
     """One case over time: its series, its newest trials, and its failures by message.
 
-    CASE is a case's id, or any part or glob that fits only one.
+    CASE is a case's id, pytest's node id, or any part or glob that fits only one.
 
     \b
     Example:

@@ -19,7 +19,7 @@ from ledger.cli.output import emit
 from ledger.cli.series_cells import LEGEND, count_of, paint_strip, paint_word, strip, subject
 from ledger.cli.tables import Column, Row, percent, print_table, print_text, terminal_width
 from ledger.cli.terminal import note
-from ledger.errors import counted
+from ledger.errors import counted, shown
 
 _TABLE_ROWS = 40
 
@@ -65,7 +65,7 @@ def rates_command(call: Call, limit: int | None, parquet: str | None, **options:
     if parquet:
         rows = _rates_of_export(parquet, **options)
     elif not (rows := (book := call.open()).rates(**options)):
-        note(nothing_found(book))
+        note(nothing_found(book, options["case"]))
     if limit is None and call.output == "table":
         limit = _TABLE_ROWS
     listed = rows[: limit or None]
@@ -86,9 +86,10 @@ def _rates_of_export(
     )
 
 
-def nothing_found(book: Ledger) -> str:
-    if book.sql("SELECT 1 FROM trials LIMIT 1").fetchall():
-        return "No trial matches."
+def nothing_found(book: Ledger, case: str | None = None) -> str:
+    if example := book.sql("SELECT min(case_id) FROM trials").fetchall()[0][0]:
+        hint = f" --case must fit a whole id, such as {shown(example, 80)}; * stands for any text."
+        return "No trial matches." + (hint if case and "*" not in case else "")
     return (
         "The store has no trials yet. Import result files with `ledger import PATH`,\n"
         "or record one with `ledger append --case NAME --outcome passed`."

@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING, Any
 import attrs
 
 from ledger.errors import InputError, NotFoundError, shown, suggestion
+from ledger.formats.pytest_names import junit_case_id
 from ledger.query.columns import listed
 from ledger.query.engine import literal, statement
 from ledger.query.rates import rates
@@ -48,12 +49,14 @@ def history(
 def find_case(session: "Session", case: str) -> str:
     """The case of exactly that name, else the only one whose name ends with or holds it.
 
-    A former name finds the case that was renamed.
+    A former name finds the case that was renamed, and pytest's node id finds its test.
     """
     name = clean_name(case) or ""
-    name, trials = present_names(session).get(name, name), Selection().sql(session)
+    renamed, trials = present_names(session), Selection().sql(session)
+    as_test = junit_case_id(name) if ".py::" in name else name
+    name, as_test = renamed.get(name, name), renamed.get(as_test, as_test)
     tests = (
-        f"case_id = {literal(name)}",
+        *(f"case_id = {literal(each)}" for each in dict.fromkeys((name, as_test))),
         glob_sql("case_id", f"*{name}"),
         glob_sql("case_id", f"*{name}*"),
     )

@@ -137,3 +137,10 @@ def test_long_work_shows_progress_on_a_terminal(tmp_path):
     assert done.stdout.startswith(b"appended,")
     os.close(ours)
     os.close(theirs)
+
+
+def test_a_case_is_found_by_the_name_that_pytest_prints(book, cli):
+    book.append(trial("tests.test_pay.TestCard::test_refund[a.py::b]"))
+    node = "tests/test_pay.py::TestCard::test_refund[a.py::b]"
+    assert len(cli("history", node, "--format", "json").json["trials"]) == 1
+    assert "such as 'tests.test_pay.TestCard" in cli("rates", "--case", "refund").err
