@@ -105,7 +105,7 @@ def _print_body(decision: "Decision") -> None:
 def _print_sides(title: str, rows: list[dict[str, Any]], figures: Mapping[str, Any]) -> None:
     from ledger.decisions.compare.wording import figure
 
-    before, after = (short_id(arm["name"]) for arm in figures["arms"])
+    before, after = (arm.get("called") or short_id(arm["name"]) for arm in figures["arms"])
     columns = [
         Column(title, "metric", shrinks="middle"),
         Column(before, lambda row: figure(row["baseline"]), right=True, shrinks="middle"),

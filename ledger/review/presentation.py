@@ -73,7 +73,7 @@ def interval(decision: Decision) -> Interval | None:
         return None
     named = decision.question | figures
     if len(arms := _rows(figures.get("arms"))) == 2:
-        names = [arm.get("name") for arm in arms]
+        names = [arm.get("called") or arm.get("name") for arm in arms]
     else:
         names = [named.get("runner_up"), named.get("selected")]
     return Interval(str(names[0] or "baseline"), str(names[1] or "challenger"), *numbers)

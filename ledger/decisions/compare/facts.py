@@ -30,11 +30,18 @@ class Arm(NamedTuple):
     retries: int = 0
     skipped: int = 0
     cost_usd: float | None = None
+    called: str | None = None
+    """The name of a prompt, fixture or harness."""
 
     @property
     def title(self) -> str:
         """A commit or a record's id is shortened."""
+        if self.called:
+            return f"{self.called} ({self.name[:8]})"
         return self.name[:12] if re.fullmatch("[0-9a-f]{40,64}", self.name) else self.name
+
+    def figures(self) -> dict[str, object]:
+        return {key: value for key, value in self._asdict().items() if value or key != "called"}
 
 
 class Move(NamedTuple):
@@ -67,7 +74,9 @@ def gather(
     rose, fell = _moves(pairing, metrics[0])
     improved, regressed = (fell, rose) if metrics[0].lower_is_better else (rose, fell)
     cites = _cites(session, trials, improved[:_MOST_CITING] + regressed[:_MOST_CITING])
-    facts = Facts(_totals(session, arms), metrics, pairing, improved, regressed, cites)
+    called = question.get("called", {})
+    totals = [arm._replace(called=called.get(arm.name)) for arm in _totals(session, arms)]
+    facts = Facts(totals, metrics, pairing, improved, regressed, cites)
     return Evidence([arms.chosen()]), facts
 
 

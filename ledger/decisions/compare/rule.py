@@ -24,14 +24,20 @@ if TYPE_CHECKING:
 
 def ask(session: "Session", policy: ComparePolicy, baseline: str, challenger: str) -> Question:
     """A record that is given by name is asked about by id, since a name can come to mean two."""
+    called = {}
 
     def arm(given: str) -> str:
+        name = clean_name(given) or ""
         if policy.by in ("prompt", "fixture", "harness"):
             with suppress(NotFoundError):
-                return find_named(session, policy.by, given).id
-        return clean_name(given) or ""
+                found = find_named(session, policy.by, name)
+                if found.record.get("name"):
+                    called[found.id] = found.record["name"]
+                return found.id
+        return name
 
-    return {"baseline": arm(baseline), "challenger": arm(challenger)}
+    question = {"baseline": arm(baseline), "challenger": arm(challenger)}
+    return {**question, "called": called} if called else question
 
 
 def judge(policy: ComparePolicy, facts: Facts, at: datetime) -> Judgement:
@@ -47,7 +53,7 @@ def judge(policy: ComparePolicy, facts: Facts, at: datetime) -> Judgement:
         "regressed": len(facts.regressed),
         "beside": _beside(facts),
         "left_out": findings.left_out(policy, facts),
-        "arms": [arm._asdict() for arm in facts.arms],
+        "arms": [arm.figures() for arm in facts.arms],
     }
     summary = _summary(policy, facts, comparison, more) if cases else _nothing_paired(facts)
     said = [*findings.notes(policy, facts), *findings.moves(facts), *findings.dropped_cases(facts)]

@@ -11,6 +11,7 @@ from ledger.decisions.gate.facts import Carried, Case, HandEntry
 from ledger.decisions.gate.policy import EXPIRE_DAYS, Days
 from ledger.decisions.policy import check_value
 from ledger.errors import InputError, NotFoundError, shown, suggestion, warn
+from ledger.formats.pytest_names import junit_case_id
 from ledger.query import lookup
 from ledger.query.engine import literal
 from ledger.query.reader import Reader
@@ -38,7 +39,7 @@ def add(
 ) -> str:
     at, length = now(), check_value("days", EXPIRE_DAYS if days is None else days, Days)
     record = _record(
-        case,
+        _case_id(reader.session(), case),
         reason,
         at,
         owner=_required(clean_name(owner), "an owner"),
@@ -47,14 +48,15 @@ def add(
         cause=clean_name(cause or ""),
     )
     session, case_id = reader.session(), record["case_id"]
-    if not session.tuples(f"FROM internal.evidence WHERE case_id = {literal(case_id)} LIMIT 1"):
+    if not _has_trials(session, case_id):
         known = session.column("SELECT DISTINCT case_id FROM internal.evidence ORDER BY 1")
         warn(f"no trial has the case_id {shown(case_id, 200)} yet{suggestion(case_id, known)}")
     return reader.store.append([record])[0]
 
 
 def release(reader: Reader, case: str, *, reason: str) -> str:
-    session, record = reader.session(), _record(case, reason, now())
+    session = reader.session()
+    record = _record(_case_id(session, case), reason, now())
     listed = {each.case_id for each in hand_entries(session).values() if each.expires_at}
     for _, decision in _newest_decisions(session):
         listed |= {case.id for case in carried(session, decision)}
@@ -138,6 +140,16 @@ def _newest_decisions(session: "Session", name: str | None = None) -> list[looku
     )
     found = (lookup.Stored(each, orjson.loads(record)) for each, record in rows)
     return [each for each in found if not malformation(each.record)]
+
+
+def _case_id(session: "Session", case: str) -> str:
+    """pytest's node id stands for its test, unless trials are stored under that very text."""
+    return junit_case_id(case) if ".py::" in case and not _has_trials(session, case) else case
+
+
+def _has_trials(session: "Session", case_id: str) -> bool:
+    query = f"SELECT 1 FROM internal.evidence WHERE case_id = {literal(case_id)} LIMIT 1"
+    return bool(session.tuples(query))
 
 
 def _record(case: str, reason: str, at: datetime, **fields: Any) -> Record:

@@ -181,6 +181,15 @@ def test_the_input_that_is_compared_does_not_change_the_case(book, added, kind):
         assert (decision.verdict, subjects(decision, "changed_identity")) == ("better", ["case-00"])
 
 
+def test_prompts_go_by_their_names(book):
+    old, new = (book.add("prompt", text=name, name=name) for name in ("old", "new"))
+    book.extend(arm("a", "F " * 7, prompt=old) + arm("a", "P " * 7, prompt=new))
+    decision = book.compare("old", "new", by="prompt")
+    assert decision.summary.startswith(f"new ({new[:8]}) is better than old ({old[:8]})")
+    assert book.compare(old, new, by="prompt").id == decision.id
+    assert book.verify().ok
+
+
 def test_models_are_compared_only_on_the_same_version_of_a_case(book):
     book.extend(arm("a", "F " * 6, series_identity="1") + arm("b", "P " * 6, series_identity="2"))
     assert "--any-identity" in book.compare("a", "b").summary

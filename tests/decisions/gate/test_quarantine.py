@@ -124,6 +124,15 @@ def test_by_hand(book):
     assert book.verify().ok
 
 
+def test_a_test_can_be_named_by_its_node_id(book):
+    on_main(book, **{"tests.test_pay::test_refund": STEADY, "own.py::name": STEADY})
+    for case in ("tests/test_pay.py::test_refund", "own.py::name"):
+        book.quarantine(case, **BY_HAND)
+    assert listed(book) == ["own.py::name", "tests.test_pay::test_refund"]
+    book.release("tests/test_pay.py::test_refund", reason="mended")
+    assert listed(book) == ["own.py::name"]
+
+
 def test_a_release_by_hand_forgives_the_past(shaky):
     shaky.release("b", reason="mended")
     assert listed(shaky) == []
