@@ -35,6 +35,8 @@ def install(extras: str = "") -> None:
             venv.create(ENVIRONMENT, with_pip=True)
         run("python", "-m", "pip", "install", "--quiet", "-c", LOCK, "-e", f".{extras}")
         done.touch()
+    # Where PYTHONDONTWRITEBYTECODE is set, as in many containers, each process would compile anew.
+    run("python", "-m", "compileall", "-q", "ledger")
 
 
 def demo() -> None:
