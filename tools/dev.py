@@ -49,7 +49,7 @@ def demo() -> None:
 
 def test(*arguments: str) -> None:
     install("[dev]")
-    run("pytest", "-q", "-n", "auto", "--dist", "worksteal", *arguments)
+    run("pytest", "-q", "-n", "logical", "--dist", "worksteal", *arguments)
 
 
 def lint() -> None:
