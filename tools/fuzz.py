@@ -4,7 +4,7 @@
     tools/fuzz.py 'import {} --dry-run' fixtures/example/reports/*.xml
 
 The command runs in this process, in the current folder, with `{}` for the copy. Exits with 1 if
-any input crashed it or took over ten seconds, and keeps one input for each such place.
+any input crashed it or took ten seconds of processor time, and keeps one for each such place.
 """
 
 import argparse
@@ -74,7 +74,7 @@ def damaged(data: bytes, rng: random.Random) -> bytes:
 def outcome_of(words: list[str]) -> str:
     """`ok`, `refused`, or the place of a crash."""
     sink = io.TextIOWrapper(io.BytesIO(), "utf-8", "replace")
-    signal.alarm(PATIENCE_S)
+    signal.setitimer(signal.ITIMER_PROF, PATIENCE_S)
     try:
         with redirect_stdout(sink), redirect_stderr(sink):
             cli.main(words, standalone_mode=False)
@@ -82,10 +82,11 @@ def outcome_of(words: list[str]) -> str:
         return "refused"
     except (Exception, Hang) as error:
         frames = traceback.extract_tb(error.__traceback__)
-        ours = [frame for frame in frames if f"{os.sep}ledger{os.sep}" in frame.filename][-1]
-        return f"{type(error).__name__} at {Path(ours.filename).name}:{ours.lineno}"
+        ours = [frame for frame in frames if f"{os.sep}ledger{os.sep}" in frame.filename]
+        last = (ours or frames)[-1]
+        return f"{type(error).__name__} at {Path(last.filename).name}:{last.lineno}"
     finally:
-        signal.alarm(0)
+        signal.setitimer(signal.ITIMER_PROF, 0)
     return "ok"
 
 
@@ -103,7 +104,7 @@ def main() -> int:
     parser.add_argument("--seed", type=int, default=0)
     options = parser.parse_args()
     logging.disable()
-    signal.signal(signal.SIGALRM, give_up)
+    signal.signal(signal.SIGPROF, give_up)
     rng, outcomes = random.Random(options.seed), Counter[str]()
     kept = Path(tempfile.mkdtemp(prefix="fuzz-"))
     while time.process_time() < options.seconds:

@@ -11,7 +11,7 @@ import yaml
 from tests.commands import LEDGER, git
 from tests.forge.hub import FORK_TOKEN, JOB_TOKEN
 from tests.review.report.samples import history
-from tests.support import ROOT, program
+from tests.support import ROOT, installed, program
 
 ACTION = yaml.safe_load((ROOT / "action.yml").read_text("utf-8"))
 STEPS = {step["id"]: step for step in ACTION["runs"]["steps"]}
@@ -100,6 +100,7 @@ def test_no_expression_is_pasted_into_a_script():
 
 @pytest.mark.programs
 def test_it_installs_its_own_checkout_and_exposes_only_ledger(job, book):
+    installed(".")  # like the programs, it fetches packages
     assert job.step("install") == "success", job.log
     (ledger,) = Path(Path(job.environ["GITHUB_PATH"]).read_text().strip()).iterdir()
     subprocess.run([ledger, "report"], check=True)
