@@ -5,6 +5,7 @@ spawning imports the user's main script again. A worker here exits when its pare
 closes, so a killed parent leaves none behind.
 """
 
+import gc
 import os
 import pickle
 import subprocess
@@ -24,6 +25,8 @@ Result = TypeVar("Result")
 _MOST_WORKERS = 8
 # Below this, starting workers costs more than it saves.
 _LEAST_BYTES = 16 * 2**20
+# Rows come and go by the thousand and form no cycles; looking for them costs 8% of an import.
+_OBJECTS_BETWEEN_COLLECTIONS = 100_000
 _START = "import sys; sys.path[:] = sys.argv[1:]; from ledger.parallel import serve; serve()"
 
 
@@ -65,6 +68,7 @@ def map_in_order(
 
 def serve() -> None:
     """A worker's life: answer pickled calls until standard input closes."""
+    gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS)
     with suppress(EOFError, BrokenPipeError, KeyboardInterrupt, pickle.UnpicklingError):
         while True:
             function, job = pickle.load(sys.stdin.buffer)

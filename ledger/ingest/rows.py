@@ -86,8 +86,11 @@ class _Encoder:
         else:
             with self._locating(clean_fields, places, trials):
                 clean_all(trials, names)
-            for place, trial in rows:
-                self._place(trial, place, chunk)
+            if self._are_placed(trials, names):
+                chunk.dated = True
+            else:
+                for place, trial in rows:
+                    self._place(trial, place, chunk)
             with self._locating(trial_line, places, trials):
                 chunk.lines = trial_lines(trials, names | self._reading.fields.keys())
         chunk.hashes = key_hashes(trials)
@@ -119,6 +122,16 @@ class _Encoder:
         except InputError:
             self._each(lambda row, _: for_one(row), zip(places, trials, strict=True))
             raise
+
+    def _are_placed(self, trials: list[Record], names: set[str]) -> bool:
+        """A quick test that `_place` would change none of them."""
+        numbering = NUMBERING if self.format.numbered else {"part"}
+        return (
+            not self._reading.fields
+            and "run_id" in names
+            and not names.isdisjoint(numbering)
+            and set(map(len, trials)) == {len(names)}
+        )
 
     def _place(self, trial: Record, place: Place, chunk: FileChunk) -> None:
         """Apply the flags, and name the run and the part."""

@@ -16,7 +16,7 @@ from zlib import adler32, crc32
 import orjson
 from blake3 import blake3
 
-from ledger.records.canonical import BODY_OF_WHOLE_LINE, LINE, Record
+from ledger.records.canonical import BODY_OF_WHOLE_LINE, LINE, PLAIN_FRACTIONS, Record
 from ledger.records.trial import (
     FIELDS,
     KEY,
@@ -108,12 +108,15 @@ def _cleaned_column(name: str, values: list[Any]) -> list[Any]:
     types = set(map(type, values))
     if not types <= _PLAIN_TYPES:
         return [_cleaned(name, value) for value in values]
+    if types == {float} and field.sql == "DOUBLE":
+        low, high = PLAIN_FRACTIONS
+        distinct = {each for each in distinct if not low <= each < high or each.is_integer()}
     given = distinct - {None, ""}
     stored = dict.fromkeys(distinct) | dict(zip(given, map(field.clean, given), strict=True))
     # 1.0 equals 1, but is spelt otherwise; and a null has to go.
     if types.isdisjoint({float, NoneType}) and list(stored) == list(stored.values()):
         return []
-    return list(map(stored.get, values, repeat(_ABSENT)))
+    return list(map(stored.get, values, values))
 
 
 def _cleaned(name: str, value: object) -> object:

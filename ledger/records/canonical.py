@@ -17,6 +17,8 @@ Record = dict[str, Any]
 MAX_RECORD_BYTES = 16 * 2**20
 MAX_DEPTH = 32
 MAX_SAFE_INTEGER = 2**53
+PLAIN_FRACTIONS = (1e-4, 1e15)
+"""In this range, orjson spells a fraction as RFC 8785 does."""
 
 LINE = b'{"id":"%b","record":%b}\n'
 # These cut a line that has lost its newline.
@@ -91,7 +93,7 @@ def prepare_number(number: float) -> object:
         raise InputError(f"expected a finite number, got {number}")
     if number.is_integer() and abs(number) <= MAX_SAFE_INTEGER:
         return int(number)
-    if 1e-4 <= abs(number) < 1e15:
+    if PLAIN_FRACTIONS[0] <= abs(number) < PLAIN_FRACTIONS[1]:
         return float(number)
     return orjson.Fragment(spell_number(number))
 

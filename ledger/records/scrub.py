@@ -1,6 +1,7 @@
 """Remove credentials from text before it is hashed, because a record cannot be erased."""
 
 import re
+from collections.abc import Iterable
 
 from ledger.records.canonical import digest
 
@@ -36,6 +37,7 @@ _TOKEN_HINTS = (
     "AIza",
     "eyJ",
 )
+_LONG_CHARS = 4096
 _SECRET_WORD = r"(?:password|passwd|secret|token|(?:api|access|private|secret)[_-]?key)"
 _SECRET_NAME = re.compile(rf"(?:^|[_.-]){_SECRET_WORD}$", re.IGNORECASE)
 # Secrets that only their surroundings give away. Group 1 is the part that stays.
@@ -52,7 +54,10 @@ REDACTED = "[redacted]"
 
 
 def holds_token(text: str) -> bool:
-    return any(map(text.__contains__, _TOKEN_HINTS)) and _TOKEN.search(text) is not None
+    hints: Iterable[str] = _TOKEN_HINTS
+    if len(text) > _LONG_CHARS:  # one character is far quicker to look for than several
+        hints = (hint for hint in hints if all(map(text.__contains__, hint)))
+    return any(map(text.__contains__, hints)) and _TOKEN.search(text) is not None
 
 
 def scrub_name(text: str) -> str:

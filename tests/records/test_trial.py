@@ -105,6 +105,9 @@ def _is_valid(row):
 @given(st.lists(rows, min_size=1, max_size=30))
 @example([BASE | {"retry": 1}, BASE | {"retry": True}])
 @example([BASE | {"duration_s": 1}, BASE | {"duration_s": 1.0}, BASE])
+@example([BASE | {"duration_s": each} for each in (0.5, 2.0, 1e-7, 0.0, 1e21)])
+@example([BASE | {"duration_s": each} for each in (0.5, -0.5)])
+@example([BASE | {"case_id": "x" * 900 + f"{n} ghp_" + "A" * 36} for n in range(6)])
 def test_many_at_once_equals_one_by_one(given_rows):
     valid = list(filter(_is_valid, given_rows))
     if len(valid) < len(given_rows):
