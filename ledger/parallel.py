@@ -25,8 +25,6 @@ Result = TypeVar("Result")
 _MOST_WORKERS = 8
 # Below this, starting workers costs more than it saves.
 _LEAST_BYTES = 16 * 2**20
-# Rows come and go by the thousand and form no cycles; looking for them costs 8% of an import.
-_OBJECTS_BETWEEN_COLLECTIONS = 100_000
 _START = "import sys; sys.path[:] = sys.argv[1:]; from ledger.parallel import serve; serve()"
 
 
@@ -66,9 +64,14 @@ def map_in_order(
             yield pending.popleft().result()
 
 
+def collect_garbage_seldom() -> None:
+    """For processes of our own. Rows form no cycles, and looking costs 8% of an import."""
+    gc.set_threshold(100_000)
+
+
 def serve() -> None:
     """A worker's life: answer pickled calls until standard input closes."""
-    gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS)
+    collect_garbage_seldom()
     with suppress(EOFError, BrokenPipeError, KeyboardInterrupt, pickle.UnpicklingError):
         while True:
             function, job = pickle.load(sys.stdin.buffer)

@@ -26,12 +26,13 @@ with ledger.Ledger.open(sys.argv[1]) as book:
         book.append(trial)
     print(time.perf_counter() - began)
 """
-# Each `Ledger` is opened anew and writes one segment, exactly as a separate command does.
+# A segment for each trial, as separate commands leave them. Those would take a quarter of an hour.
 SCATTERER = f"""
-import sys, ledger
+import sys, ledger, ledger.storage.store
+ledger.storage.store._JOIN_WHILE_OPEN = {SEPARATE_APPENDS + 1}
+book = ledger.Ledger.open(sys.argv[1], create=True)
 for n in range({SEPARATE_APPENDS}):
-    with ledger.Ledger.open(sys.argv[1], create=True) as book:
-        book.append(ledger.Trial(case_id=f"case-{{n % 200}}", outcome="passed"))
+    book.append(ledger.Trial(case_id=f"case-{{n % 200}}", outcome="passed"))
 """
 
 
@@ -112,7 +113,9 @@ class Bench:
         timed(sys.executable, "-c", SCATTERER, store)
         shutil.rmtree(store / ".cache", ignore_errors=True)
         cold, warm = (self.ledger("rates", store=store).seconds for _ in range(2))
-        print(f"rates after {SEPARATE_APPENDS:,} separate appends: {cold:.2f} s, then {warm:.2f} s")
+        segments = len(list(store.glob("log/*")))
+        last = self.ledger("append", "--case=c", "--outcome=passed", store=store).seconds
+        print(f"{segments:,} files: rates {cold:.2f} s, then {warm:.2f} s; append {last:.2f} s")
 
 
 def by_own_clock(result: Timed) -> Timed:

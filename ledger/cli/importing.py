@@ -9,6 +9,7 @@ from ledger.cli.output import emit
 from ledger.cli.tables import Column, print_table, print_text, short_id
 from ledger.cli.terminal import note
 from ledger.errors import counted
+from ledger.parallel import collect_garbage_seldom
 from ledger.records.trial import FIELDS, OUTCOMES
 
 if TYPE_CHECKING:
@@ -72,6 +73,7 @@ def import_command(call: Call, paths: tuple[str, ...], **options: Any) -> None:
     Example:
       ledger import build/test-results --here
     """
+    collect_garbage_seldom()
     fields = {name: options.pop(name) for name in options.keys() & FIELDS.keys()}
     done = call.open(create=True).import_files(paths, fields=fields, **options)
     for name in done.passed_over[:_MOST_LISTED]:

@@ -58,6 +58,8 @@ class Draft:
                     self._pieces[-1].write(lines[:fits])
                     lines = lines[fits:]
                 else:
+                    if self._pieces:
+                        self._pieces[-1].pending.flush()  # now, while workers are still busy
                     self._pieces.append(_Piece(self._folder))
 
     def lines(self) -> Iterator[bytes]:

@@ -40,11 +40,14 @@ class PendingFile:
             folder.mkdir(parents=True, exist_ok=True)
             self.file = self.path.open("xb")
 
+    def flush(self) -> None:
+        self.file.flush()
+        os.fsync(self.file.fileno())
+
     def sync(self) -> None:
         """Make the bytes durable. Closes the file, as Windows cannot rename an open one."""
         if not self.file.closed:
-            self.file.flush()
-            os.fsync(self.file.fileno())
+            self.flush()
             self.file.close()
 
     def land(self, target: Path) -> None:
