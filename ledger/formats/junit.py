@@ -54,11 +54,11 @@ def _fill(spool: IO[bytes], batches: Iterator[list[Case]]) -> set[int]:
     seen: set[int] = set()
     repeated: set[int] = set()
     for batch in batches:
-        counts = Counter(map(hash, map(itemgetter(0), batch)))
-        if len(counts) < len(batch):
-            repeated.update(name for name, count in counts.items() if count > 1)
-        repeated.update(seen.intersection(counts))
-        seen.update(counts)
+        hashes = list(map(hash, map(itemgetter(0), batch)))
+        if len(distinct := set(hashes)) < len(batch):
+            repeated.update(name for name, count in Counter(hashes).items() if count > 1)
+        repeated |= seen & distinct
+        seen |= distinct
         data = marshal.dumps(batch, 2)  # later versions spend time on shared references
         spool.write(len(data).to_bytes(8) + data)
     return repeated

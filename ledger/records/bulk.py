@@ -8,7 +8,7 @@ from array import array
 from collections.abc import Iterable, Sequence
 from functools import partial
 from itertools import repeat
-from operator import itemgetter
+from operator import add, itemgetter
 from types import NoneType
 from typing import Any
 from zlib import adler32, crc32
@@ -24,6 +24,7 @@ from ledger.records.trial import (
     MAX_TRIAL_BYTES,
     OUTCOMES,
     clean_fields,
+    key_setting,
     trial_line,
 )
 
@@ -76,14 +77,19 @@ def sound_trials(lines: Sequence[bytes]) -> list[Record] | None:
 
 
 def key_hashes(trials: Sequence[Record]) -> "array[int]":
-    names = set().union(*trials)
+    names, count = set().union(*trials), len(trials)
+    cases = map(str.encode, _column(trials, "case_id"))
     columns = [
         _column(trials, name, FIELDS[name].default)
         if name in names
-        else repeat(FIELDS[name].default, len(trials))
-        for name in KEY
+        else [FIELDS[name].default] * count
+        for name in KEY[1:]
     ]
-    keys = _each_as_json(list(zip(*columns, strict=True)), b"],[")
+    if trials and all(column.count(column[0]) == count for column in columns):
+        setting = key_setting(trials[0])
+        high, low = crc32(setting), adler32(setting)
+        return array("Q", [crc32(case, high) << 32 | adler32(case, low) for case in cases])
+    keys = map(add, _each_as_json(list(zip(*columns, strict=True)), b"],["), cases)
     return array("Q", [crc32(key) << 32 | adler32(key) for key in keys])
 
 

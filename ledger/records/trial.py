@@ -183,8 +183,13 @@ def result_bytes(trial: Record) -> bytes:
 
 def key_hash(trial: Record) -> int:
     """A cheap 64-bit filter: where no hash repeats, comparing keys can be spared."""
-    key = key_bytes(trial)
+    key = key_setting(trial) + trial["case_id"].encode()
     return crc32(key) << 32 | adler32(key)
+
+
+def key_setting(trial: Record) -> bytes:
+    """All of the key but the case. It comes first in the hash, as many trials share it."""
+    return encode_prepared([*map(trial.get, KEY[1:], _KEY_DEFAULTS[1:])])
 
 
 def repeated(hashes: Sequence[int]) -> set[int]:

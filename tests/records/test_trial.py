@@ -126,7 +126,7 @@ def test_many_at_once_equals_one_by_one(given_rows):
 
 
 def test_text_that_looks_like_a_joint_between_trials_stays_whole():
-    trials = [BASE | {"case_id": name} for name in ("a},{b", "c],[d", "e")]
+    trials = [BASE | {"model": name} for name in ("a},{b", "c],[d", "e")]
     assert trial_lines(trials, BASE) == b"".join(map(trial_line, trials))
     assert list(key_hashes(trials)) == list(map(key_hash, trials))
 
