@@ -37,6 +37,7 @@ def run_example(command, folder):
     assert done.returncode == 0, done.stdout + done.stderr
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("page", [name for name, text in PAGES.items() if blocks(text, "sh")])
 def test_shell_examples_run(page, tmp_path):
     run_example([program("bash"), "-exc", "\n".join(blocks(PAGES[page], "sh"))], tmp_path)

@@ -15,6 +15,8 @@ from hypothesis.stateful import RuleBasedStateMachine, initialize, rule
 from ledger import ConflictError, Ledger
 from tests.stores import column, trial, write_lines
 
+pytestmark = pytest.mark.slow
+
 SIDES = st.sampled_from(["left", "right"])
 OUTCOMES = st.sampled_from(["passed", "failed"])
 CHOICES = st.integers(0, 30)

@@ -14,6 +14,8 @@ from tests.commands import git
 from tests.support import program, without_ci
 from tests.test_docs import PAGES, blocks
 
+pytestmark = pytest.mark.slow
+
 GITHUB, GITLAB = map(yaml.safe_load, blocks(PAGES["recipes.md"], "yaml"))
 SUITE = "import os\ndef test_it():\n    assert os.environ['WORKS'] == 'yes'\n"
 

@@ -2,7 +2,7 @@
 """Make `.venv` from the lock file if need be, and do one job in it. Needs only Python 3.11+.
 
 demo   import the example results into a scratch store, and print their rates
-test   run the tests; further arguments go to pytest
+test   run the quick tests, or with --all every one; further arguments go to pytest
 lint   run ruff, mypy and import-linter
 lock   write requirements.lock again from pyproject.toml
 """
@@ -49,7 +49,9 @@ def demo() -> None:
 
 def test(*arguments: str) -> None:
     install("[dev]")
-    run("pytest", "-q", "-n", "logical", "--dist", "worksteal", *arguments)
+    chosen = [] if "--all" in arguments else ["-m", "not slow and not programs"]
+    others = [each for each in arguments if each != "--all"]
+    run("pytest", "-q", "-n", "logical", "--dist", "worksteal", *chosen, *others)
 
 
 def lint() -> None:

@@ -71,7 +71,7 @@ def of_kind(
 ) -> list[Stored]:
     """Records of version 1, oldest first. Retracted ones only if asked for."""
     standing = "true" if retracted else "id NOT IN (SELECT id FROM internal.retracted)"
-    rows = session.tuples(
+    rows = session.remembered(
         f"SELECT id, any_value(record) FROM internal.lines"
         f" WHERE kind IN ({', '.join(map(literal, kinds))}) AND v = 1 AND ({where}) AND {standing}"
         " GROUP BY id ORDER BY min((received_at, line)), id"

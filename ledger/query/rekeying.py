@@ -63,7 +63,7 @@ def with_series_ids(trials: str) -> str:
 
 
 def has_renames(session: "Session") -> bool:
-    return bool(session.tuples("SELECT 1 FROM internal.lines WHERE kind = 'rename' LIMIT 1"))
+    return bool(session.remembered("SELECT 1 FROM internal.lines WHERE kind = 'rename' LIMIT 1"))
 
 
 def present_names(session: "Session") -> dict[str, str]:

@@ -51,6 +51,7 @@ class Session:
         self.snapshot, self.tables = snapshot, tables
         self.heads = snapshot.history.heads if heads is None else heads
         self._is_past, self._unseen = heads is not None, frozenset(unseen)
+        self._answers: dict[str, list[tuple[Any, ...]]] = {}
         self._connection = connect()
         files = tables.parts + ([tables.disputed] if tables.disputed else [])
         if writing_in:
@@ -97,6 +98,12 @@ class Session:
 
     def tuples(self, query: str) -> list[tuple[Any, ...]]:
         return self._execute(query).fetchall()
+
+    def remembered(self, query: str) -> list[tuple[Any, ...]]:
+        """`tuples`, for a small result that is asked for often. A session never changes."""
+        if query not in self._answers:
+            self._answers[query] = self.tuples(query)
+        return self._answers[query]
 
     def rows(self, query: str) -> list[Row]:
         result = self._execute(query)

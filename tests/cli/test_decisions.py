@@ -127,7 +127,7 @@ def test_compare_takes_prompts_by_name(book, cli):
     proposed(book, {"prompt": stock}, **dict.fromkeys("abcdef", "F"))
     proposed(book, {"prompt": tuned}, **dict.fromkeys("abcdef", "P"))
     printed = cli("compare", "stock", "tuned", "--by", "prompt").out
-    assert f"{tuned[:12]} is better than {stock[:12]}: " in printed
+    assert f"tuned ({tuned[:8]}) is better than stock ({stock[:8]}): " in printed
     decision = book.compare(stock[:8], tuned, by="prompt")
     assert decision.id[:12] in printed
     book.add("prompt", text="again", name="tuned")

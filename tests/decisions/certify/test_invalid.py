@@ -7,6 +7,8 @@ import pytest
 from ledger import Ledger
 from tests.decisions.certify.experiments import better, pool, result
 
+pytestmark = pytest.mark.slow
+
 UNGRADABLE = {"outcome": "ungradable"}
 
 

@@ -8,6 +8,8 @@ import pytest
 from tests.decisions.certify.experiments import RULES
 from tests.support import shared
 
+pytestmark = pytest.mark.slow
+
 EXPECTED = json.loads(shared("cert/expected.json").read_text())
 TRIALS = shared("cert/trials.csv")
 CHECKS = EXPECTED["not_published"]

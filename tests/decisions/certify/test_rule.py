@@ -120,6 +120,7 @@ def test_the_commands_and_their_exit_codes(book, cli, tmp_path):
     assert "no registration has the id" in cli("certify", "ffff", code=2).err
 
 
+@pytest.mark.slow
 def test_the_optimiser_in_the_manual(tmp_path, capsys):
     page = (ROOT / "docs/optimisers.md").read_text("utf-8")
     script = tmp_path / "optimiser.py"

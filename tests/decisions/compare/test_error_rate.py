@@ -13,6 +13,8 @@ from ledger.decisions.compare.rule import RULE
 from ledger.query.metrics import Metric
 from ledger.records.times import now
 
+pytestmark = pytest.mark.slow
+
 CASES, EXPERIMENTS = 12, 600
 # 5%, and two standard errors of the simulation.
 ALLOWED = 0.05 + 2 * (0.05 * 0.95 / EXPERIMENTS) ** 0.5

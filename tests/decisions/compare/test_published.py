@@ -7,6 +7,8 @@ import pytest
 from tests.commands import run_in_process
 from tests.support import shared
 
+pytestmark = pytest.mark.slow
+
 EXPECTED = json.loads(shared("cert/expected.json").read_text())
 POSITIVE = ("--where", "labels.label_state=positive")
 FAILING = ("--ungradable", "fail")

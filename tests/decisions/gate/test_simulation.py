@@ -6,6 +6,8 @@ from ledger.decisions.gate.policy import GatePolicy
 from tests.decisions.gate.histories import verdicts
 from tools.simulate_gate import Scenario, histories, runs_to_quarantine, simulate, trials
 
+pytestmark = pytest.mark.slow
+
 CASES = 200
 
 
