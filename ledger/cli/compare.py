@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from ledger.cli.decision import dry_run_option, emit_decision
-from ledger.cli.options import Call, command, filters, ungradable_option
+from ledger.cli.options import Call, case_option, command, filters, ungradable_option
 from ledger.cli.tables import Column, print_table, print_text, short_id
 from ledger.errors import counted
 
@@ -49,7 +49,7 @@ _LEFT_OUT = {
 )
 @click.option("--also", metavar="METRIC", multiple=True, help="Show this metric beside it.")
 @click.option("--cluster", metavar="FIELD", help="Cases that share this field count as one.")
-@click.option("--case", metavar="GLOB", help="Only cases that match; * and ? are special.")
+@case_option
 @filters
 @ungradable_option
 @click.option("--alpha", type=float, help="The chance of a false better or worse.  [default: 0.05]")

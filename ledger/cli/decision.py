@@ -12,6 +12,7 @@ from ledger.cli.output import emit, plain_text
 from ledger.cli.tables import print_text, short_id, short_time
 from ledger.cli.terminal import end_progress
 from ledger.errors import counted
+from ledger.records.decision import YES, present
 
 if TYPE_CHECKING:
     from ledger.api import Ledger
@@ -19,7 +20,7 @@ if TYPE_CHECKING:
     from ledger.decisions.rule import Finding
 
 EXIT_CODES = {
-    **dict.fromkeys(("pass", "better", "no_difference", "selected", "promote", "fulfilled"), 0),
+    **dict.fromkeys(YES, 0),
     **dict.fromkeys(("fail", "worse", "none", "reject", "invalid", "not_fulfilled"), 1),
     "insufficient": 3,
 }
@@ -87,7 +88,7 @@ def print_verdict(decision: "Decision") -> None:
 def print_figures(figures: Mapping[str, Any]) -> None:
     if figures:
         click.echo()
-    for name, value in _known(figures):
+    for name, value in present(figures):
         rows = value if isinstance(value, list) and value and isinstance(value[0], dict) else []
         print_text(f"{name}: {'' if rows else _spelt(value)}")
         for row in rows:
@@ -134,13 +135,9 @@ def print_provenance(decision: "Decision") -> None:
         print_text(f"A dry run: this decision {rests}, and was not stored.")
 
 
-def _known(figures: Mapping[str, Any]) -> list[tuple[str, Any]]:
-    return [(name, value) for name, value in figures.items() if value not in (None, "", [], {})]
-
-
 def _spelt(value: object) -> str:
     if isinstance(value, dict):
-        return ", ".join(f"{name} {_spelt(item)}" for name, item in _known(value))
+        return ", ".join(f"{name} {_spelt(item)}" for name, item in present(value))
     if isinstance(value, list):
         return " ".join(map(_spelt, value))
     return f"{value:.4g}" if isinstance(value, float) else short_id(plain_text(value))

@@ -63,8 +63,7 @@ def exec_command(
     Example:
       ledger exec --case smoke --repeat 10 --timeout 60 -- ./smoke-test --quick
     """
-    errors = Echo(sys.stderr)
-    output = Echo(sys.stdout) if call.output == "table" else errors
+    output, errors = echoes(call)
     rows = call.open(create=True).exec(
         words,
         case=case,
@@ -80,7 +79,13 @@ def exec_command(
     return 0 if all(row["outcome"] == "passed" for row in rows) else 1
 
 
-class Echo:
+def echoes(call: Call) -> tuple["_Echo", "_Echo"]:
+    """For a command's output and its errors. Beside JSON or CSV, both go to standard error."""
+    errors = _Echo(sys.stderr)
+    return _Echo(sys.stdout) if call.output == "table" else errors, errors
+
+
+class _Echo:
     """Passes a command's output on, byte for byte."""
 
     def __init__(self, stream: TextIO) -> None:

@@ -28,7 +28,11 @@ class Call(NamedTuple):
 
 
 def command(
-    name: str, group: click.Group | None = None, **settings: Any
+    name: str,
+    group: click.Group | None = None,
+    *,
+    more_formats: Iterable[str] = (),
+    **settings: Any,
 ) -> Callable[[Function], click.Command]:
     """A command with `--store` and `--format`. A number that it returns is its exit code."""
 
@@ -47,7 +51,7 @@ def command(
             ),
             click.Option(
                 ["--format", "output"],
-                type=click.Choice(["table", "json", "csv"]),
+                type=click.Choice(["table", "json", "csv", *more_formats]),
                 default="table",
                 help="How to print the result.",
             ),

@@ -27,14 +27,19 @@ def emit(
     value: Any,
     table: Callable[[], None],
     rows: Iterable[Mapping[str, Any]] | None = None,
+    names: Sequence[str] = (),
 ) -> None:
-    """Print a result in the chosen format. CSV shows `rows`, by default the value itself."""
+    """Print a result in the chosen format.
+
+    CSV shows `rows`, by default the value itself, under `names`, by default the first row's keys.
+    """
     end_progress()
     value = attrs.asdict(value) if attrs.has(type(value)) else value
     if output == "table":
         table()
     elif output == "csv":
-        print_csv(rows if rows is not None else [value] if isinstance(value, Mapping) else value)
+        own_rows = [value] if isinstance(value, Mapping) else value
+        print_csv(own_rows if rows is None else rows, names)
     elif isinstance(value, Mapping):
         _write(to_json(value) + b"\n")
     else:

@@ -9,7 +9,7 @@ import click
 
 from ledger.api.pins import Checking
 from ledger.cli.options import Call, command, stacked
-from ledger.cli.output import emit, print_csv
+from ledger.cli.output import emit
 from ledger.cli.tables import Column, print_table, print_text
 from ledger.cli.terminal import printable
 from ledger.review.pins.pin import CheckedPin, tally
@@ -101,10 +101,8 @@ def pins_command(
     pins = open_if_any(call).pins([path for path in paths if path != "-"], text=text, **options)
     failing = [pin for pin in pins if pin.fails(strict=strict)]
     listed = [attrs.asdict(pin) for pin in (failing if quiet else pins)]
-    if call.output == "csv":
-        print_csv(listed, list(attrs.fields_dict(CheckedPin)))
-    else:
-        emit(call.output, listed, lambda: _print_pins(listed, pins))
+    names = list(attrs.fields_dict(CheckedPin))
+    emit(call.output, listed, lambda: _print_pins(listed, pins), names=names)
     return 1 if failing else 0
 
 

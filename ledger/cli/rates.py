@@ -64,8 +64,11 @@ def rates_command(call: Call, limit: int | None, parquet: str | None, **options:
     """
     if parquet:
         rows = _rates_of_export(parquet, **options)
-    elif not (rows := (book := call.open()).rates(**options)):
-        note(nothing_found(book, options["case"]))
+    else:
+        book = call.open()
+        rows = book.rates(**options)
+        if not rows:
+            note(nothing_found(book, options["case"]))
     if limit is None and call.output == "table":
         limit = _TABLE_ROWS
     listed = rows[: limit or None]

@@ -1,14 +1,13 @@
 """`review`."""
 
-import sys
 from typing import IO, Any
 
 import attrs
 import click
 
-from ledger.cli.execute import Echo
+from ledger.cli.execute import echoes
 from ledger.cli.options import Call, command
-from ledger.cli.output import emit, print_csv
+from ledger.cli.output import emit
 from ledger.cli.pins import checking_options, open_if_any
 from ledger.cli.tables import print_text, short_id
 from ledger.cli.terminal import end_progress, printable
@@ -20,7 +19,7 @@ _RENDERERS = {"markdown": rendering.as_markdown, "github": rendering.as_annotati
 _OF_RUNS = ("tool", "tool_version", "exit_status", "outputs", "covers", "keep")
 
 
-@command("review", context_settings={"allow_interspersed_args": False})
+@command("review", more_formats=_RENDERERS, context_settings={"allow_interspersed_args": False})
 @click.argument("words", metavar="[-- COMMAND...]", nargs=-1, type=click.UNPROCESSED)
 @click.option("--base", metavar="REF", help="What the pull request would be merged into.")
 @click.option(
@@ -70,24 +69,17 @@ def review_command(
     end_progress()
     if call.output in _RENDERERS:
         click.echo(_RENDERERS[call.output](found))
-    elif call.output == "csv":
-        rows = [{"check": c.name, **attrs.asdict(each)} for c in found.checks for each in c.remarks]
-        print_csv(rows, ["check", *attrs.fields_dict(Remark)])
     else:
-        emit(call.output, found, lambda: _print_review(found))
+        rows = [{"check": c.name, **attrs.asdict(each)} for c in found.checks for each in c.remarks]
+        names = ["check", *attrs.fields_dict(Remark)]
+        emit(call.output, found, lambda: _print_review(found), rows, names)
     return 0 if found.ok else 1
-
-
-for _param in review_command.params:
-    if _param.name == "output":
-        _param.type = click.Choice(["table", "json", "csv", *_RENDERERS])
 
 
 def _record_run(call: Call, words: tuple[str, ...], **options: Any) -> int:
     if call.output in _RENDERERS:
         raise click.UsageError(f"--format {call.output} is not for a run")
-    errors = Echo(sys.stderr)
-    output = Echo(sys.stdout) if call.output == "table" else errors
+    output, errors = echoes(call)
     run = call.open(create=True).record_run(words, on_stdout=output, on_stderr=errors, **options)
     output.end_line()
     emit(call.output, run, lambda: _print_run(run))

@@ -15,11 +15,16 @@ RULES = {
 }
 
 
-def find_rule(name: str, version: int) -> Rule[Any, Any]:
+def newest_rule(name: str) -> Rule[Any, Any]:
     if name not in RULES:
         raise NotFoundError(f"this release has no rule {shown(name)}")
     module, _, attribute = RULES[name].partition(":")
     newest: Rule[Any, Any] = getattr(import_module(module), attribute)
+    return newest
+
+
+def find_rule(name: str, version: int) -> Rule[Any, Any]:
+    newest = newest_rule(name)
     for rule in (newest, *newest.earlier):
         if rule.version == version:
             return rule

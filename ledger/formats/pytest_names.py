@@ -21,3 +21,8 @@ def junit_case_id(nodeid: str) -> str:
         names[-1] += bracket + parameters
     name = _NOT_IN_XML.sub(lambda match: f"#x{ord(match[0]):02X}", names.pop())
     return case_name(".".join(names), name)
+
+
+def case_id_of(typed: str) -> str:
+    """What a person typed for a case, which may be pytest's node id."""
+    return junit_case_id(typed) if ".py::" in typed else typed

@@ -50,11 +50,14 @@ class Repo:
     def is_shallow(self) -> bool:
         return self.run("rev-parse", "--is-shallow-repository").strip() == "true"
 
+    def shallow_hint(self) -> str:
+        """The end of a message about history that is not there."""
+        return "; it is a shallow clone, so try `git fetch --unshallow`" * self.is_shallow()
+
     def commit(self, ref: str) -> str:
         if found := self.commits([ref]).get(ref):
             return found
-        hint = "; it is a shallow clone, so try `git fetch --unshallow`" * self.is_shallow()
-        raise InputError(f"{self.root}: no commit is called {shown(ref)}{hint}")
+        raise InputError(f"{self.root}: no commit is called {shown(ref)}{self.shallow_hint()}")
 
     def commits(self, refs: Iterable[str]) -> dict[str, str]:
         """The whole id of each ref that names a commit in this clone."""

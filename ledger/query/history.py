@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Any
 import attrs
 
 from ledger.errors import InputError, NotFoundError, shown, suggestion
-from ledger.formats.pytest_names import junit_case_id
+from ledger.formats.pytest_names import case_id_of
 from ledger.query.columns import listed
 from ledger.query.engine import literal, statement
 from ledger.query.rates import rates
@@ -53,7 +53,7 @@ def find_case(session: "Session", case: str) -> str:
     """
     name = clean_name(case) or ""
     renamed, trials = present_names(session), Selection().sql(session)
-    as_test = junit_case_id(name) if ".py::" in name else name
+    as_test = case_id_of(name)
     name, as_test = renamed.get(name, name), renamed.get(as_test, as_test)
     tests = (
         *(f"case_id = {literal(each)}" for each in dict.fromkeys((name, as_test))),

@@ -1,9 +1,12 @@
 """The shape of a decision record. `docs/decisions.md` explains each member."""
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from typing import Any
 
 from ledger.records.canonical import Record
+
+YES = frozenset({"pass", "better", "no_difference", "selected", "promote", "fulfilled"})
+"""The verdicts with which a rule says yes."""
 
 # A list holds the shape of its items. A name that ends in `?` may be absent.
 _SHAPE: dict[str, Any] = {
@@ -57,3 +60,8 @@ def _misfit(value: object, shape: Any, place: str) -> str | None:
     else:
         return place
     return next(filter(None, (_misfit(*part) for part in parts)), None)
+
+
+def present(figures: Mapping[str, Any]) -> Iterator[tuple[str, Any]]:
+    """The figures that are worth showing."""
+    return ((name, value) for name, value in figures.items() if value not in (None, "", [], {}))

@@ -1,11 +1,12 @@
 """A decision of any rule, made ready to show in a page or a comment."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping
 from typing import Any, NamedTuple
 
 from ledger.decisions.compare.wording import figure
 from ledger.decisions.decision import Decision
 from ledger.records.canonical import Record
+from ledger.records.decision import present
 
 _TONES = {
     "good": "pass better no_difference selected promote fulfilled healthy release improved met",
@@ -38,7 +39,7 @@ def words(name: str) -> str:
 def spelt(value: object) -> str:
     """Any figure, on one line."""
     if isinstance(value, Mapping):
-        return ", ".join(f"{words(name)} {spelt(item)}" for name, item in _present(value))
+        return ", ".join(f"{words(name)} {spelt(item)}" for name, item in present(value))
     if isinstance(value, list):
         return ", ".join(map(spelt, value))
     if isinstance(value, bool):
@@ -49,7 +50,7 @@ def spelt(value: object) -> str:
 
 
 def single_figures(figures: Mapping[str, Any]) -> dict[str, str]:
-    return {words(name): spelt(value) for name, value in _present(figures) if not _rows(value)}
+    return {words(name): spelt(value) for name, value in present(figures) if not _rows(value)}
 
 
 def tabular_figures(figures: Mapping[str, Any]) -> dict[str, list[list[str]]]:
@@ -57,7 +58,7 @@ def tabular_figures(figures: Mapping[str, Any]) -> dict[str, list[list[str]]]:
     tables = {}
     for name, value in figures.items():
         if rows := _rows(value):
-            titles = list(dict.fromkeys(key for row in rows for key, _ in _present(row)))
+            titles = list(dict.fromkeys(key for row in rows for key, _ in present(row)))
             titles.sort(key=lambda key: not any(isinstance(row.get(key), str) for row in rows))
             cells = [[spelt(row.get(key)) for key in titles] for row in rows]
             tables[words(name)] = [list(map(words, titles)), *cells]
@@ -84,10 +85,6 @@ def gist(record: Record) -> str:
     said = ", ".join(map(str, record.get("violations", ())))
     text = record.get("message") or record.get("reason") or record.get("summary") or ""
     return ": ".join(filter(None, [said, str(text).partition("\n")[0]]))
-
-
-def _present(figures: Mapping[str, Any]) -> Iterator[tuple[str, Any]]:
-    return ((name, value) for name, value in figures.items() if value not in (None, "", [], {}))
 
 
 def _rows(value: object) -> list[Mapping[str, Any]]:

@@ -11,7 +11,7 @@ from ledger.decisions.gate.facts import Carried, Case, HandEntry
 from ledger.decisions.gate.policy import EXPIRE_DAYS, Days
 from ledger.decisions.policy import check_value
 from ledger.errors import InputError, NotFoundError, shown, suggestion, warn
-from ledger.formats.pytest_names import junit_case_id
+from ledger.formats.pytest_names import case_id_of
 from ledger.query import lookup
 from ledger.query.engine import literal
 from ledger.query.reader import Reader
@@ -38,8 +38,9 @@ def add(
     cause: str | None,
 ) -> str:
     at, length = now(), check_value("days", EXPIRE_DAYS if days is None else days, Days)
+    session = reader.session()
     record = _record(
-        _case_id(reader.session(), case),
+        _case_id(session, case),
         reason,
         at,
         owner=_required(clean_name(owner), "an owner"),
@@ -47,7 +48,7 @@ def add(
         tracking=clean_name(tracking or ""),
         cause=clean_name(cause or ""),
     )
-    session, case_id = reader.session(), record["case_id"]
+    case_id = record["case_id"]
     if not _has_trials(session, case_id):
         known = session.column("SELECT DISTINCT case_id FROM internal.evidence ORDER BY 1")
         warn(f"no trial has the case_id {shown(case_id, 200)} yet{suggestion(case_id, known)}")
@@ -144,7 +145,8 @@ def _newest_decisions(session: "Session", name: str | None = None) -> list[looku
 
 def _case_id(session: "Session", case: str) -> str:
     """pytest's node id stands for its test, unless trials are stored under that very text."""
-    return junit_case_id(case) if ".py::" in case and not _has_trials(session, case) else case
+    as_test = case_id_of(case)
+    return case if as_test == case or _has_trials(session, case) else as_test
 
 
 def _has_trials(session: "Session", case_id: str) -> bool:

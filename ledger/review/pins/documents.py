@@ -14,12 +14,11 @@ from ledger.formats.source import Source
 from ledger.review.pins.checksums import is_checksum_list, line_pins
 from ledger.review.pins.digests import may_hold_digest
 from ledger.review.pins.pin import Pin
-from ledger.review.pins.structured import json_pins, yaml_pins
+from ledger.review.pins.structured import READERS, json_pins
 from ledger.review.pins.trees import MalformedError
 
 MOST_BYTES = 32 * 2**20
 
-_STRUCTURED = {".json": json_pins, ".jsonl": json_pins, ".yaml": yaml_pins, ".yml": yaml_pins}
 _MARKDOWN = (".md", ".markdown", ".mdx", "")
 _CHECKSUMS = r"(?:sha\d+|b3|blake3)(?:sums?)?|checksums?|sums"
 _SIDECAR = re.compile(rf"(.+)\.(?:{_CHECKSUMS})", re.IGNORECASE).fullmatch
@@ -56,9 +55,9 @@ def read_pins(document: Document) -> list[Pin]:
 def _pins(name: str, text: str) -> Iterable[Pin]:
     path = PurePosixPath(name)
     suffix = path.suffix.lower()
-    if suffix in _STRUCTURED:
+    if read := READERS.get(suffix.removeprefix(".")):
         try:
-            return _STRUCTURED[suffix](text)
+            return read(text)
         except MalformedError as error:
             pins = [attrs.evolve(pin, bound=False) for pin in line_pins(text, 1)]
             if any(pin.about != "nothing" for pin in pins):

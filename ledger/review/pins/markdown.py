@@ -16,10 +16,9 @@ from ledger.review.pins.checksums import line_pins
 from ledger.review.pins.digests import find_digests, may_hold_digest
 from ledger.review.pins.pin import Pin
 from ledger.review.pins.prose import DERIVED, looks_like_file, prose_pins
-from ledger.review.pins.structured import json_pins, yaml_pins
+from ledger.review.pins.structured import READERS
 from ledger.review.pins.trees import MalformedError
 
-_READERS = {"json": json_pins, "jsonl": json_pins, "yaml": yaml_pins, "yml": yaml_pins}
 _TAG = re.compile(r"</?(?:code|tt|samp)>", re.IGNORECASE)
 _ONE_NAME = re.compile(r"`([^`]+)`:?|([^`\s]+?):?").fullmatch
 
@@ -95,9 +94,9 @@ def _on_their_lines(pins: Iterator[Pin], source: str, line: int) -> Iterator[Pin
 
 
 def _block_pins(text: str, line: int, language: str) -> list[Pin]:
-    if language in _READERS:
+    if language in READERS:
         with suppress(MalformedError):
-            return _READERS[language](text, line)
+            return READERS[language](text, line)
     pins = line_pins(text, line)
     # Both sides of a diff cannot hold.
     return [attrs.evolve(pin, bound=False) if language == "diff" else pin for pin in pins]

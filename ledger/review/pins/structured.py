@@ -30,6 +30,10 @@ def yaml_pins(text: str, line: int = 1) -> list[Pin]:
     return [pin for _, found in _walk(yaml_tree(text, line), "", "", {}) for pin in found]
 
 
+READERS = {"json": json_pins, "jsonl": json_pins, "yaml": yaml_pins, "yml": yaml_pins}
+"""By a file's ending, or a code block's language."""
+
+
 def _walk(
     node: Node, key: str, outer: str, beside: dict[str, str]
 ) -> Iterator[tuple[Text, list[Pin]]]:

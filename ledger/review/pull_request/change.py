@@ -22,9 +22,7 @@ class Change:
         try:
             return self.repo.run("merge-base", self.base, "HEAD").strip()
         except InputError:
-            hint = (
-                "; it is a shallow clone, so try `git fetch --unshallow`" * self.repo.is_shallow()
-            )
+            hint = self.repo.shallow_hint()
             raise InputError(f"HEAD shares no commit with {shown(self.ref)}{hint}") from None
 
     @cached_property

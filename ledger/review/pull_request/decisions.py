@@ -11,6 +11,7 @@ from ledger.errors import LedgerError, counted
 from ledger.query import lookup
 from ledger.query.engine import literal_rows
 from ledger.records.canonical import Record
+from ledger.records.decision import YES
 from ledger.records.times import parse_time
 from ledger.review.problems import Verification
 from ledger.review.pull_request.documents import remark_at
@@ -20,8 +21,6 @@ from ledger.review.pull_request.result import Check, Level, Remark
 
 if TYPE_CHECKING:
     from ledger.query.session import Session
-
-_YES = frozenset({"pass", "better", "no_difference", "selected", "promote", "fulfilled"})
 
 
 def check_decisions(
@@ -58,7 +57,7 @@ def check_decisions(
 def _standing(decision: Record, stale: list[str], is_cited: bool) -> tuple[Level, str]:
     if stale:
         return "error" if is_cited else "notice", f"is stale: {'; '.join(stale)}"
-    is_refusal = is_cited and decision["verdict"] not in _YES
+    is_refusal = is_cited and decision["verdict"] not in YES
     return (
         "warning" if is_refusal else "notice",
         f"says {decision['verdict']}: {decision['summary']}",
@@ -72,9 +71,9 @@ def _under_base_policy(
     if not governing:
         return
     verdicts = [(_verdict(session, decision, each), each) for each in reversed(governing)]
-    verdict, policy = min(verdicts, key=lambda each: each[0] not in _YES)
+    verdict, policy = min(verdicts, key=lambda each: each[0] not in YES)
     used = from_record(*lookup.find(session, decision["policy"]))
-    is_loosened = decision["verdict"] in _YES and verdict not in _YES
+    is_loosened = decision["verdict"] in YES and verdict not in YES
     yield (
         "error" if is_loosened else "warning",
         f"was not made under the base's {policy.name}, which says {verdict}. It changes "

@@ -2,13 +2,12 @@
 
 from collections.abc import Iterator, Mapping
 from pathlib import Path
-from pkgutil import resolve_name
 from tempfile import TemporaryDirectory
 from typing import Any, NamedTuple
 
 from ledger.decisions.derive import as_stored
 from ledger.decisions.policy import make_policy, policy_record, read_toml
-from ledger.decisions.registry import RULES
+from ledger.decisions.registry import RULES, newest_rule
 from ledger.errors import LedgerError, counted, shown
 from ledger.records.canonical import Record, record_id
 from ledger.review.pins.places import Place
@@ -100,7 +99,7 @@ def _in_file(path: str, content: bytes | None) -> Policy | None:
             name = settings.pop("rule", "gate" if settings else None)
             if not isinstance(name, str) or name not in RULES:
                 return None
-            rule = resolve_name(RULES[name])
+            rule = newest_rule(name)
             record = as_stored(policy_record(rule, make_policy(rule.policy, settings)))
         except LedgerError:
             return None
