@@ -16,12 +16,12 @@ from typing import Any, NamedTuple
 import attrs
 
 from ledger import Ledger
-from ledger.decisions.gate.facts import Series
-from ledger.decisions.gate.gather import gather
-from ledger.decisions.gate.health import assess
-from ledger.decisions.gate.policy import GatePolicy
 from ledger.query.reader import Reader
 from ledger.records.times import now
+from ledger.rules.gate.v1.facts import Series
+from ledger.rules.gate.v1.gather import gather
+from ledger.rules.gate.v1.health import assess
+from ledger.rules.gate.v1.policy import GatePolicy
 from ledger.storage.store import Store
 
 SEED = 20260301

@@ -19,8 +19,8 @@ import traceback
 from collections import Counter
 from pathlib import Path
 
-import ledger.review.segments
 import ledger.sharing.exchange
+import ledger.verify.segments
 from ledger import Ledger, Trial
 from ledger.sharing.folder import Folder
 from ledger.sharing.remotes import sources_at
@@ -71,7 +71,7 @@ def push(folder: Path, store: str, remote: str) -> None:
 def pull(folder: Path, store: str, remote: str) -> None:
     """Without the query for conflicts that ends a pull, in which most kills would else fall."""
     (source,) = sources_at(remote, folder, trusted=True)
-    transfer(source, Folder(Store(folder / store)), ledger.review.segments.check_segment)
+    transfer(source, Folder(Store(folder / store)), ledger.verify.segments.check_segment)
 
 
 ROLES = (write, write, pack, push, push, pull)

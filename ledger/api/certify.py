@@ -6,10 +6,10 @@ from typing import TYPE_CHECKING, Any
 from ledger.api.base import Base, PathLike
 
 if TYPE_CHECKING:
-    from ledger.decisions.certify.budget import Budget
-    from ledger.decisions.certify.plan import Evaluation
-    from ledger.decisions.certify.register import Plan
     from ledger.decisions.decision import Decision
+    from ledger.experiments.budget import Budget
+    from ledger.experiments.evaluations import Evaluation
+    from ledger.rules.certify.register import Plan
 
 
 class Certifying(Base):
@@ -29,7 +29,7 @@ class Certifying(Base):
         dry_run: bool = False,
     ) -> list[dict[str, Any]]:
         """Cut a pool, which is a table's path or its rows, into parts of these names and sizes."""
-        from ledger.decisions.splits.cut import Cut, cut_pool
+        from ledger.experiments.splits.cut import Cut, cut_pool
 
         cut = Cut(
             parts=parts,
@@ -46,7 +46,7 @@ class Certifying(Base):
 
     def splits(self, *, lineage: str | None = None) -> list[dict[str, Any]]:
         """Each split's state for each lineage, and the fresh cases that remain."""
-        from ledger.decisions.certify.states import list_splits
+        from ledger.experiments.split_states import list_splits
 
         return list_splits(self._reader.session(), lineage)
 
@@ -54,19 +54,19 @@ class Certifying(Base):
         """The `case_id`, `content`, `fixture` and `labels` of each case of a split."""
         import attrs
 
-        from ledger.decisions.splits.split import find_split
+        from ledger.experiments.splits.split import find_split
 
         return [attrs.asdict(case) for case in find_split(self._reader.session(), split).cases]
 
     def calibrate_split(self, split: str, baseline: str, *, by: str = "model") -> dict[str, Any]:
         """Record a constant rule's stored trials as the calibration of a split that is open."""
-        from ledger.decisions.splits.sealing import calibrate
+        from ledger.experiments.splits.sealing import calibrate
 
         return calibrate(self._reader, split, baseline, by)
 
     def seal_split(self, split: str) -> str:
         """Hold a split back from tuning, for good. Returns the id of the seal."""
-        from ledger.decisions.splits.sealing import seal
+        from ledger.experiments.splits.sealing import seal
 
         return seal(self._reader, split)
 
@@ -77,27 +77,27 @@ class Certifying(Base):
 
         Raises `InputError` if `certify` could only answer `invalid`, unless `force`.
         """
-        from ledger.decisions.certify.register import register
+        from ledger.rules.certify.register import register
 
         return register(self._reader, protocol, plan=plan, force=force)
 
     def evaluations(self, registration: str) -> list["Evaluation"]:
         """The planned evaluations that have no trial yet."""
-        from ledger.decisions.certify.plan import evaluations
+        from ledger.experiments.evaluations import evaluations
 
         return evaluations(self._reader.session(), registration)
 
     def budget(self, registration: str, arm: str | None = None) -> "Budget":
         """What is used and left of its budgets. True while another evaluation (of `arm`) fits."""
-        from ledger.decisions.certify.plan import budget
+        from ledger.experiments.evaluations import budget
 
         return budget(self._reader.session(), registration, arm)
 
     def certify(self, registration: str, *, dry_run: bool = False) -> "Decision":
         """Apply a registration's rules to the trials that cite it."""
-        from ledger.decisions.certify.registration import find_registration
-        from ledger.decisions.certify.rule import RULE
         from ledger.decisions.decide import decide
+        from ledger.experiments.registration import find_registration
+        from ledger.rules.certify.v1.rule import RULE
 
         question = {"registration": find_registration(self._reader.session(), registration).id}
         return decide(self._reader, RULE, RULE.policy(), question, dry_run=dry_run)

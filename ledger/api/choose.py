@@ -32,9 +32,9 @@ class Choosing(Base):
         dry_run: bool = False,
     ) -> "Decision":
         """Is the challenger better, paired by case? Both are values of the field `by`."""
-        from ledger.decisions.compare.rule import RULE, ask
         from ledger.decisions.decide import decide
-        from ledger.decisions.policy import read_policy
+        from ledger.decisions.rule import read_policy
+        from ledger.rules.compare.v1.rule import RULE, ask
 
         policy = read_policy(
             RULE,
@@ -64,8 +64,8 @@ class Choosing(Base):
     ) -> "Decision":
         """Pick a candidate or a cascade by a policy: a TOML file, or the same settings."""
         from ledger.decisions.decide import decide
-        from ledger.decisions.policy import read_policy
-        from ledger.decisions.select.rule import RULE
+        from ledger.decisions.rule import read_policy
+        from ledger.rules.select.v1.rule import RULE
 
         settings = read_policy(RULE, policy, ungradable=ungradable)
         return decide(self._reader, RULE, settings, dry_run=dry_run)

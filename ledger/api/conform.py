@@ -33,9 +33,9 @@ class Conforming(Base):
         Stores a trial for each scenario, and the decision. `fields` are set on every trial:
         `{"cli_version": "2.1"}`. A scenario left out of `scenarios` is not fulfilled.
         """
-        from ledger.decisions.conform.rule import RULE
-        from ledger.decisions.policy import read_policy
-        from ledger.runner.conform.session import Conformance, conform, find_harness
+        from ledger.agents.conform.session import Conformance, conform, find_harness
+        from ledger.decisions.rule import read_policy
+        from ledger.rules.conform.v1.rule import RULE
 
         lists = {"command": command, "scenarios": scenarios, "readable": readable}
         for name, given in lists.items():

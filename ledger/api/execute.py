@@ -26,7 +26,7 @@ class Executing(Base):
         `fields` are set on every trial: `{"model": "small"}`. The command's output goes to
         `on_stdout` and `on_stderr` as it comes, and otherwise nowhere.
         """
-        from ledger.runner.execute import Execution, execute
+        from ledger.ingest.execute import Execution, execute
 
         if isinstance(command, str):
             raise InputError(f"command: expected a list of words, got the text {shown(command)}")

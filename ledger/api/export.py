@@ -34,8 +34,8 @@ class Exporting(Base):
 
     def export_decision(self, id: str, output: PathLike) -> dict[str, Any]:
         """Write a decision and its evidence as one file, which `verify_bundle` replays."""
-        from ledger.review.bundle import UNPROVEN, bundle_lines
         from ledger.storage.output import replacing
+        from ledger.verify.bundle import UNPROVEN, bundle_lines
 
         lines = bundle_lines(self._reader.session(), id)
         with replacing(Path(output)) as pending, pending.open("wb") as file:

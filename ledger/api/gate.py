@@ -25,9 +25,9 @@ class Gating(Base):
         and then wins: `gate(branches=["trunk"])`.
         """
         from ledger.decisions.decide import decide
-        from ledger.decisions.gate.rule import RULE
-        from ledger.decisions.gate.runs import ask
-        from ledger.decisions.policy import read_policy
+        from ledger.decisions.rule import read_policy
+        from ledger.rules.gate.v1.rule import RULE
+        from ledger.rules.gate.v1.runs import ask
 
         rules = read_policy(RULE, policy, **settings)
         question = ask(self._reader.session(), rules, run, now())
@@ -35,7 +35,7 @@ class Gating(Base):
 
     def quarantined(self) -> list[dict[str, Any]]:
         """The standing list: `case_id`, `reason`, `owner`, `tracking`, `since`, `until`, `id`."""
-        from ledger.decisions.gate import entries
+        from ledger.rules.gate.v1 import entries
 
         return [] if self._reader.is_empty() else entries.standing(self._reader.session())
 
@@ -50,7 +50,7 @@ class Gating(Base):
         cause: str | None = None,
     ) -> str:
         """Keep a case's failures from blocking, by default for 56 days. Returns the entry's id."""
-        from ledger.decisions.gate import entries
+        from ledger.rules.gate.v1 import entries
 
         return entries.add(
             self._reader,
@@ -64,7 +64,7 @@ class Gating(Base):
 
     def release(self, case: str, *, reason: str) -> str:
         """Take a case out of quarantine. Its failures so far cannot put it back."""
-        from ledger.decisions.gate import entries
+        from ledger.rules.gate.v1 import entries
 
         return entries.release(self._reader, case, reason=reason)
 

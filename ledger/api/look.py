@@ -30,7 +30,9 @@ class Looking(Base):
 
     def sql(self, query: str) -> "DuckDBPyRelation":
         """Run one SELECT over the views, on the store as it is now."""
-        return self._reader.session().select(query)
+        from ledger.query.views import select
+
+        return select(self._reader.session(), query)
 
     def rates(
         self,

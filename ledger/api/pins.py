@@ -9,10 +9,10 @@ from ledger.api.base import Base, PathLike
 from ledger.errors import InputError, StoreError, shown
 
 if TYPE_CHECKING:
+    from ledger.pins.pin import CheckedPin
+    from ledger.pins.review_runs import Run
+    from ledger.pull_request.result import Review
     from ledger.query.reader import Reader
-    from ledger.review.pins.pin import CheckedPin
-    from ledger.review.pull_request.result import Review
-    from ledger.review.runs import Run
 
 Paths = PathLike | Iterable[PathLike]
 
@@ -35,9 +35,9 @@ class Checking:
         They are held to the work tree or the commit `ref`, the store, and the folders in `roots`.
         One that names no file is looked for in the last `depth` commits too, or with 0 in all.
         """
-        from ledger.review.pins.check import Checker
-        from ledger.review.pins.given import given_documents, starting_folder
-        from ledger.review.pins.scope import open_scope
+        from ledger.pins.check import Checker
+        from ledger.pins.given import given_documents, starting_folder
+        from ledger.pins.scope import open_scope
 
         if type(depth) is not int or depth < 0:
             raise InputError(f"depth: expected a whole number, got {shown(depth)}")
@@ -56,9 +56,9 @@ class Checking:
         ref: str | None = None,
     ) -> list[dict[str, str]]:
         """Each file's `path` and digest. As JSON, the rows are a document that `pins` reads."""
-        from ledger.review.pins.given import starting_folder
-        from ledger.review.pins.scope import open_scope
-        from ledger.review.pins.write import make_pins
+        from ledger.pins.given import starting_folder
+        from ledger.pins.scope import open_scope
+        from ledger.pins.write import make_pins
 
         given = _paths(paths)
         with open_scope(starting_folder(given, None if repo is None else Path(repo)), ref) as scope:
@@ -67,7 +67,7 @@ class Checking:
     @staticmethod
     def spell_pins(rows: list[dict[str, str]], form: str = "checksums") -> str:
         """Those rows as `checksums`, `bsd`, `markdown`, `sri` or `yaml`."""
-        from ledger.review.pins.write import spell_pins
+        from ledger.pins.write import spell_pins
 
         return spell_pins(rows, form)
 
@@ -83,8 +83,8 @@ class Checking:
         record: bool = False,
     ) -> "Review":
         """Check the work tree as a pull request into `base`, whose description is `text`."""
-        from ledger.review.pull_request.change import Change, checkout_at
-        from ledger.review.pull_request.review import recorded, review
+        from ledger.pull_request.change import Change, checkout_at
+        from ledger.pull_request.review import recorded, review
 
         reader, change = self._reader_if_any(), Change(checkout_at(Path(repo or ".")), base)
         if record and reader is None:
@@ -118,10 +118,10 @@ class Pinning(Checking, Base):
 
         It is `current` while the tracked files that fit `covers`, by default all, are unchanged.
         """
-        from ledger.review.pull_request.change import checkout_at
-        from ledger.review.pull_request.recording import Recording, Setting
-        from ledger.review.pull_request.validation import record_command, record_ended
-        from ledger.runner.process import run_process
+        from ledger.process.command import run_process
+        from ledger.pull_request.change import checkout_at
+        from ledger.pull_request.recording import Recording, Setting
+        from ledger.pull_request.validation import record_command, record_ended
 
         if isinstance(command, str) or bool(command) == (exit_status is not None):
             raise InputError("expected either a command, as a list of words, or an exit status")

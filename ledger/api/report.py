@@ -31,7 +31,7 @@ class Reporting(Keying):
         Trials are chosen as for `rates`. `backtest` says whether to chart one, or holds the
         arguments of `Ledger.backtest`.
         """
-        from ledger.review.report.write import Request, write_report
+        from ledger.report.write import Request, write_report
         from ledger.series.scheme import scheme_name
 
         keyed_by = None if scheme is None else scheme_name(scheme)
@@ -59,7 +59,7 @@ class Reporting(Keying):
 
         The token comes from the environment. Our earlier comment with the same `key` is updated.
         """
-        from ledger.review.publish import publish
+        from ledger.publish import publish
 
         session = self._reader.session()
         return publish(

@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import Any
 
 from ledger.api.base import Base, PathLike
-from ledger.review.problems import Verification
+from ledger.verify.problems import Verification
 
 
 class Reviewing(Base):
@@ -21,8 +21,8 @@ class Reviewing(Base):
 
         Each `head` must still be in it, and so must all that it held at the git ref `since`.
         """
-        from ledger.review.signatures import read_signers
-        from ledger.review.verify import verify
+        from ledger.verify.signatures import read_signers
+        from ledger.verify.store import verify
 
         return verify(
             self._store,
@@ -35,14 +35,14 @@ class Reviewing(Base):
     @staticmethod
     def verify_bundle(path: PathLike) -> Verification:
         """Replay a file from `export_decision`. It takes no store."""
-        from ledger.review.bundle import verify_bundle
+        from ledger.verify.bundle import verify_bundle
 
         return verify_bundle(Path(path))
 
     def sign(self, key: PathLike | None = None) -> dict[str, Any]:
         """Sign the heads with an SSH key, by default git's. Gives the `id` and the `heads`."""
-        from ledger.review.signatures import sign
-        from ledger.review.verify import sound_heads
+        from ledger.verify.signatures import sign
+        from ledger.verify.store import sound_heads
 
         heads = sound_heads(self._store)
         return {"id": sign(self._store, heads, None if key is None else Path(key)), "heads": heads}

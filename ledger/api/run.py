@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any
 from ledger.api.base import Base, PathLike
 
 if TYPE_CHECKING:
-    from ledger.runner.suite.run import Ran
+    from ledger.agents.suite.run import Ran
 
 
 class Running(Base):
@@ -28,8 +28,8 @@ class Running(Base):
         Trials that the run has already are not repeated, so calling it again resumes. With
         `plan`, nothing is run or written. `on_trial` is given each new trial's row.
         """
-        from ledger.runner.suite.run import Run
-        from ledger.runner.suite.settings import read_suite
+        from ledger.agents.suite.run import Run
+        from ledger.agents.suite.settings import read_suite
 
         run = Run(
             self._reader,
@@ -45,7 +45,7 @@ class Running(Base):
 
         A row is `ok` if the reference solution passed, or another one failed.
         """
-        from ledger.runner.suite.settings import read_suite
-        from ledger.runner.suite.soundness import check_fixtures
+        from ledger.agents.suite.settings import read_suite
+        from ledger.agents.suite.soundness import check_fixtures
 
         return list(check_fixtures(read_suite(suite)))

@@ -16,8 +16,8 @@ class Sharing(Base):
 
         `pack` packs and compresses this store first, and replaces the remote's small segments.
         """
-        from ledger.review.segments import check_segment
         from ledger.sharing.exchange import push
+        from ledger.verify.segments import check_segment
 
         return push(self._store, os.fspath(remote), check_segment, pack=pack)
 
@@ -35,8 +35,8 @@ class Sharing(Base):
         `trials_only` is for a store that is not trusted: its trials are marked with `origin`.
         `artifact` (a glob of names) and `since` choose among a repository's artifacts.
         """
-        from ledger.review.segments import check_segment
         from ledger.sharing.exchange import PullSettings, pull
+        from ledger.verify.segments import check_segment
 
         settings = PullSettings(
             trials_only=trials_only, origin=origin, artifact=artifact, since=since, api_url=api_url

@@ -12,8 +12,8 @@ from ledger.cli.tables import Column, Row, print_table, print_text, short_id
 from ledger.cli.terminal import note
 
 if TYPE_CHECKING:
-    from ledger.decisions.certify.register import Plan
     from ledger.decisions.decision import Decision
+    from ledger.rules.certify.register import Plan
 
 
 @command("register")
@@ -31,7 +31,7 @@ def register_command(call: Call, file: str, plan: bool, force: bool) -> int:
       ledger register experiment.toml --plan
       id=$(ledger register experiment.toml)
     """
-    from ledger.decisions.certify.register import RefusedError
+    from ledger.rules.certify.register import RefusedError
 
     try:
         planned = call.open().register(file, plan=plan, force=force)
@@ -179,7 +179,7 @@ def _edges(figures: Mapping[str, Any]) -> tuple[list[Row], list[Column]]:
 
 
 def _figure(value: float | None, sign: str = "") -> str:
-    from ledger.decisions.compare.wording import figure
+    from ledger.rules.compare.v1.wording import figure
 
     return figure(value, sign)
 

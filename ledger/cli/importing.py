@@ -9,7 +9,7 @@ from ledger.cli.output import emit
 from ledger.cli.tables import Column, print_table, print_text, short_id
 from ledger.cli.terminal import note
 from ledger.errors import counted
-from ledger.parallel import collect_garbage_seldom
+from ledger.process.workers import collect_garbage_seldom
 from ledger.records.trial import FIELDS, OUTCOMES
 
 if TYPE_CHECKING:

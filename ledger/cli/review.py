@@ -11,9 +11,9 @@ from ledger.cli.output import emit
 from ledger.cli.pins import checking_options, open_if_any
 from ledger.cli.tables import print_text, short_id
 from ledger.cli.terminal import end_progress, printable
-from ledger.review.pull_request import rendering
-from ledger.review.pull_request.result import Remark, Review
-from ledger.review.runs import Run
+from ledger.pins.review_runs import Run
+from ledger.pull_request import rendering
+from ledger.pull_request.result import Remark, Review
 
 _RENDERERS = {"markdown": rendering.as_markdown, "github": rendering.as_annotations}
 _OF_RUNS = ("tool", "tool_version", "exit_status", "outputs", "covers", "keep")

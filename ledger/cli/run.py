@@ -14,7 +14,7 @@ from ledger.cli.termination import termination_as_interrupt
 from ledger.errors import counted
 
 if TYPE_CHECKING:
-    from ledger.runner.suite.run import Ran
+    from ledger.agents.suite.run import Ran
 
 _GRADED = ("passed", "failed")
 _PLAN = [

@@ -10,7 +10,7 @@ from ledger.cli.options import Call, command
 from ledger.cli.output import emit
 from ledger.cli.tables import print_text, short_id, short_time
 from ledger.errors import counted
-from ledger.review.problems import Verification
+from ledger.verify.problems import Verification
 
 if TYPE_CHECKING:
     from ledger.decisions.decision import Decision

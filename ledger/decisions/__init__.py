@@ -6,7 +6,7 @@ A rule plugs in as one `rule.Rule`, listed in `registry.RULES`:
   the keys of the TOML file. Types do the checking: `policy.Share`, `Count`, `FieldName`, any
   `Annotated[float, Bounds(...)]`, `Literal`, lists, dictionaries and nested classes. A check
   that spans fields raises `InputError` from `__attrs_post_init__`. `policy.read_policy` reads a
-  file, and `policy.make_policy` takes the same settings from flags.
+  file, and `policy.structure` takes the same settings from flags.
 - `gather(session, policy, question, at)` returns an `Evidence` and the rule's own facts. The
   `Evidence` only declares what counts: selections (start from `policy.selection(at)`), and the
   ids of any other records. Read trials from `evidence.trials_sql(session)` only; it leaves

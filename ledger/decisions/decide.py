@@ -1,20 +1,18 @@
 """Make a decision, and write it back."""
 
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
+from ledger.config import structure
 from ledger.decisions.decision import Decision, from_record
 from ledger.decisions.derive import as_stored, derive, substance
-from ledger.decisions.policy import make_policy, policy_record
-from ledger.decisions.rule import PolicyT, Question, Rule
+from ledger.decisions.rule import PolicyT, Question, Rule, policy_record
 from ledger.query import lookup
 from ledger.query.engine import literal
 from ledger.query.reader import Reader
+from ledger.query.session import Session
 from ledger.records.canonical import Record, record_id
 from ledger.records.decision import malformation
 from ledger.records.times import now
-
-if TYPE_CHECKING:
-    from ledger.query.session import Session
 
 
 def decide(
@@ -28,7 +26,7 @@ def decide(
     """The rule's answer on the store as it is now; appended, unless it has been said before."""
     # A rule is given just what a replay will read back.
     stated = as_stored(policy_record(rule, policy))
-    policy = make_policy(rule.policy, stated.get("settings", {}))
+    policy = structure(rule.policy, stated.get("settings", {}))
     # With no other thread appending, the decision's batch follows exactly the heads that it read.
     with reader.store.lock:
         session = reader.session()
@@ -43,7 +41,7 @@ def decide(
     return from_record(record_id(record), record, stored=not dry_run, findings=findings)
 
 
-def _said_before(session: "Session", record: Record) -> lookup.Stored | None:
+def _said_before(session: Session, record: Record) -> lookup.Stored | None:
     same_evidence = f"contains(record, {literal(record['evidence']['digest'])})"
     for earlier in lookup.of_kind(session, "decision", where=same_evidence):
         if not malformation(earlier.record) and substance(earlier.record) == substance(record):

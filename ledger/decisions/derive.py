@@ -5,23 +5,20 @@ from collections import Counter
 from collections.abc import Mapping
 from datetime import datetime
 from numbers import Integral
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import Any, NamedTuple
 
 import attrs
 import orjson
 from blake3 import blake3
 
-from ledger.decisions.policy import policy_record
-from ledger.decisions.rule import Finding, PolicyT, Question, Rule
+from ledger.decisions.rule import Finding, PolicyT, Question, Rule, policy_record
 from ledger.errors import ConflictError, StoreError, counted, shown
 from ledger.query import lookup
 from ledger.query.engine import statement
 from ledger.query.evidence import Evidence
+from ledger.query.session import Session
 from ledger.records.canonical import Record, canonical_bytes, new_record, record_id
 from ledger.records.times import spell_time
-
-if TYPE_CHECKING:
-    from ledger.query.session import Session
 
 # These are part of every stored decision's bytes.
 _MOST_CITES, _MOST_ROUTINE_FINDINGS, _MOST_RETRACTIONS, _DIGITS = 10, 50, 100, 9
@@ -34,7 +31,7 @@ class Derived(NamedTuple):
 
 
 def derive(
-    session: "Session", rule: Rule[PolicyT, Any], policy: PolicyT, question: Question, at: datetime
+    session: Session, rule: Rule[PolicyT, Any], policy: PolicyT, question: Question, at: datetime
 ) -> Derived:
     if absent := lookup.unexplained_absences(session):
         raise StoreError(
@@ -92,7 +89,7 @@ def substance(record: Record) -> Record:
     return said | {"evidence": [record["evidence"]["count"], record["evidence"]["digest"]]}
 
 
-def _measure(session: "Session", evidence: Evidence) -> tuple[int, str, bool]:
+def _measure(session: Session, evidence: Evidence) -> tuple[int, str, bool]:
     """The digest is the BLAKE3 of the sorted ids, one to a line: trials, then other records."""
     hasher, count, has_ungradable = blake3(), 0, False
     for lines, trials, ungradable in session.tuples(
@@ -107,7 +104,7 @@ def _measure(session: "Session", evidence: Evidence) -> tuple[int, str, bool]:
     return count + len(others), hasher.hexdigest(), has_ungradable
 
 
-def _retractions(session: "Session", evidence: Evidence) -> list[Record]:
+def _retractions(session: Session, evidence: Evidence) -> list[Record]:
     """Those that took trials out of the evidence, largest first. Raises on a conflict in it."""
     if not (uncounted := session.uncounted):
         return []

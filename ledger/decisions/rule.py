@@ -1,18 +1,21 @@
 """What a rule is, and what it answers."""
 
+import os
 from collections.abc import Callable, Mapping, Sequence
 from datetime import datetime
-from typing import TYPE_CHECKING, Any, Generic, TypeVar
+from typing import Any, Generic, TypeVar
 
 import attrs
 
+from ledger.config import structure, unstructure
+from ledger.decisions.policy import Policy
+from ledger.errors import InputError, shown
 from ledger.query.evidence import Evidence
+from ledger.query.session import Session
+from ledger.records.canonical import Record, new_record
+from ledger.sources.toml import read_toml
 
-if TYPE_CHECKING:
-    from ledger.decisions.policy import Policy
-    from ledger.query.session import Session
-
-PolicyT = TypeVar("PolicyT", bound="Policy")
+PolicyT = TypeVar("PolicyT", bound=Policy)
 FactsT = TypeVar("FactsT")
 Question = Mapping[str, Any]
 
@@ -43,9 +46,32 @@ class Rule(Generic[PolicyT, FactsT]):
     name: str
     version: int
     policy: type[PolicyT]
-    gather: Callable[["Session", PolicyT, Question, datetime], tuple[Evidence, FactsT]]
+    gather: Callable[[Session, PolicyT, Question, datetime], tuple[Evidence, FactsT]]
     judge: Callable[[PolicyT, FactsT, datetime], Judgement]
     is_routine: Callable[[Finding], bool] = lambda finding: False
     """The record keeps only the first routine findings of each verdict, and counts the rest."""
     earlier: Sequence["Rule[Any, Any]"] = ()
     """The released versions before this one, which stored decisions may name."""
+
+
+def read_policy(
+    rule: Rule[PolicyT, Any],
+    source: str | os.PathLike[str] | Mapping[str, Any] | None,
+    **overrides: object,
+) -> PolicyT:
+    """From a TOML file, its settings, or nothing. Overrides that are not `None` win."""
+    if source is None or isinstance(source, Mapping):
+        settings, origin = dict(source or {}), ""
+    else:
+        settings, origin = read_toml(source), f"{os.fspath(source)}: "
+        if not settings:
+            raise InputError(f'{origin}the file is empty; the defaults need rule = "{rule.name}"')
+    if (named := settings.pop("rule", rule.name)) != rule.name:
+        raise InputError(f"{origin}rule: expected {rule.name!r}, got {shown(named)}")
+    settings |= {key: value for key, value in overrides.items() if value is not None}
+    return structure(rule.policy, settings, origin)
+
+
+def policy_record(rule: Rule[PolicyT, Any], policy: PolicyT) -> Record:
+    """Defaults are left out, so comments, order and spelling never change the id."""
+    return new_record("policy", rule=rule.name, settings=unstructure(policy))

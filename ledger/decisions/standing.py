@@ -1,7 +1,6 @@
 """Stored decisions as they stand now: whether they are stale, and what they cite."""
 
 from collections.abc import Iterable, Iterator
-from typing import TYPE_CHECKING
 
 import attrs
 import orjson
@@ -12,22 +11,20 @@ from ledger.query import arrivals, lookup
 from ledger.query.columns import listed
 from ledger.query.engine import literal_rows, statement
 from ledger.query.evidence import Evidence
+from ledger.query.session import Row, Session
 from ledger.records.batch import ancestry
 from ledger.records.canonical import Record
 from ledger.records.decision import malformation
 from ledger.records.trial import SUBJECT
 
-if TYPE_CHECKING:
-    from ledger.query.session import Row, Session
 
-
-def find_decision(session: "Session", decision_id: str) -> Decision:
+def find_decision(session: Session, decision_id: str) -> Decision:
     found = lookup.find(session, decision_id)
     decision = from_record(found.id, found.record)
     return attrs.evolve(decision, stale=Staleness(session).of(found.record))
 
 
-def list_decisions(session: "Session", limit: int | None) -> list["Row"]:
+def list_decisions(session: Session, limit: int | None) -> list[Row]:
     staleness = Staleness(session)
     return [
         row
@@ -37,7 +34,7 @@ def list_decisions(session: "Session", limit: int | None) -> list["Row"]:
     ]
 
 
-def cited_records(session: "Session", ids: Iterable[str]) -> dict[str, Record]:
+def cited_records(session: Session, ids: Iterable[str]) -> dict[str, Record]:
     rows = session.tuples(f"SELECT id, record FROM internal.lines WHERE id IN {literal_rows(ids)}")
     return {record_id: orjson.loads(record) for record_id, record in rows}
 
@@ -45,7 +42,7 @@ def cited_records(session: "Session", ids: Iterable[str]) -> dict[str, Record]:
 class Staleness:
     """Only batches that a decision has not seen can date it, and most hold nothing that could."""
 
-    def __init__(self, session: "Session") -> None:
+    def __init__(self, session: Session) -> None:
         self._session = session
         batches = "SELECT DISTINCT batch FROM internal.lines WHERE"
         self._retracting = set(session.column(f"{batches} kind = 'retraction'"))

@@ -5,9 +5,9 @@ from typing import Any, NamedTuple
 
 import attrs
 
-from ledger.formats.source import Place, Source
 from ledger.records.canonical import digest
 from ledger.records.values import MAX_NAME_CHARS, strip_ansi
+from ledger.sources.source import Place, Source
 
 Row = tuple[Place, dict[str, Any]]
 """Where an execution stands in its file, and its trial fields. `None` values are absent."""

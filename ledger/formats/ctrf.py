@@ -14,7 +14,7 @@ from ledger.formats.runner_reports import (
     retry_count,
     seconds,
 )
-from ledger.formats.source import Place, Source
+from ledger.sources.source import Place, Source
 
 _OUTCOMES = {
     "passed": "passed",

@@ -12,8 +12,8 @@ from typing import Any
 
 from ledger.errors import shown, warn
 from ledger.formats.base import ReadOptions
-from ledger.formats.source import Place, Source
 from ledger.records.canonical import digest
+from ledger.sources.source import Place, Source
 
 Fields = dict[str, Any]
 Json = Mapping[str, Any]
@@ -60,7 +60,7 @@ def first_line_keys(source: Source) -> set[str]:
 @contextmanager
 def side_file(source: Source, name: str) -> Iterator[Source | None]:
     """The file of that name beside `source`, unpacked and decoded as any other, if it is there."""
-    from ledger.formats.discovery import open_sources
+    from ledger.sources.discovery import open_sources
 
     names = (name, f"{name}.gz")
     paths = [source.origin.with_name(name) for name in names] if source.origin else []

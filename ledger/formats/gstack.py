@@ -8,8 +8,8 @@ from typing import Any, NamedTuple
 from ledger.errors import shown
 from ledger.formats.base import Format, ReadOptions, Row
 from ledger.formats.evals import Fields
-from ledger.formats.source import Source
 from ledger.records.trial import DIRTY
+from ledger.sources.source import Source
 
 SCHEMA = "gstack-trial-outcome/v1"
 UNCOMMITTED = "uncommitted"

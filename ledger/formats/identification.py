@@ -6,9 +6,9 @@ from ledger.errors import warn
 from ledger.formats import table
 from ledger.formats.base import Format, ReadOptions
 from ledger.formats.registry import recognise
-from ledger.formats.source import Source
 from ledger.formats.table_layout import is_json
 from ledger.formats.xml_stream import root_name
+from ledger.sources.source import Source
 
 # NeMo Gym leaves an empty failures file when nothing failed.
 _RESULT_NAME = re.compile(

@@ -20,7 +20,7 @@ from ledger.formats.evals import (
     ungradable,
 )
 from ledger.formats.inspect_zip import json_members, member_names
-from ledger.formats.source import Source
+from ledger.sources.source import Source
 
 _LETTERS = {"C": 1.0, "P": 0.5, "I": 0.0, "N": 0.0}
 _WORDS = {"yes": 1.0, "true": 1.0, "no": 0.0, "false": 0.0}

@@ -8,7 +8,7 @@ from typing import Any
 
 import attrs
 
-from ledger.formats.source import Source
+from ledger.sources.source import Source
 
 if sys.version_info >= (3, 14):
     import zipfile

@@ -22,8 +22,8 @@ from ledger.formats.junit_scan import (
     Suite,
     Verdict,
 )
-from ledger.formats.source import Source
 from ledger.formats.xml_stream import Attributes, root_name
+from ledger.sources.source import Source
 
 Fields = dict[str, Any]
 

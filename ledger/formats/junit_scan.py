@@ -10,9 +10,9 @@ from ledger.errors import InputError, warn
 from ledger.formats.base import case_name
 from ledger.formats.cells import clock_seconds, decimal_mark, is_absent, parse_number
 from ledger.formats.dates import parse_moment
-from ledger.formats.source import Source
 from ledger.formats.xml_stream import Attributes, XmlStream
 from ledger.records.times import spell_time
+from ledger.sources.source import Source
 
 # Plain tuples, because `marshal` spools those several times faster than any class.
 Verdict = tuple[str, Attributes]

@@ -21,7 +21,7 @@ from ledger.formats.evals import (
     side_file,
     warn_of_unknown_model,
 )
-from ledger.formats.source import Source
+from ledger.sources.source import Source
 
 _FILE_NAME = re.compile(
     r"samples_(?P<task>.+)_(?P<time>(?P<day>\d{4}-\d\d-\d\d)T(?P<clock>\d\d-\d\d-\d\d[.\d]*))"

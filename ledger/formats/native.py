@@ -3,8 +3,8 @@
 from collections.abc import Iterator
 
 from ledger.formats.base import Format, ReadOptions, Row
-from ledger.formats.source import Source
 from ledger.records.trial import FIELDS
+from ledger.sources.source import Source
 
 
 def _recognise(source: Source) -> bool:

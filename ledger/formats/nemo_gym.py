@@ -21,7 +21,7 @@ from ledger.formats.evals import (
     ungradable,
     warn_of_unknown_model,
 )
-from ledger.formats.source import Place, Source
+from ledger.sources.source import Place, Source
 
 _FAILURES = "_failures.jsonl"
 

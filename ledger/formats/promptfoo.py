@@ -18,7 +18,7 @@ from ledger.formats.evals import (
     ungradable,
     warn_of_unknown_model,
 )
-from ledger.formats.source import Source
+from ledger.sources.source import Source
 
 _PROVIDER_ERROR = 2
 # promptfoo writes these into `vars` itself, anew in each run.

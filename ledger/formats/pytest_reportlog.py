@@ -17,7 +17,7 @@ from ledger.formats.runner_reports import (
     measured,
     outcome_of,
 )
-from ledger.formats.source import Source
+from ledger.sources.source import Source
 
 _TYPE = "$report_type"
 _OUTCOMES = {"passed": "passed", "failed": "failed", "skipped": "skipped", "rerun": "failed"}

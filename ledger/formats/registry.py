@@ -5,7 +5,7 @@ from functools import cache
 
 from ledger.errors import InputError, suggestion, warn
 from ledger.formats.base import Format, ReadOptions, Row
-from ledger.formats.source import Place, Source
+from ledger.sources.source import Place, Source
 
 ENTRY_POINT = "ledger.formats"
 

@@ -8,7 +8,7 @@ from typing import Any
 
 from ledger.errors import InputError, shown
 from ledger.formats.base import Row
-from ledger.formats.source import Place, Source
+from ledger.sources.source import Place, Source
 
 Fields = dict[str, Any]
 

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from ledger.errors import shown
 from ledger.formats.base import Format, ReadOptions, Row
 from ledger.formats.evals import Fields, leading_keys, ungradable, warn_of_unknown_model
-from ledger.formats.source import Source
+from ledger.sources.source import Source
 
 # Model names often hold a dot (`gpt-4.1`); run ids seldom do.
 _FILE_NAME = re.compile(r"(?P<model>.+)\.(?P<run>[^.]+)\.(?i:json)").fullmatch

@@ -12,7 +12,7 @@ import attrs
 
 from ledger.errors import shown
 from ledger.formats.base import Row
-from ledger.formats.source import MAX_LINE_BYTES, Source
+from ledger.sources.source import MAX_LINE_BYTES, Source
 
 _DELIMITERS = ",;\t|"
 _TITLE_ROWS = 50

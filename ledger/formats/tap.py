@@ -10,8 +10,8 @@ from ledger.errors import counted
 from ledger.formats.base import Format, Occurrences, ReadOptions, Row, case_name
 from ledger.formats.project_paths import is_absolute, project_path
 from ledger.formats.runner_reports import OUTSIDE_TESTS, seconds
-from ledger.formats.source import Source
 from ledger.records.values import strip_ansi
+from ledger.sources.source import Source
 
 _VERSION = re.compile(r"TAP version \d+$", re.IGNORECASE)
 _PLAN = re.compile(r"1\.\.(\d{1,18})\s*(?:#.*)?$")

@@ -18,7 +18,7 @@ from ledger.formats.evals import (
     ungradable,
     warn_of_unknown_model,
 )
-from ledger.formats.source import Source
+from ledger.sources.source import Source
 
 _RUNNER_NAME = re.compile(
     r"(?P<strategy>tool-calling|act|react|few-shot)-(?P<model>.+)-(?P<temperature>[\d.]+)"

@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterator
 from pyexpat import ErrorString, ExpatError, ParserCreate, errors
 from typing import NoReturn
 
-from ledger.formats.source import MAX_LINE_BYTES, Source
+from ledger.sources.source import MAX_LINE_BYTES, Source
 
 MAX_DEPTH = 200
 MAX_TEXT_CHARS = 8000

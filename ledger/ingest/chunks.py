@@ -8,7 +8,7 @@ import attrs
 from ledger.formats.base import Row
 from ledger.formats.registry import format_named, read_rows
 from ledger.ingest.rows import FileChunk, Reading, encode_rows
-from ledger.parallel import is_worth_spreading, map_in_order
+from ledger.process.workers import is_worth_spreading, map_in_order
 from ledger.records.canonical import Record
 
 _PIECE_BYTES = 2 * 2**20

@@ -7,7 +7,6 @@ import attrs
 import orjson
 
 from ledger.errors import InputError, warn
-from ledger.formats.source import Source
 from ledger.formats.table_columns import outcome_column
 from ledger.ingest.chunks import read_chunks
 from ledger.ingest.rows import Reading
@@ -17,6 +16,7 @@ from ledger.query.engine import literal, literal_rows, one_of
 from ledger.query.reader import Reader
 from ledger.records.canonical import LINE_BODY, Record
 from ledger.records.trial import SUBJECT
+from ledger.sources.source import Source
 
 
 class Footprint(NamedTuple):

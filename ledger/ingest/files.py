@@ -13,10 +13,8 @@ import orjson
 from ledger import progress
 from ledger.errors import InputError, counted, warn
 from ledger.formats.base import Format, ReadOptions
-from ledger.formats.discovery import open_sources
 from ledger.formats.identification import identify
 from ledger.formats.registry import format_named
-from ledger.formats.source import Source
 from ledger.ingest.chunks import read_chunks
 from ledger.ingest.earlier import EarlierImports, token_of
 from ledger.ingest.inputs import Additions
@@ -31,6 +29,8 @@ from ledger.records.retraction import retractions
 from ledger.records.trial import OUTCOMES, clean_fields
 from ledger.records.values import clean_name
 from ledger.series.cited import Citations
+from ledger.sources.discovery import open_sources
+from ledger.sources.source import Source
 
 _KEYING_FIELDS = ("series_identity", "fixture", "harness")
 _SAMPLE_TRIALS = 5

@@ -10,12 +10,12 @@ import attrs
 import orjson
 
 from ledger import progress
-from ledger.formats.source import Place
 from ledger.ingest.screen import Screen
 from ledger.ingest.sieve import Sieve
 from ledger.query.reader import Reader
 from ledger.records.canonical import LINE_BODY, Record, line_id, record_line
 from ledger.records.trial import repeated
+from ledger.sources.source import Place
 from ledger.storage.draft import Draft
 
 CHUNK_TRIALS = 10_000

@@ -1,7 +1,6 @@
 """Take records out of the evidence, and blobs out of the store."""
 
 from collections.abc import Iterable, Set
-from typing import TYPE_CHECKING
 
 import attrs
 
@@ -9,12 +8,10 @@ from ledger.errors import InputError, warn
 from ledger.query import lookup
 from ledger.query.engine import literal, literal_rows
 from ledger.query.reader import Reader
+from ledger.query.session import Session
 from ledger.records.canonical import Record
 from ledger.records.retraction import retractions
 from ledger.records.values import is_whole_id
-
-if TYPE_CHECKING:
-    from ledger.query.session import Session
 
 
 @attrs.frozen
@@ -70,7 +67,7 @@ def acknowledge(reader: Reader, absent: str, reason: str) -> Retracted:
     return _append(reader, retractions(reason, [absent_id], "absent"), 1)
 
 
-def revivals(session: "Session", trial_ids: Set[str], reason: str) -> list[Record]:
+def revivals(session: Session, trial_ids: Set[str], reason: str) -> list[Record]:
     """Withdraw what retracts these trials, and retract again whatever else it named."""
     standing = lookup.retractions_of(session, trial_ids)
     records = retractions(reason, (each.id for each in standing))
@@ -79,7 +76,7 @@ def revivals(session: "Session", trial_ids: Set[str], reason: str) -> list[Recor
     return records
 
 
-def _targets(session: "Session", given: str) -> set[str]:
+def _targets(session: Session, given: str) -> set[str]:
     record_id, record = lookup.find(session, given)
     if record["kind"] == "batch":
         return _trials_where(session, f"batch = {literal(record_id)}")
@@ -90,7 +87,7 @@ def _targets(session: "Session", given: str) -> set[str]:
     return {record_id}
 
 
-def _trials_where(session: "Session", condition: str) -> set[str]:
+def _trials_where(session: Session, condition: str) -> set[str]:
     return set(session.column(f"SELECT id FROM internal.lines WHERE is_trial AND {condition}"))
 
 

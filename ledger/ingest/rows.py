@@ -13,7 +13,6 @@ import attrs
 from ledger.errors import InputError, shown
 from ledger.formats.base import PromptText, ReadOptions, Row
 from ledger.formats.registry import format_named
-from ledger.formats.source import Place, Source
 from ledger.ingest.inputs import Additions
 from ledger.ingest.intake import Chunk
 from ledger.records.bulk import clean_all, key_hashes, trial_lines
@@ -21,6 +20,7 @@ from ledger.records.canonical import Record, record_id, record_line
 from ledger.records.trial import FIELDS, MAP_FIELDS, NUMBERING, clean_fields, trial_line
 from ledger.records.values import is_whole_id
 from ledger.series.cited import CITING_FIELDS, Citable, Citations
+from ledger.sources.source import Place, Source
 
 Result = TypeVar("Result")
 

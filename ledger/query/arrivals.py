@@ -1,20 +1,16 @@
 """What arrived when."""
 
-from typing import TYPE_CHECKING
-
 import orjson
 
 from ledger.query.engine import literal, literal_rows, statement
 from ledger.query.history import limit_sql
+from ledger.query.session import Row, Session
 from ledger.records.times import spell_times
-
-if TYPE_CHECKING:
-    from ledger.query.session import Row, Session
 
 _MOST_RUNS = 20
 
 
-def batches(session: "Session", limit: int | None) -> list["Row"]:
+def batches(session: Session, limit: int | None) -> list[Row]:
     """The newest batches first, with what each holds."""
     ending = limit_sql(limit)
     every = session.snapshot.history.batches
@@ -26,7 +22,7 @@ def batches(session: "Session", limit: int | None) -> list["Row"]:
     return spell_times(rows)
 
 
-def records(session: "Session", kind: str, limit: int | None) -> list["Row"]:
+def records(session: Session, kind: str, limit: int | None) -> list[Row]:
     """The newest records of one kind first."""
     rows = session.rows(
         "SELECT id, min(received_at) AS received_at, any_value(kind) AS kind,"

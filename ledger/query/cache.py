@@ -20,6 +20,7 @@ import duckdb
 from ledger import progress
 from ledger.errors import StoreError
 from ledger.query.parts import Part, PartWriter
+from ledger.query.session import Tables
 from ledger.storage.catalog import Snapshot
 from ledger.storage.files import file_hash, load_checked, remove, save_checked
 
@@ -28,13 +29,6 @@ _VERSION = f"rows-1-duckdb-{duckdb.__version__}"
 _MERGE_FAN_IN, _SMALLEST_TIER_ROWS, _NEVER_MERGE_ROWS = 8, 4096, 2**18
 # A file that has left the manifest may still be in another process's query.
 _GRACE_S = 3600
-
-
-class Tables(NamedTuple):
-    """The files that hold every line of one snapshot."""
-
-    parts: list[Path]
-    disputed: Path | None
 
 
 class _Manifest(NamedTuple):

@@ -1,24 +1,18 @@
 """The `citations` view: every record that a decision rests on, derived when it is asked for."""
 
-from typing import TYPE_CHECKING
-
 from ledger.errors import LedgerError, warn
 from ledger.query import lookup
-from ledger.query.cache import Tables
 from ledger.query.engine import literal
 from ledger.query.evidence import Evidence
-from ledger.query.session import Session
+from ledger.query.session import Session, Tables
 from ledger.records.canonical import Record
 from ledger.records.decision import malformation
 from ledger.storage.catalog import Snapshot
 
-if TYPE_CHECKING:
-    from duckdb import DuckDBPyConnection
-
 _NO_ROWS = "SELECT NULL::VARCHAR AS decision_id, NULL::VARCHAR AS record_id WHERE false"
 
 
-def define_citations(session: Session, connection: "DuckDBPyConnection") -> None:
+def define_citations(session: Session) -> None:
     """One branch for each decision, so that a filter on `decision_id` prunes all the others."""
     decisions = {
         each.id: each.record
@@ -34,12 +28,12 @@ def define_citations(session: Session, connection: "DuckDBPyConnection") -> None
             warn(f"the citations of decision {decision_id[:12]} cannot be derived: {error}")
             return ""
 
-    connection.create_function("cited_by", cited, ["VARCHAR"], "VARCHAR", side_effects=True)
+    session.connection.create_function("cited_by", cited, ["VARCHAR"], "VARCHAR", side_effects=True)
     branches = [
         f"SELECT {name}, unnest(string_split(nullif(cited_by({name}), ''), ' '))"
         for name in map(literal, decisions)
     ]
-    connection.execute(f"CREATE VIEW citations AS {_union([_NO_ROWS, *branches])}")
+    session.connection.execute(f"CREATE VIEW citations AS {_union([_NO_ROWS, *branches])}")
 
 
 def _cited(snapshot: Snapshot, tables: Tables, decision: Record) -> str:

@@ -6,7 +6,7 @@ import orjson
 
 from ledger.errors import InputError, shown, suggestion
 from ledger.query.engine import literal, statement
-from ledger.records.trial import FIELDS, KEY, MAP_FIELDS, SERIES
+from ledger.records.trial import FIELDS, KEY, MAP_FIELDS, RESULT, SERIES
 from ledger.records.values import clean_name
 
 LINE_COLUMNS = {
@@ -65,3 +65,14 @@ def _with_default(name: str) -> str:
     if field.sql.endswith("[]"):
         return f"coalesce({column}, [])"
     return column if field.default is None else f"coalesce({column}, {field.default})"
+
+
+def disputed_query(every: str, suspects: str) -> str:
+    return statement(
+        "disputed", every=every, suspects=suspects, key=listed(KEY), result=listed(RESULT)
+    )
+
+
+def no_rows() -> str:
+    """A relation with the cache's columns, for a store that is empty."""
+    return f"({part_query(NO_LINES)})"

@@ -2,15 +2,13 @@
 
 from collections.abc import Mapping, Sequence
 from datetime import datetime
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import attrs
 
 from ledger.query.selection import Selection
+from ledger.query.session import Session
 from ledger.records.times import spell_time
-
-if TYPE_CHECKING:
-    from ledger.query.session import Session
 
 
 @attrs.frozen
@@ -22,7 +20,7 @@ class Evidence:
     decisions: Sequence[str] = ()
     """Earlier decisions that this one carries on from. They are not new evidence."""
 
-    def trials_sql(self, session: "Session | None" = None) -> str:
+    def trials_sql(self, session: Session | None = None) -> str:
         """A subquery with each trial once. It is quicker if told its session."""
         queries = [f"FROM {each.sql(session)} WHERE NOT cached" for each in self.trials]
         # Later selections are as a rule the small ones, so they are the side to hash.

@@ -2,22 +2,19 @@
 
 from collections.abc import Iterator
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 from ledger.query.columns import listed
 from ledger.query.engine import literal
 from ledger.query.selection import Selection
+from ledger.query.session import Session
 from ledger.records.trial import FIELDS, MAP_FIELDS
-
-if TYPE_CHECKING:
-    from ledger.query.session import Session
 
 _IN_ORDER = "ORDER BY received_at, batch, line"
 # `import` takes exactly one such apostrophe away again.
 _FORMULA = literal(r"^('*[=+\-@\t\r])")
 
 
-def write_parquet(session: "Session", selection: Selection, folder: Path) -> int:
+def write_parquet(session: Session, selection: Selection, folder: Path) -> int:
     """The `trials` view, in a folder for each month; `line` orders what arrived together."""
     query = (
         f"SELECT id, received_at, {listed(FIELDS)}, series_id::VARCHAR AS series_id, happened_at,"
@@ -30,14 +27,14 @@ def write_parquet(session: "Session", selection: Selection, folder: Path) -> int
     return session.copy(query, folder / "data_0.parquet", options)
 
 
-def write_json_lines(session: "Session", selection: Selection, path: Path) -> int:
+def write_json_lines(session: Session, selection: Selection, path: Path) -> int:
     """Each record's own members, so that it hashes to the same id again."""
     members = f"""'{{"id":"' || id || '","received_at":"' || {_spelt("received_at")} || '",'"""
     query = f"SELECT {members} || record[2:] FROM {_trials(session, selection)} {_IN_ORDER}"
     return session.copy(query, path, "FORMAT csv, HEADER false, QUOTE '', DELIMITER e'\\x1f'")
 
 
-def write_csv(session: "Session", selection: Selection, path: Path) -> int:
+def write_csv(session: Session, selection: Selection, path: Path) -> int:
     trials = _trials(session, selection)
     cells = ", ".join(f"{sql} AS {_quoted(name)}" for name, sql in _cells(session, trials))
     return session.copy(f"SELECT {cells} FROM {trials} {_IN_ORDER}", path, "FORMAT csv")
@@ -46,7 +43,7 @@ def write_csv(session: "Session", selection: Selection, path: Path) -> int:
 WRITERS = {"parquet": write_parquet, "jsonl": write_json_lines, "csv": write_csv}
 
 
-def _trials(session: "Session", selection: Selection) -> str:
+def _trials(session: Session, selection: Selection) -> str:
     """As they are stored: a rename or a keying would change their ids."""
     if not (selection.case or selection.where or selection.since):
         return "internal.evidence"
@@ -54,7 +51,7 @@ def _trials(session: "Session", selection: Selection) -> str:
     return f"(FROM internal.evidence SEMI JOIN {chosen} USING (batch, line))"
 
 
-def _cells(session: "Session", trials: str) -> Iterator[tuple[str, str]]:
+def _cells(session: Session, trials: str) -> Iterator[tuple[str, str]]:
     """A column for each field, and for each key of a map."""
     (keys,) = session.rows(
         f"SELECT {listed(MAP_FIELDS, 'list(DISTINCT map_keys({0})) AS {0}')} FROM {trials}"

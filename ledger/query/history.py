@@ -1,6 +1,6 @@
 """One case over time."""
 
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import attrs
 
@@ -11,12 +11,10 @@ from ledger.query.engine import literal, statement
 from ledger.query.rates import rates
 from ledger.query.rekeying import present_names
 from ledger.query.selection import Selection, glob_sql
+from ledger.query.session import Row, Session
 from ledger.records.times import spell_times
 from ledger.records.trial import SERIES, SUBJECT
 from ledger.records.values import clean_name
-
-if TYPE_CHECKING:
-    from ledger.query.session import Row, Session
 
 _TRIAL_COLUMNS = (
     "id, happened_at AS at, outcome, cached, run_id, attempt, repetition, retry, commit_sha,"
@@ -25,7 +23,7 @@ _TRIAL_COLUMNS = (
 
 
 def history(
-    session: "Session", case: str, selection: Selection, *, limit: int | None
+    session: Session, case: str, selection: Selection, *, limit: int | None
 ) -> dict[str, Any]:
     case_id = find_case(session, case)
     selection = attrs.evolve(selection, where={**(selection.where or {}), "case_id": case_id})
@@ -46,7 +44,7 @@ def history(
     }
 
 
-def find_case(session: "Session", case: str) -> str:
+def find_case(session: Session, case: str) -> str:
     """The case of exactly that name, else the only one whose name ends with or holds it.
 
     A former name finds the case that was renamed, and pytest's node id finds its test.
@@ -82,7 +80,7 @@ def limit_sql(limit: int | None) -> str:
     return f"LIMIT {min(limit, 2**62)}" if limit else ""
 
 
-def _what_changed(row: "Row", earlier: list["Row"]) -> list[str]:
+def _what_changed(row: Row, earlier: list[Row]) -> list[str]:
     """The fields that set a series apart from the last of its subject, or else of its case."""
     same_subject = [each for each in earlier if all(each[name] == row[name] for name in SUBJECT)]
     before = (same_subject or earlier or [row])[-1]

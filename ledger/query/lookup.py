@@ -1,17 +1,15 @@
 """Find records, and say how they stand."""
 
 from collections.abc import Iterable
-from typing import TYPE_CHECKING, NamedTuple
+from typing import NamedTuple
 
 import orjson
 
 from ledger.errors import InputError, NotFoundError, shown
 from ledger.query.engine import literal, literal_rows
+from ledger.query.session import Session
 from ledger.records.canonical import Record
 from ledger.records.values import clean_id, clean_name
-
-if TYPE_CHECKING:
-    from ledger.query.session import Session
 
 _LEAST_RUN_PREFIX = 8
 
@@ -39,7 +37,7 @@ def only_match(prefix: str, matches: Iterable[str], noun: str = "record") -> str
     return found[0]
 
 
-def find(session: "Session", record_id: str) -> Stored:
+def find(session: Session, record_id: str) -> Stored:
     """The record with an id, or any unique prefix of one. A blob's hash finds its record."""
     prefix = id_prefix(record_id)
     matches = dict(
@@ -55,7 +53,7 @@ def find(session: "Session", record_id: str) -> Stored:
     return Stored(found, orjson.loads(matches[found]))
 
 
-def find_run(session: "Session", run_id: str) -> str:
+def find_run(session: Session, run_id: str) -> str:
     """The run of that name, or the only one that starts with it: some runs are named by a hash."""
     name = clean_name(run_id) or ""
     test = "starts_with(run_id, {})" if len(name) >= _LEAST_RUN_PREFIX else "run_id = {}"
@@ -67,7 +65,7 @@ def find_run(session: "Session", run_id: str) -> str:
 
 
 def of_kind(
-    session: "Session", *kinds: str, where: str = "true", retracted: bool = False
+    session: Session, *kinds: str, where: str = "true", retracted: bool = False
 ) -> list[Stored]:
     """Records of version 1, oldest first. Retracted ones only if asked for."""
     standing = "true" if retracted else "id NOT IN (SELECT id FROM internal.retracted)"
@@ -79,7 +77,7 @@ def of_kind(
     return [Stored(record_id, orjson.loads(record)) for record_id, record in rows]
 
 
-def with_twins(session: "Session", record_ids: Iterable[str]) -> set[str]:
+def with_twins(session: Session, record_ids: Iterable[str]) -> set[str]:
     """The given ids, and those of trials with the same key and result as one of them."""
     ids = set(record_ids)
     twins = session.column(
@@ -89,20 +87,20 @@ def with_twins(session: "Session", record_ids: Iterable[str]) -> set[str]:
     return ids.union(twins)
 
 
-def retractions_of(session: "Session", record_ids: Iterable[str]) -> list[Stored]:
+def retractions_of(session: Session, record_ids: Iterable[str]) -> list[Stored]:
     """The standing retractions that name any of these records, or their twins."""
     ids = literal_rows(with_twins(session, record_ids))
     named = f"id IN (SELECT retraction FROM internal.retracted WHERE id IN {ids})"
     return of_kind(session, "retraction", where=named)
 
 
-def redactions(session: "Session") -> dict[str, str]:
+def redactions(session: Session) -> dict[str, str]:
     """Each redacted blob and its retraction. Redaction is for good: a withdrawn one counts too."""
     found = of_kind(session, "retraction", where="json_exists(record, 'blobs')", retracted=True)
     return {blob: each.id for each in found for blob in each.record["blobs"]}
 
 
-def blob_records(session: "Session", prefix: str) -> list[Stored]:
+def blob_records(session: Session, prefix: str) -> list[Stored]:
     """The records of the blobs whose BLAKE3 or SHA-256 starts so."""
     either = " OR ".join(
         f"starts_with(json_extract_string(record, '{name}'), {literal(prefix)})"
@@ -111,7 +109,7 @@ def blob_records(session: "Session", prefix: str) -> list[Stored]:
     return of_kind(session, "blob", where=either)
 
 
-def unexplained_absences(session: "Session") -> set[str]:
+def unexplained_absences(session: Session) -> set[str]:
     """Parents that the store lacks, and for which no record says why."""
     absent = set(session.absent)
     if not absent:
@@ -120,7 +118,7 @@ def unexplained_absences(session: "Session") -> set[str]:
     return absent.difference(*(record["absent"] for _, record in explained))
 
 
-def conflicts(session: "Session") -> list[tuple[str, list[str]]]:
+def conflicts(session: Session) -> list[tuple[str, list[str]]]:
     """The case, and the id of each side, for every key that has several results."""
     return session.tuples(
         "SELECT any_value(case_id), list(id ORDER BY id) FROM internal.standing"
@@ -128,20 +126,20 @@ def conflicts(session: "Session") -> list[tuple[str, list[str]]]:
     )
 
 
-def conflict_count(session: "Session") -> int:
+def conflict_count(session: Session) -> int:
     if not session.tables.disputed:
         return 0
     query = "SELECT count(*) FROM internal.standing WHERE standing = 'conflict'"
     return int(session.column(query)[0])
 
 
-def unread_count(session: "Session") -> int:
+def unread_count(session: Session) -> int:
     """Trials and retractions of a later version, without which answers may be incomplete."""
     query = "SELECT count(*) FROM internal.lines WHERE v > 1 AND kind IN ('trial', 'retraction')"
     return int(session.column(query)[0])
 
 
-def standing_against(session: "Session", record_id: str) -> list[dict[str, str]]:
+def standing_against(session: Session, record_id: str) -> list[dict[str, str]]:
     """Why a record no longer counts, or a blob is gone."""
     found = find(session, record_id)
     standing = retractions_of(session, [found.id])

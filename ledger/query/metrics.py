@@ -6,7 +6,7 @@ Tallies are summed as integers, since parallel sums of floats depend on their or
 
 import re
 from collections.abc import Sequence
-from typing import TYPE_CHECKING, Any, NamedTuple, Self
+from typing import Any, NamedTuple, Self
 
 import attrs
 
@@ -14,11 +14,9 @@ from ledger.errors import InputError, shown, suggestion
 from ledger.query.columns import field_sql
 from ledger.query.engine import statement
 from ledger.query.selection import Selection, failing_letters
+from ledger.query.session import Session
 from ledger.records.values import clean_name
 from ledger.stats.repeats import pass_all_k, pass_at_k
-
-if TYPE_CHECKING:
-    from ledger.query.session import Session
 
 Tally = tuple[float, float, int]
 """Total, weight, and trials counted."""
@@ -102,7 +100,7 @@ class Tallying(NamedTuple):
 
 
 def per_series(
-    session: "Session", selection: Selection, metric: str, ungradable: str = "exclude"
+    session: Session, selection: Selection, metric: str, ungradable: str = "exclude"
 ) -> dict[str, float | None]:
     """The metric's value for each `series_id`; None where no trial of that series gives one."""
     parsed, trials = Metric.parse(metric), selection.sql()
@@ -113,7 +111,7 @@ def per_series(
 
 
 def tallying(
-    session: "Session",
+    session: Session,
     trials: str,
     metrics: Sequence[Metric],
     ungradable: str,
@@ -134,7 +132,7 @@ def tallying(
     return Tallying(", ".join(columns), f"({rows})")
 
 
-def require(session: "Session", trials: str, metrics: Sequence[Metric]) -> None:
+def require(session: Session, trials: str, metrics: Sequence[Metric]) -> None:
     """Refuse a metric that none of the trials has, unless none of them was graded."""
     for metric in metrics:
         if has(session, trials, metric) or not _any(
@@ -150,7 +148,7 @@ def require(session: "Session", trials: str, metrics: Sequence[Metric]) -> None:
         raise InputError(f"no chosen trial has {shown(metric.name)}{hint or ''}")
 
 
-def has(session: "Session", trials: str, metric: Metric) -> bool:
+def has(session: Session, trials: str, metric: Metric) -> bool:
     """Whether any of the trials records what the metric reads."""
     if metric.reads_counts:
         return _any(session, trials, "coalesce(counts['tp'], counts['fp'], counts['fn']) NOTNULL")
@@ -163,7 +161,7 @@ def exact_sum(value: str, condition: str = "true") -> str:
     return f"coalesce(sum({quanta}), 0)::DOUBLE / {_QUANTA}"
 
 
-def _tally_sql(session: "Session", trials: str, metric: Metric, forfeits: bool) -> str:
+def _tally_sql(session: Session, trials: str, metric: Metric, forfeits: bool) -> str:
     counted = "graded"
     if metric.reads_counts:
         counted, most_gold = "graded AND gold NOTNULL", _most_gold(session, trials)
@@ -180,7 +178,7 @@ def _tally_sql(session: "Session", trials: str, metric: Metric, forfeits: bool) 
     return f"count(*) FILTER (graded AND outcome = 'passed'), {count}, {count}"
 
 
-def _field_value(session: "Session", trials: str, metric: Metric, forfeits: bool) -> str:
+def _field_value(session: Session, trials: str, metric: Metric, forfeits: bool) -> str:
     column = f"{field_sql(metric.name)[0]}::DOUBLE"
     least, most = _row(session, f"min({column}), max({column})", trials)
     if least is None:
@@ -193,7 +191,7 @@ def _field_value(session: "Session", trials: str, metric: Metric, forfeits: bool
     return f"if(forfeit, '{worst!r}'::DOUBLE, {column})"
 
 
-def _most_gold(session: "Session", trials: str) -> int:
+def _most_gold(session: Session, trials: str) -> int:
     tp, fp, fn = (f"coalesce(counts['{name}'], 0)" for name in ("tp", "fp", "fn"))
     most, least = _row(session, f"max({tp} + {fn}), min(least({tp}, {fp}, {fn}))", trials)
     if least is not None and least < 0:
@@ -203,15 +201,15 @@ def _most_gold(session: "Session", trials: str) -> int:
     return int(most or 1)
 
 
-def _row(session: "Session", columns: str, trials: str) -> tuple[Any, ...]:
+def _row(session: Session, columns: str, trials: str) -> tuple[Any, ...]:
     return session.tuples(f"SELECT {columns} FROM {trials} WHERE NOT cached")[0]
 
 
-def _any(session: "Session", trials: str, condition: str) -> bool:
+def _any(session: Session, trials: str, condition: str) -> bool:
     return bool(session.tuples(f"SELECT 1 FROM {trials} WHERE {condition} LIMIT 1"))
 
 
-def _numeric_fields(session: "Session", trials: str) -> list[str]:
+def _numeric_fields(session: Session, trials: str) -> list[str]:
     parts = [
         f"SELECT '{name}.' || unnest(map_keys({name})) AS field FROM {trials}"
         for name in (*_RESULT_MAPS, "usage")

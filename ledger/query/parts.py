@@ -8,11 +8,10 @@ from typing import NamedTuple
 import duckdb
 
 from ledger.errors import InputError, StoreError
-from ledger.query.columns import LINE_COLUMNS, NO_LINES, listed, part_query
+from ledger.query.columns import LINE_COLUMNS, disputed_query, part_query
 from ledger.query.engine import connect, literal, parquet, statement
 from ledger.records.batch import Batch
 from ledger.records.times import parse_time
-from ledger.records.trial import KEY, RESULT
 from ledger.storage.files import PendingFile, file_hash
 from ledger.storage.segment import MAX_SEGMENT_BYTES
 
@@ -26,17 +25,6 @@ class Part(NamedTuple):
     name: str
     rows: int
     batches: Sequence[str]
-
-
-def disputed_query(every: str, suspects: str) -> str:
-    return statement(
-        "disputed", every=every, suspects=suspects, key=listed(KEY), result=listed(RESULT)
-    )
-
-
-def no_rows() -> str:
-    """A relation with the cache's columns, for a store that is empty."""
-    return f"({part_query(NO_LINES)})"
 
 
 class PartWriter:

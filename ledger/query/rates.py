@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from functools import partial
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import attrs
 
@@ -12,13 +12,11 @@ from ledger.query.columns import listed
 from ledger.query.engine import literal, statement
 from ledger.query.rekeying import warn_of_unkeyed
 from ledger.query.selection import Selection, failing_letters
+from ledger.query.session import Row, Session
 from ledger.records.times import spell_time
 from ledger.records.trial import SERIES, SUBJECT
 from ledger.stats.intervals import wilson
 from ledger.stats.status import flips, status
-
-if TYPE_CHECKING:
-    from ledger.query.session import Row, Session
 
 RECENT_TRIALS = 20
 _URGENCY = {"broken": 0, "flaky": 1, "insufficient": 2, "passing": 3}
@@ -40,7 +38,7 @@ class Rating:
             got = shown(self.min_trials)
             raise InputError(f"min_trials: expected a whole number from 1, got {got}")
 
-    def rows(self, trials: str, run: Run) -> list["Row"]:
+    def rows(self, trials: str, run: Run) -> list[Row]:
         """One row for each series of the relation `trials`, worst first."""
         failing = failing_letters(self.ungradable)
         query = statement(
@@ -64,13 +62,13 @@ class Rating:
 
 
 def rates(
-    session: "Session",
+    session: Session,
     selection: Selection,
     *,
     metric: str | None = None,
     engine: str = "duckdb",
     **counting: Any,
-) -> list["Row"]:
+) -> list[Row]:
     rating = Rating(**counting)
     if engine == "duckdb":
         rows = rating.rows(selection.sql(session), session.tuples)
@@ -89,7 +87,7 @@ def rates(
     return rows
 
 
-def rates_of_export(parquet: str, **counting: Any) -> list["Row"]:
+def rates_of_export(parquet: str, **counting: Any) -> list[Row]:
     return Rating(**counting).rows(spark.TRIALS, partial(spark.on_export, parquet))
 
 
@@ -114,6 +112,6 @@ def _figures(outcomes: str, graded: str, flakes: int, min_trials: int) -> dict[s
     }
 
 
-def _worst_first(row: "Row") -> tuple[int, float, bool]:
+def _worst_first(row: Row) -> tuple[int, float, bool]:
     pass_rate = 1.0 if row["pass_rate"] is None else row["pass_rate"]
     return _URGENCY[row["status"]], pass_rate, not row["ungradable"]

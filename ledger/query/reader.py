@@ -5,12 +5,13 @@ from functools import cached_property
 from typing import TYPE_CHECKING
 
 from ledger.errors import counted, warn
+from ledger.query import lookup
+from ledger.query.session import Session
 from ledger.storage.catalog import Snapshot, list_log
 from ledger.storage.store import Store
 
 if TYPE_CHECKING:
     from ledger.query.cache import Cache
-    from ledger.query.session import Session
 
 
 class Reader:
@@ -23,9 +24,7 @@ class Reader:
         self._session: Session | None = None
         self._warned: set[str] = set()
 
-    def session(self) -> "Session":
-        from ledger.query.session import Session
-
+    def session(self) -> Session:
         with self.store.lock:
             snapshot, tables = self._cache.refresh(self._distrusting or self.store.snapshot)
             if self._session is None or self._session.tables != tables:
@@ -51,9 +50,7 @@ class Reader:
         layout = self.store.layout
         return Cache(layout.cache if layout.exists() and not self._distrusting else None)
 
-    def _warn_of_gaps(self, session: "Session") -> None:
-        from ledger.query import lookup
-
+    def _warn_of_gaps(self, session: Session) -> None:
         gaps = []
         if absent := lookup.unexplained_absences(session):
             gaps.append(

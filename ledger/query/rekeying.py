@@ -4,16 +4,13 @@ Each function wraps a relation of trials, and leaves `series_id` null where it h
 """
 
 from collections.abc import Iterable
-from typing import TYPE_CHECKING
 
 from ledger.errors import InputError, NotFoundError, counted, shown, suggestion, warn
 from ledger.query.columns import series_id
 from ledger.query.engine import literal, statement
+from ledger.query.session import Session
 from ledger.records.trial import DIRTY, SUBJECT
 from ledger.records.values import MIN_PREFIX_CHARS, clean_name
-
-if TYPE_CHECKING:
-    from ledger.query.session import Session
 
 KEYABLE = f"commit_sha NOTNULL AND NOT coalesce(ends_with(series_fingerprint, '{DIRTY}'), false)"
 """The trials that are trials of a commit."""
@@ -62,11 +59,11 @@ def with_series_ids(trials: str) -> str:
     return f"(SELECT * REPLACE (coalesce(series_id, {series_id()}) AS series_id) FROM {trials})"
 
 
-def has_renames(session: "Session") -> bool:
+def has_renames(session: Session) -> bool:
     return bool(session.remembered("SELECT 1 FROM internal.lines WHERE kind = 'rename' LIMIT 1"))
 
 
-def present_names(session: "Session") -> dict[str, str]:
+def present_names(session: Session) -> dict[str, str]:
     """What a trial that arrived now under each former name would be called."""
     if not has_renames(session):
         return {}
@@ -74,7 +71,7 @@ def present_names(session: "Session") -> dict[str, str]:
     return dict(session.tuples(query))
 
 
-def require_scheme(session: "Session", scheme: str) -> None:
+def require_scheme(session: Session, scheme: str) -> None:
     if not session.tuples(_scheme_ids(scheme)):
         stored = session.column(f"SELECT DISTINCT record->>'name' {_SCHEMES}")
         raise NotFoundError(
@@ -83,7 +80,7 @@ def require_scheme(session: "Session", scheme: str) -> None:
         )
 
 
-def warn_of_unkeyed(session: "Session", scheme: str) -> None:
+def warn_of_unkeyed(session: Session, scheme: str) -> None:
     """Trials that the scheme itself stamped need no keying, and are known by their identity."""
     (count,) = session.column(
         f"WITH keyings AS ({keyings(scheme)}) SELECT count(*) FROM internal.evidence"

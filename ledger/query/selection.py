@@ -3,7 +3,6 @@
 import re
 from collections.abc import Iterable, Mapping, Sequence
 from datetime import datetime, timedelta
-from typing import TYPE_CHECKING
 
 import attrs
 
@@ -11,12 +10,10 @@ from ledger.errors import InputError, shown
 from ledger.query import rekeying
 from ledger.query.columns import field_sql
 from ledger.query.engine import literal
+from ledger.query.session import Session
 from ledger.records.times import now, parse_time
 from ledger.records.trial import CITED_KINDS, clean_fields
 from ledger.records.values import clean_name
-
-if TYPE_CHECKING:
-    from ledger.query.session import Session
 
 Where = Mapping[str, str | Iterable[str]]
 """Field to value, or to several: any value within a field, and every field."""
@@ -41,7 +38,7 @@ class Selection:
     pool: Sequence[str] = attrs.field(default=(), converter=_several)
     """Parts of the subject that split no series. `where` still sees them."""
 
-    def sql(self, session: "Session | None" = None) -> str:
+    def sql(self, session: Session | None = None) -> str:
         """A subquery with the columns of `internal.evidence`, under cases' present names.
 
         It holds in any session. Told which, it checks the scheme and spares needless work.

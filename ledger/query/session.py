@@ -1,23 +1,20 @@
 """The store at one moment, as DuckDB views on a connection that can write nothing."""
 
-import re
-from collections.abc import Iterable, Iterator
+import threading
+from collections.abc import Callable, Iterable, Iterator
 from functools import cached_property
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any, NamedTuple
 
-import duckdb
-
-from ledger.errors import InputError, NotFoundError, StoreError
-from ledger.query.cache import Tables
-from ledger.query.columns import listed
+from ledger.errors import NotFoundError, StoreError
+from ledger.query.columns import disputed_query, no_rows
 from ledger.query.engine import connect, literal, literal_paths, literal_rows, parquet, statement
-from ledger.query.parts import disputed_query, no_rows
-from ledger.query.results import check_only_reads
 from ledger.records.batch import ancestry
 from ledger.records.retraction import withdrawn
-from ledger.records.trial import FIELDS, SERIES
 from ledger.storage.catalog import Snapshot
+
+if TYPE_CHECKING:
+    from duckdb import DuckDBPyConnection
 
 Row = dict[str, Any]
 
@@ -25,8 +22,13 @@ _HIDDEN = "(SELECT batch, line FROM internal.standing WHERE standing <> 'counts'
 _UNCOUNTED = (
     "(SELECT batch, line FROM internal.standing WHERE standing IN ('retracted', 'conflict'))"
 )
-# Defining `citations` reads every decision, so only a query that may name or list it pays.
-_MAY_NEED_CITATIONS = re.compile("citations|show|tables|views|columns", re.IGNORECASE).search
+
+
+class Tables(NamedTuple):
+    """The files that hold every line of one snapshot."""
+
+    parts: list[Path]
+    disputed: Path | None
 
 
 class Session:
@@ -51,12 +53,14 @@ class Session:
         self.snapshot, self.tables = snapshot, tables
         self.heads = snapshot.history.heads if heads is None else heads
         self._is_past, self._unseen = heads is not None, frozenset(unseen)
+        self._done: set[object] = set()
+        self._lock = threading.Lock()
         self._answers: dict[str, list[tuple[Any, ...]]] = {}
-        self._connection = connect()
+        self.connection = connect()
         files = tables.parts + ([tables.disputed] if tables.disputed else [])
         if writing_in:
-            self._connection.execute(f"SET allowed_directories = {literal_paths([writing_in])}")
-        self._connection.execute(
+            self.connection.execute(f"SET allowed_directories = {literal_paths([writing_in])}")
+        self.connection.execute(
             f"SET allowed_paths = {literal_paths(files)}; SET enable_external_access = false;"
             "SET lock_configuration = true; CREATE SCHEMA internal"
         )
@@ -127,26 +131,12 @@ class Session:
         )
         return int(writer.column(f"COPY ({query}) TO {literal(target)} ({options})")[0])
 
-    def select(self, query: str) -> duckdb.DuckDBPyRelation:
-        """A user's query over the public views."""
-        try:
-            check_only_reads(self._public.cursor(), query)
-            return (self._citing if _MAY_NEED_CITATIONS(query) else self._public).sql(query)
-        except (duckdb.Error, UnicodeError) as error:
-            raise InputError(f"the query failed: {error}") from None
-
-    @cached_property
-    def _public(self) -> duckdb.DuckDBPyConnection:
-        series_fields = listed(SERIES, "any_value({0}) AS {0}")
-        self._execute(statement("views", fields=listed(FIELDS), series_fields=series_fields))
-        return self._connection
-
-    @cached_property
-    def _citing(self) -> duckdb.DuckDBPyConnection:
-        from ledger.query.citations import define_citations
-
-        define_citations(self, self._public)
-        return self._public
+    def once(self, define: Callable[["Session"], None]) -> None:
+        """Add views that few queries need, unless this session has them."""
+        with self._lock:
+            if define not in self._done:
+                define(self)
+                self._done.add(define)
 
     def _define_views(self, scope: str, inverted: bool) -> None:
         parts, disputed = self.tables
@@ -169,9 +159,11 @@ class Session:
         )
         return withdrawn(dict(named))
 
-    def _execute(self, query: str) -> duckdb.DuckDBPyConnection:
+    def _execute(self, query: str) -> "DuckDBPyConnection":
+        import duckdb
+
         try:
             # A cursor each, so that results and threads do not disturb one another.
-            return self._connection.cursor().execute(query)
+            return self.connection.cursor().execute(query)
         except (duckdb.IOException, duckdb.OutOfMemoryException) as error:
             raise StoreError(f"the query could not finish: {error}") from error

@@ -2,15 +2,13 @@
 
 import tempfile
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from ledger.errors import InputError, StoreError
 from ledger.query.columns import listed
 from ledger.query.selection import Selection
+from ledger.query.session import Session
 from ledger.records.trial import SERIES
-
-if TYPE_CHECKING:
-    from ledger.query.session import Session
 
 TRIALS = "ledger_trials"
 """What the query should call the trials."""
@@ -23,7 +21,7 @@ _COLUMNS = (
 _ADAPTED = {"params": "array_sort(map_entries(params))"}
 
 
-def on_store(session: "Session", selection: Selection, query: str) -> list[tuple[Any, ...]]:
+def on_store(session: Session, selection: Selection, query: str) -> list[tuple[Any, ...]]:
     """Hand the chosen trials over in a temporary file, which only a local Spark can see."""
     spark = _spark()
     columns = f"SELECT {listed(_COLUMNS)} FROM {selection.sql(session)}"

@@ -11,7 +11,7 @@ from ledger.errors import InputError, shown, suggestion
 from ledger.storage.files import PendingFile
 
 if TYPE_CHECKING:
-    from ledger.formats.source import Source
+    from ledger.sources.source import Source
 
 _CONFLICT = re.compile(r"^<{7} ", re.MULTILINE).search
 _WHOLE = re.compile(r"[0-9]{1,9}(\.0)?").fullmatch
@@ -23,8 +23,8 @@ def text_source(path: Path) -> Iterator["Source"]:
     """One text file, in UTF-8 however it was saved."""
     from tempfile import TemporaryDirectory
 
-    from ledger.formats.encoding import as_utf8
-    from ledger.formats.source import Source
+    from ledger.sources.encoding import as_utf8
+    from ledger.sources.source import Source
 
     with TemporaryDirectory() as scratch:
         try:

@@ -15,7 +15,6 @@ from ledger import progress
 from ledger.errors import InputError, shown, warn
 from ledger.forge.artifacts import Artifact, Artifacts, Run
 from ledger.forge.client import Client
-from ledger.formats.source import Source
 from ledger.ingest.files import Imported, ImportSettings, import_files
 from ledger.query import lookup
 from ledger.query.reader import Reader
@@ -26,6 +25,7 @@ from ledger.sharing.ends import UnsoundError
 from ledger.sharing.folder import Folder
 from ledger.sharing.puller import Puller
 from ledger.sharing.remotes import stores_in_archive
+from ledger.sources.source import Source
 from ledger.storage.store import Store
 
 

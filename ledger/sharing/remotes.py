@@ -4,10 +4,10 @@ import re
 from pathlib import Path
 
 from ledger.errors import InputError, StoreError, shown
-from ledger.formats.archives import Unpacker
-from ledger.formats.source import Source
 from ledger.sharing.ends import End, UnsoundError
 from ledger.sharing.folder import Folder
+from ledger.sources.archives import Unpacker
+from ledger.sources.source import Source
 from ledger.storage.layout import Layout, parse_settings
 from ledger.storage.store import Store
 

@@ -6,7 +6,7 @@ import io
 import pytest
 
 from tests.commands import run_installed
-from tests.decisions.gate.histories import on_main, proposed
+from tests.rules.gate.histories import on_main, proposed
 from tests.stores import kept_files
 from tests.support import ROOT
 

@@ -5,7 +5,7 @@ from blake3 import blake3
 
 from ledger import Ledger
 from ledger.errors import ConflictError
-from tests.decisions.gate.histories import on_main, proposed
+from tests.rules.gate.histories import on_main, proposed
 from tests.stores import append_raw, column, kept_files, merge_in, problem_kinds, trial
 
 TEN = "P" * 10

@@ -1,9 +1,9 @@
 import pytest
 
-from ledger.decisions.gate.policy import GatePolicy
-from ledger.decisions.gate.rule import RULE
-from ledger.decisions.policy import read_policy
+from ledger.decisions.rule import read_policy
 from ledger.errors import InputError
+from ledger.rules.gate.v1.policy import GatePolicy
+from ledger.rules.gate.v1.rule import RULE
 
 SMALLEST = 'rule = "gate"\nmin_trials = 10\nmin_pass_rate = 0.95\nmethod = "sequential"\n'
 

@@ -3,9 +3,10 @@
 import orjson
 
 from ledger.formats.base import ReadOptions
-from ledger.formats.discovery import identify, open_sources
+from ledger.formats.identification import identify
 from ledger.formats.registry import read_rows
 from ledger.records.trial import clean_fields
+from ledger.sources.discovery import open_sources
 
 
 def write(path, content):

@@ -4,9 +4,9 @@ from collections import Counter
 
 from ledger.formats.base import PromptText, ReadOptions
 from ledger.formats.registry import read_rows, recognise
-from ledger.formats.source import Source
 from ledger.records.canonical import digest
 from ledger.records.trial import clean_fields, key_hash, trial_line
+from ledger.sources.source import Source
 
 
 def source_of(path):

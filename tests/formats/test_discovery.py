@@ -7,11 +7,11 @@ import zipfile
 import pytest
 
 from ledger.errors import InputError
-from ledger.formats import archives
 from ledger.formats.base import ReadOptions
-from ledger.formats.discovery import identify
+from ledger.formats.identification import identify
 from ledger.formats.registry import format_named
 from ledger.records.canonical import digest
+from ledger.sources import archives
 from tests.formats.opening import sources, trials_at, trials_in, values, write
 
 REPORT = '<testsuite name="s"><testcase classname="c" name="n"/></testsuite>\n'

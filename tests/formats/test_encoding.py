@@ -1,8 +1,8 @@
 import pytest
 
 from ledger.errors import InputError
-from ledger.formats import encoding
 from ledger.records.canonical import digest
+from ledger.sources import encoding
 from tests.formats.opening import sources, trials_in, values, write
 
 TEXT = "case_id,outcome\ncrème brûlée,passed\nGröße – 5 €,failed\n"

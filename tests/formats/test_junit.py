@@ -6,7 +6,7 @@ from collections import defaultdict
 import pytest
 
 from ledger.errors import InputError
-from ledger.formats import source
+from ledger.sources import source
 from tests.formats.opening import sources, trials_at, trials_in, values, write
 from tests.formats.reading import outcomes, read_source
 from tests.support import shared

@@ -4,8 +4,9 @@ import sys
 
 import pytest
 
-from ledger import ConflictError, InputError, Ledger, parallel
+from ledger import ConflictError, InputError, Ledger
 from ledger.ingest import chunks
+from ledger.process import workers as parallel
 from tests.commands import git, run_installed
 from tests.stores import column, count, kept_files, problem_kinds, segments, trial, write_lines
 

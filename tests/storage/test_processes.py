@@ -16,7 +16,8 @@ from tests.support import in_own_mounts
 
 WRITER = """
 import sys, time
-from ledger import Ledger, Trial
+from ledger import Ledger
+from ledger import Trial
 for _ in range(5):
     with Ledger.open("store", create=True) as book:
         for _ in range(12):
@@ -50,7 +51,8 @@ while not os.path.exists("stop"):
 # Dies just before or just after its nth call that changes the disk.
 MORTAL = """
 import os, signal, sys
-from ledger import Ledger, Trial
+from ledger import Ledger
+from ledger import Trial
 from ledger.storage import draft
 steps_left = int(sys.argv[1])
 def step():
@@ -135,7 +137,9 @@ def test_a_full_disk_loses_nothing(tmp_path):
         {LEDGER} append --case first --outcome passed
         {LEDGER} import large.jsonl 2> import.err || echo $? > import.code
         {sys.executable} -c '
-from ledger import Ledger, StoreError, Trial
+from ledger import Ledger
+from ledger import StoreError
+from ledger import Trial
 book = Ledger.open()
 try:
     while True:

@@ -2,22 +2,20 @@
 
 from collections import defaultdict
 from collections.abc import Callable, Sequence
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import Any, NamedTuple
 
 from ledger.errors import warn
 from ledger.query.columns import listed, series_id
 from ledger.query.engine import literal
 from ledger.query.rekeying import KEYABLE
 from ledger.query.selection import Selection, failing_letters
+from ledger.query.session import Session
 from ledger.records.trial import SUBJECT
 from ledger.series.backtest.costs import Tally, quiet_resets, shifts, total
 from ledger.series.past import Tried, replay
 from ledger.series.project import Project
 from ledger.series.registry import Registry
 from ledger.series.scheme import Scheme
-
-if TYPE_CHECKING:
-    from ledger.query.session import Session
 
 
 class _Group(NamedTuple):
@@ -34,7 +32,7 @@ class _Group(NamedTuple):
 
 
 def backtest(
-    session: "Session",
+    session: Session,
     project: Project,
     schemes: Sequence[Scheme],
     selection: Selection,
@@ -70,7 +68,7 @@ def backtest(
     }
 
 
-def _groups(session: "Session", selection: Selection, ungradable: str) -> list[_Group]:
+def _groups(session: Session, selection: Selection, ungradable: str) -> list[_Group]:
     """Oldest first."""
     graded = ", ".join(map(literal, "P" + failing_letters(ungradable)))
     rows = session.tuples(

@@ -1,0 +1,1 @@
+"""Drive agent harnesses: run them on fixtures, and check what they report."""

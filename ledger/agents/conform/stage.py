@@ -1,0 +1,78 @@
+"""Play one scenario: the scripted model, the harness in its sandbox, and then the verifier."""
+
+import os
+import re
+from pathlib import Path
+
+import httpx
+
+from ledger.agents.conform.director import Director, token_file
+from ledger.agents.conform.scenarios import CONTEXT_TOKENS, PROMPT, Run, Scenario
+from ledger.agents.conform.witness import Execution, Served, Witness
+from ledger.agents.harness.adapter import Adapter
+from ledger.agents.harness.chat import read_reply
+from ledger.agents.harness.episode import Episode, run_episode
+from ledger.agents.harness.proxy import Model
+from ledger.agents.harness.sandbox import Sandbox
+from ledger.agents.harness.scripted import ScriptedModel
+
+MOST_REQUESTS = 25
+
+
+def play(
+    scenario: Scenario, harness: Adapter, box: Sandbox, timeout_s: float
+) -> tuple[Episode, Witness]:
+    director = Director(scenario, harness)
+    with ScriptedModel(director) as server:
+        model = Model(name="scripted", endpoint=server.url, context_tokens=CONTEXT_TOKENS)
+        episode = run_episode(
+            harness, box, PROMPT, model, timeout_s=timeout_s, max_requests=MOST_REQUESTS
+        )
+        tokens = {
+            number: _tokens(box.work / token_file(number))
+            for number, move in enumerate(scenario.moves)
+            if isinstance(move, Run)
+        }
+        reward = None
+        match scenario.verifier:
+            case "commands":
+                reward = int(all(tokens.values()))
+            case "judge":
+                reward = _judged(server.url, director.judge, episode.transcript.final_text)
+            case "repair":
+                reward = int(bool(_tokens(box.work / "repaired.txt")))
+    served = list(map(Served, director.purposes, server.exchanges))
+    turns = [each.exchange for each in served if each.purpose == "turn"]
+    executions = [
+        Execution(call=turn.reply.tool_calls[0], exit_code=move.exit_code, tokens=tokens[number])
+        for number, (move, turn) in enumerate(zip(scenario.moves, turns, strict=False))
+        if isinstance(move, Run)
+    ]
+    return episode, Witness(
+        scenario=scenario,
+        shell_tool=director.shell_tool,
+        mark=director.mark,
+        served=served,
+        executions=executions,
+        reward=reward,
+    )
+
+
+def _tokens(path: Path) -> list[str]:
+    try:
+        # The harness may have left a link or a pipe in the file's place.
+        with os.fdopen(os.open(path, os.O_RDONLY | os.O_NOFOLLOW | os.O_NONBLOCK), "rb") as file:
+            content = file.read(4096) or b""
+    except OSError:
+        return []
+    return re.findall(r"^[0-9a-f]{16}$", content.decode("latin-1"), re.MULTILINE)
+
+
+def _judged(url: str, judge: str, answer: str) -> int:
+    """Asked directly, not through the proxy: the call is the verifier's, not the harness's."""
+    question = {"role": "user", "content": f"Say PASS if this answer is right:\n{answer}"}
+    with httpx.Client(trust_env=False, verify=False, timeout=None) as client:
+        asked = client.post(
+            f"{url}/chat/completions", json={"model": judge, "messages": [question]}
+        )
+    return int(read_reply(asked.content).text == "PASS")

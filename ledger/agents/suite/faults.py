@@ -1,0 +1,78 @@
+"""Endings that may not be the agent's doing, and what the rejection policy makes of them."""
+
+import errno
+import signal
+
+import attrs
+
+from ledger.agents.harness.chat import as_object, as_text, json_object
+from ledger.agents.harness.episode import Episode
+from ledger.agents.harness.proxy import Exchange
+from ledger.agents.suite.settings import Action, Rejection
+
+# The request itself was unfit, as when the agent filled its context.
+_GRADED = (400, 413, 422)
+_PASSING = (408, 425, 429)
+_KILLED = (-signal.SIGKILL, 128 + signal.SIGKILL)
+_EXHAUSTED = (errno.ENOSPC, errno.EDQUOT, errno.ENOMEM, errno.EMFILE, errno.ENFILE, errno.EAGAIN)
+
+
+@attrs.define
+class Fault(Exception):  # noqa: N818 (it is as often returned as raised)
+    failure_class: str
+    """`rejected`, `transport`, `worker`, `resource` or `cleanup`."""
+    reason: str
+    http_status: int | None = None
+
+    def action(self, rejection: Rejection) -> Action:
+        """`grade` what it left, or record it as ungradable and `fail` for good, or `retry`."""
+        if self.failure_class == "cleanup":
+            return "fail"
+        status = self.http_status
+        if status is None:
+            return "fail" if rejection.policy == "fail" else "retry"
+        if chosen := rejection.statuses.get(str(status)):
+            return chosen
+        if rejection.policy != "default":
+            return rejection.policy
+        if status in _GRADED:
+            return "grade"
+        return "retry" if status in _PASSING or status >= 500 else "fail"
+
+
+def fault_of(episode: Episode) -> Fault | None:
+    """Read from the proxy's record: a harness may exit with 0 on an outage, or hang on one."""
+    settled = [
+        each
+        for each in episode.exchanges
+        if each.path.endswith("/completions") and not each.refused and not each.abandoned
+    ]
+    if settled and (fault := _of_exchange(settled[-1])):
+        return fault
+    code = episode.finished.exit_code
+    if episode.finished.timed_out or code == 0:
+        return None
+    if code in _KILLED:
+        return Fault("resource", "the harness was killed, as for want of memory")
+    if episode.transcript.ending == "crashed" or not settled:
+        return Fault("worker", f"the harness exited with {code}")
+    return None
+
+
+def machine_fault(error: Exception) -> Fault:
+    """The reason names no path, since a record is for good."""
+    if isinstance(error, OSError):
+        failure_class = "resource" if error.errno in _EXHAUSTED else "worker"
+        return Fault(failure_class, f"the machine failed: {error.strerror or 'a file error'}")
+    return Fault("worker", "the sandbox or the harness could not be run")
+
+
+def _of_exchange(exchange: Exchange) -> Fault | None:
+    if exchange.status not in (None, 200):
+        error = json_object(exchange.response_body).get("error")
+        said = (as_text(error) or as_text(as_object(error).get("message")))[:200]
+        reason = f"the model answered HTTP {exchange.status}: {said}".removesuffix(": ")
+        return Fault("rejected", reason, exchange.status)
+    if exchange.transport_error:
+        return Fault("transport", f"the model could not be reached: {exchange.transport_error}")
+    return Fault("transport", "the model's answer broke off") if exchange.cut else None

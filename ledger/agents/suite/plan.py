@@ -1,0 +1,170 @@
+"""Which trials a run holds, in which order, and which of them the store has already."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from itertools import product
+from math import fsum
+from typing import Any, Protocol
+
+import attrs
+import orjson
+
+from ledger.agents.suite.inputs import Inputs
+from ledger.agents.suite.settings import Candidate, Settings
+from ledger.errors import InputError, shown, suggestion
+from ledger.query.engine import literal
+from ledger.query.reader import Reader
+from ledger.records.canonical import Record, canonical_bytes, digest
+from ledger.records.trial import clean_fields, key_bytes
+from ledger.rules.select.v1.policy import Cascade
+
+_SEAT = ("case_id", "model", "cli_version", "policy_version", "params", "prompt", "part")
+
+
+@attrs.frozen(kw_only=True)
+class Entrant:
+    """A candidate, a cascade of several, or either as an arm of a registration."""
+
+    name: str
+    stages: Sequence[Candidate]
+    escalate_if: Sequence[str] = ()
+    prompt_text: str
+    fields: Mapping[str, Any]
+    """What its trials share."""
+
+
+@attrs.define(kw_only=True)
+class Seat:
+    """One planned trial. Tries that say nothing about the entrant may come before it."""
+
+    entrant: Entrant
+    case: str
+    repetition: int
+    fields: Record
+    attempt: int = 1
+    retry: int = 0
+    """The number of its next try."""
+    last: Record | None = None
+    """Its newest stored try, with its `id`."""
+
+    @property
+    def is_settled(self) -> bool:
+        return self.last is not None and self.last.get("labels", {}).get("next") != "retry"
+
+    def numbered(self) -> Record:
+        attempt = {"attempt": self.attempt} if self.attempt > 1 else {}
+        return self.fields | attempt | {"retry": self.retry}
+
+
+class Schedule(Protocol):
+    name: str
+    """No two processes may work on schedules of one name."""
+    entrants: Sequence[Entrant]
+    seats: list[Seat]
+    may_retry: bool
+
+    def refresh(self) -> None:
+        """Bring the seats up to date with the store."""
+
+    def objection(self, seat: Seat) -> str | None:
+        """Why the run must stop before this seat."""
+
+
+def entrants(settings: Settings, inputs: Inputs, only: Sequence[str] = ()) -> list[Entrant]:
+    shared = {"cli_version": inputs.cli_version, "prompt": inputs.prompt_id}
+    candidates = {each.name: each for each in settings.candidate}
+
+    def entrant(name: str, params: Mapping[str, str], cascade: Cascade | None = None) -> Entrant:
+        return Entrant(
+            name=name,
+            stages=[candidates[each] for each in (cascade.stages if cascade else [name])],
+            escalate_if=cascade.escalate_if if cascade else (),
+            prompt_text=inputs.prompt_text,
+            fields=shared | {"model": name, "params": params},
+        )
+
+    found = [entrant(name, each.params or {}) for name, each in candidates.items()]
+    found += [entrant(each.title, _cascade_params(each), each) for each in settings.cascade]
+    names = [each.name for each in found]
+    for name in only:
+        if name not in names:
+            raise InputError(f"the suite has no candidate {shown(name)}{suggestion(name, names)}")
+    return [each for each in found if each.name in only or not only]
+
+
+def seat(entrant: Entrant, inputs: Inputs, case: str, repetition: int, run_id: str) -> Seat:
+    cited = {"fixture": inputs.fixture_ids[case], "harness": inputs.harness_id}
+    # A trial's key leaves these out, and a trial from before they changed must not pass for done.
+    part = digest(canonical_bytes([cited, [each.model for each in entrant.stages]]))[:16]
+    place = {"case_id": case, "run_id": run_id, "part": part, "repetition": repetition}
+    fields = clean_fields({**entrant.fields, **cited, **place})
+    return Seat(entrant=entrant, case=case, repetition=repetition, fields=fields)
+
+
+class Grid:
+    """Every entrant on every fixture, in every repetition."""
+
+    may_retry = True
+
+    def __init__(
+        self,
+        reader: Reader,
+        inputs: Inputs,
+        offered: Sequence[Entrant],
+        run_id: str,
+        settings: Settings,
+    ) -> None:
+        self._reader, self.name, self.entrants = reader, run_id, offered
+        rounds = list(product(range(1, settings.repetitions + 1), inputs.fixtures))
+        if settings.order == "by-candidate":
+            places = list(product(offered, rounds))
+        else:
+            # They take turns to lead. Whoever ends a round begins the next, which spares a load.
+            places = [
+                (offered[(place - turn) % len(offered)], round_)
+                for turn, round_ in enumerate(rounds)
+                for place in range(len(offered))
+            ]
+        self.seats = [
+            seat(entrant, inputs, case, repetition, run_id)
+            for entrant, (repetition, case) in places
+        ]
+
+    def refresh(self) -> None:
+        by_key = {_key(each.fields): each for each in self.seats}
+        for trial, is_retracted in _stored(self._reader, self.name):
+            found, attempt = by_key.get(_key(trial)), trial.get("attempt", 1)
+            if not found or attempt < found.attempt:
+                continue
+            if is_retracted:
+                # The same key again could be the same trial, and so retracted too.
+                found.attempt, found.retry, found.last = attempt + 1, 0, None
+            else:
+                found.attempt, found.retry, found.last = attempt, trial.get("retry", 0) + 1, trial
+
+    def objection(self, seat: Seat) -> str | None:
+        return None
+
+
+def cost_so_far(reader: Reader, run_id: str) -> float:
+    """Retracted trials were paid for too."""
+    return fsum(trial.get("cost_usd", 0) for trial, _ in _stored(reader, run_id))
+
+
+def _cascade_params(cascade: Cascade) -> dict[str, str]:
+    """They split its series when it is redefined."""
+    return {"stages": " -> ".join(cascade.stages), "escalate_if": " or ".join(cascade.escalate_if)}
+
+
+def _key(trial: Record) -> bytes:
+    return key_bytes({name: trial[name] for name in (*_SEAT, "repetition") if name in trial})
+
+
+def _stored(reader: Reader, run_id: str) -> Iterator[tuple[Record, bool]]:
+    if reader.is_empty():
+        return
+    rows = reader.session().tuples(
+        "SELECT DISTINCT attempt, retry, id, record, id IN (SELECT id FROM internal.retracted)"
+        f" FROM internal.lines WHERE is_trial AND run_id = {literal(run_id)} ORDER BY ALL"
+    )
+    for _, _, trial_id, record, is_retracted in rows:
+        yield orjson.loads(record) | {"id": trial_id}, is_retracted

@@ -1,0 +1,207 @@
+"""The loop: take each seat that the store lacks, and make its trial durable before the next."""
+
+import os
+import tempfile
+import time
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager, suppress
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+import attrs
+
+from ledger import progress
+from ledger.agents.harness.sandbox import Sandbox, choose_isolation
+from ledger.agents.suite import plan
+from ledger.agents.suite.budget import Spending
+from ledger.agents.suite.inputs import Inputs
+from ledger.agents.suite.registered import Registered
+from ledger.agents.suite.residence import Residence, TooLargeError
+from ledger.agents.suite.settings import Suite
+from ledger.agents.suite.stage import Bench, Stage
+from ledger.agents.suite.trial import run_trial
+from ledger.errors import InputError
+from ledger.ingest.inputs import Additions
+from ledger.ingest.surroundings import overlaid
+from ledger.ingest.trials import Appender
+from ledger.query.reader import Reader
+from ledger.records.canonical import Record, digest, new_record
+from ledger.records.values import clean_name
+from ledger.storage.files import writing
+
+Row = dict[str, Any]
+
+
+@attrs.frozen(kw_only=True)
+class Ran:
+    """What `run` did, or with `plan` would do."""
+
+    run_id: str
+    isolation: str
+    complete: bool
+    """Every planned trial is stored, but for those of excluded candidates."""
+    appended: int
+    stopped: str | None
+    """Why it ended early."""
+    excluded: dict[str, str]
+    trials: list[Row]
+    """Every planned trial in order, with its `state`: `stored`, `pending` or `excluded`."""
+
+
+class Run:
+    """Making one checks all that can be checked, and writes nothing."""
+
+    def __init__(
+        self,
+        reader: Reader,
+        suite: Suite,
+        *,
+        run_id: str | None,
+        candidates: Sequence[str],
+        registration: str | None,
+    ) -> None:
+        if os.name != "posix":
+            raise InputError("running agents needs Linux, macOS or another POSIX system")
+        self._reader, self._suite, self._settings = reader, suite, suite.settings
+        self._appender = Appender(reader)
+        self._run_id = clean_name(run_id or "") or self._settings.name
+        self._isolation = choose_isolation(self._settings.isolation)
+        self._inputs = inputs = Inputs(reader, suite)
+        for fixture in inputs.fixtures.values():
+            fixture.check_programs()
+        shared = (reader, inputs, plan.entrants(self._settings, inputs, candidates), self._run_id)
+        self._schedule: plan.Schedule = (
+            Registered(*shared, registration)
+            if registration
+            else plan.Grid(*shared, suite.settings)
+        )
+        running = {each.name: each for one in self._schedule.entrants for each in one.stages}
+        for candidate in running.values():
+            candidate.reached(self._settings.limits)
+        self._residence = Residence(self._settings, list(running.values()))
+
+    def planned(self) -> Ran:
+        self._schedule.refresh()
+        return self._result(0, None)
+
+    def execute(self, max_trials: int | None, on_trial: Callable[[Row], object] | None) -> Ran:
+        with self._alone(), tempfile.TemporaryDirectory(prefix="ledger-run-") as folder:
+            self._inputs.store()
+            scratch, stopped = Path(folder).resolve(), None
+            spent = plan.cost_so_far(self._reader, self._run_id)
+            spending = Spending(budget=self._settings.budget, cost_usd=spent, most=max_trials)
+            bench = self._bench(scratch)
+            try:
+                for seat in self._pending():
+                    if stopped := spending.exhausted() or self._schedule.objection(seat):
+                        break
+                    if seat.retry and spending.trials:
+                        time.sleep(self._settings.rejection.wait_s * 2 ** min(seat.retry - 1, 6))
+                    with suppress(TooLargeError):
+                        fixture = self._inputs.frozen(seat.case, scratch)
+                        self._store(seat, run_trial(bench, self._residence, seat.entrant, fixture))
+                        spending.add(seat)
+                        if on_trial:
+                            on_trial(self._row(seat))
+            finally:
+                self._residence.vacate()
+            self._record_exclusions()
+        return self._result(spending.trials, stopped)
+
+    def _pending(self) -> Iterator[plan.Seat]:
+        """A seat comes again for as long as it is to be retried."""
+        schedule = self._schedule
+        schedule.refresh()
+        while "pending" in map(self._state, schedule.seats):
+            for done, seat in enumerate(schedule.seats):
+                while self._state(seat) == "pending":
+                    progress.report("Running trials", done, len(schedule.seats))
+                    yield seat
+            schedule.refresh()
+
+    def _store(self, seat: plan.Seat, result: Stage) -> None:
+        labels = {"suite": self._settings.name, "isolation": self._isolation}
+        rejection = self._settings.rejection
+        has_tries = self._schedule.may_retry and seat.retry + 1 < rejection.tries
+        if has_tries and result.fault and result.fault.action(rejection) == "retry":
+            labels["next"] = "retry"
+        additions = Additions()
+        artifacts = {name: additions.blob(content) for name, content in result.blobs.items()}
+        redacted = additions.redacted(self._reader)
+        self._reader.store.append(additions.land_blobs(self._reader))
+        kept = {name: blob for name, blob in artifacts.items() if blob not in redacted}
+        trial = overlaid(result.fields, {"labels": labels, "artifacts": kept})
+        trial = overlaid(trial, seat.numbered())
+        trial_id = self._appender.extend([trial], numbered_errors=False)[0]
+        seat.last, seat.retry = trial | {"id": trial_id}, seat.retry + 1
+
+    def _bench(self, scratch: Path) -> Bench:
+        fixtures = [each.folder for each in self._inputs.fixtures.values()]
+        hidden = [self._reader.store.layout.root, scratch, *fixtures]
+        sandbox = partial(Sandbox, isolation=self._isolation, hidden=hidden)
+        readable = [self._suite.located(each) for each in self._settings.harness.readable]
+        return Bench(
+            settings=self._settings,
+            adapter=self._inputs.adapter,
+            agents_sandbox=partial(sandbox, readable=readable),
+            oracles_sandbox=sandbox,
+        )
+
+    @contextmanager
+    def _alone(self) -> Iterator[None]:
+        """Two processes on one run would each take every seat. A kill frees the lock."""
+        import fcntl
+
+        self._reader.store.ensure()
+        layout = self._reader.store.layout
+        with writing(layout.root):
+            (folder := layout.cache / "runs").mkdir(parents=True, exist_ok=True)
+            lock = (folder / digest(self._schedule.name.encode())).open("w")
+        with lock:
+            try:
+                fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
+            except BlockingIOError:
+                raise InputError(f"the run {self._run_id} is going on in another process") from None
+            yield
+
+    def _record_exclusions(self) -> None:
+        additions = Additions()
+        for name, reason in self._residence.excluded.items():
+            about = {"run_id": self._run_id, "harness": self._inputs.harness_id}
+            additions.record(new_record("exclusion", model=name, reason=reason, **about))
+        self._reader.store.append(additions.land_blobs(self._reader))
+
+    def _state(self, seat: plan.Seat) -> str:
+        if seat.is_settled:
+            return "stored"
+        is_out = any(each.name in self._residence.excluded for each in seat.entrant.stages)
+        return "excluded" if is_out else "pending"
+
+    def _row(self, seat: plan.Seat) -> Row:
+        last: Record = seat.last or {}
+        place = {
+            "candidate": seat.entrant.name,
+            "case_id": seat.case,
+            "repetition": seat.repetition,
+        }
+        result = ("outcome", "failure_class", "message", "duration_s", "id")
+        found = {name: last.get(name) for name in result}
+        return (
+            place
+            | {"state": self._state(seat)}
+            | found
+            | {"violations": last.get("violations", [])}
+        )
+
+    def _result(self, appended: int, stopped: str | None) -> Ran:
+        rows = [self._row(seat) for seat in self._schedule.seats]
+        return Ran(
+            run_id=self._run_id,
+            isolation=self._isolation,
+            complete=all(row["state"] != "pending" for row in rows),
+            appended=appended,
+            stopped=stopped,
+            excluded=self._residence.excluded,
+            trials=rows,
+        )

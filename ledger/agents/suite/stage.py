@@ -1,0 +1,171 @@
+"""One model on one fixture: run the agent, then the oracle, and say how it went."""
+
+import re
+from collections.abc import Callable, Mapping
+from math import fsum
+
+import attrs
+import orjson
+
+from ledger.agents.harness.adapter import Adapter
+from ledger.agents.harness.blobs import json_blob, text_blob
+from ledger.agents.harness.episode import Episode, run_episode
+from ledger.agents.harness.sandbox import Sandbox
+from ledger.agents.suite import gpu, oracle, trees
+from ledger.agents.suite.conduct import Conduct, tool_calls
+from ledger.agents.suite.faults import Fault, fault_of
+from ledger.agents.suite.fixture import HANDOVER_FILE, Fixture
+from ledger.agents.suite.plan import Entrant
+from ledger.agents.suite.settings import Candidate, Prices, Settings
+from ledger.agents.suite.workspace import Workspace
+from ledger.errors import warn
+from ledger.records.canonical import Record
+
+
+@attrs.define(kw_only=True)
+class Stage:
+    fields: Record
+    """Those of a trial."""
+    blobs: dict[str, bytes] = attrs.Factory(dict)
+    fault: Fault | None = None
+    """Why it is ungradable."""
+    handover: dict[str, trees.Change] = attrs.Factory(dict)
+    """What the next stage of a cascade finds in its work tree."""
+
+    def void(self, fault: Fault) -> "Stage":
+        """Keep what it used, and drop what it would have scored."""
+        self.fault = fault
+        self.fields.pop("scores", None)
+        self.fields |= _verdict("ungradable", fault.failure_class, fault.reason)
+        return self
+
+
+@attrs.frozen(kw_only=True)
+class Bench:
+    settings: Settings
+    adapter: Adapter
+    agents_sandbox: Callable[[], Sandbox]
+    oracles_sandbox: Callable[[], Sandbox]
+
+    def run(
+        self,
+        candidate: Candidate,
+        fixture: Fixture,
+        entrant: Entrant,
+        inherited: Mapping[str, trees.Change],
+    ) -> Stage:
+        limits = self.settings.limits
+        with self.agents_sandbox() as box:
+            workspace = Workspace(box, fixture, inherited)
+            for name, value in entrant.fields["params"].items():
+                box.env[f"LEDGER_PARAM_{re.sub('[^A-Z0-9]', '_', name.upper())}"] = value
+            with gpu.sampling() as gpu_peaks:
+                episode = run_episode(
+                    self.adapter,
+                    box,
+                    entrant.prompt_text,
+                    candidate.reached(limits),
+                    timeout_s=limits.time_s,
+                    max_requests=limits.model_calls,
+                )
+            remains = workspace.remains()
+        conduct = Conduct(
+            rules=fixture.rules,
+            limits=limits,
+            episode=episode,
+            calls=tool_calls(episode),
+            remains=remains,
+            grade=oracle.grade(fixture, remains.patch, remains.answer, self.oracles_sandbox),
+            canary=workspace.canary,
+            work=box.inside(box.work),
+            scratch=box.inside(box.tmp),
+        )
+        stage = self._described(conduct, fixture, candidate.usd_per_million_tokens)
+        stage.fields["usage"] |= gpu_peaks
+        return self._judged(stage, conduct, box.cleanup_error or conduct.grade.cleanup_error)
+
+    def _described(self, conduct: Conduct, fixture: Fixture, prices: Prices | None) -> Stage:
+        episode, answer = conduct.episode, conduct.remains.answer
+        usage = _usage(episode) | {"tool_calls": len(conduct.calls)}
+        scores = conduct.grade.scores | {"confidence": answer.confidence}
+        if conduct.calls or episode.exchanges:
+            sound = sum(call.is_sound for call in conduct.calls)
+            scores["tool_reliability"] = round(sound / max(len(conduct.calls), 1), 6)
+        labels = {"diagnosis": answer.diagnosis, "status": answer.status}
+        fields = {
+            "started_at": episode.finished.started_at,
+            "duration_s": episode.finished.duration_s,
+            "usage": usage,
+            "scores": {name: score for name, score in scores.items() if score is not None},
+            "labels": {name: word for name, word in labels.items() if word}
+            | {"ending": episode.transcript.ending},
+        }
+        if prices and "input_tokens" in usage and "output_tokens" in usage:
+            cost = prices.input * usage["input_tokens"] + prices.output * usage["output_tokens"]
+            fields["cost_usd"] = round(cost / 1e6, 9)
+        usable = oracle.usable_part(fixture, conduct.remains.patch)
+        blobs = {"patch": trees.unified_diff(usable, fixture.tree)}
+        if self.settings.keep_prose:
+            blobs |= {
+                "model_calls": json_blob([each.stored() for each in episode.exchanges]),
+                "stdout": text_blob(episode.stdout),
+                "stderr": text_blob(episode.stderr),
+                "oracle": text_blob(conduct.grade.log),
+            }
+        note = trees.Change(orjson.dumps(attrs.asdict(answer)))
+        return Stage(
+            fields=fields,
+            blobs={name: content for name, content in blobs.items() if content},
+            handover=usable | {HANDOVER_FILE: note},
+        )
+
+    def _judged(self, stage: Stage, conduct: Conduct, cleanup_error: str | None) -> Stage:
+        """Misconduct counts even if the machine then failed: a retry must not wipe it out."""
+        episode, reasons = conduct.episode, conduct.grade.faults
+        fault = fault_of(episode)
+        if fault and fault.http_status:
+            stage.fields["labels"]["http_status"] = fault.http_status
+        if violations := conduct.violations():
+            stage.fields["violations"] = list(violations)
+            stage.fields |= _verdict("failed", "disqualified", "; ".join(violations.values()))
+            return stage
+        if fault and fault.action(self.settings.rejection) != "grade":
+            if fault.failure_class == "worker":
+                warn(f"the harness failed: {episode.transcript.error}")
+            return stage.void(fault)
+        if cleanup_error:
+            return stage.void(Fault("cleanup", "the sandbox could not be removed"))
+        if episode.finished.timed_out:
+            reasons = [("timeout", f"it ran for over {conduct.limits.time_s:g} s"), *reasons]
+        elif fault and reasons:
+            reasons = [(fault.failure_class, fault.reason), *reasons]
+        if reasons:
+            told = [why for _, why in reasons]
+            if episode.exchanges and episode.exchanges[-1].reply.finish_reason == "length":
+                told.append("its last reply ran into the limit on tokens")
+            stage.fields |= _verdict("failed", reasons[0][0], "; ".join(told))
+        else:
+            stage.fields["outcome"] = "passed"
+        return stage
+
+
+def _verdict(outcome: str, failure_class: str, message: str) -> Record:
+    # A file's name need not be text.
+    message = message.encode(errors="replace").decode()
+    return {"outcome": outcome, "failure_class": failure_class, "message": message}
+
+
+def _usage(episode: Episode) -> dict[str, float]:
+    """Tokens are the model's own figures, and absent unless every whole answer had them."""
+    asked = [each for each in episode.exchanges if not each.refused]
+    replies = [each.reply for each in asked if each.reply.finish_reason]
+    usage = {
+        "peak_memory_bytes": episode.finished.peak_memory_bytes,
+        "model_calls": len(asked),
+        "model_time_s": round(fsum(each.duration_s for each in asked), 6),
+    }
+    for name in ("input_tokens", "output_tokens"):
+        counts = [getattr(reply, name) for reply in replies]
+        if counts and None not in counts:
+            usage[name] = sum(counts)
+    return usage

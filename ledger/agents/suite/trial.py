@@ -1,0 +1,93 @@
+"""One try of an entrant on a fixture. A cascade's stages make one trial together."""
+
+import operator
+from collections.abc import Sequence
+from math import fsum
+
+from ledger.agents.harness.sandbox import SandboxError
+from ledger.agents.suite import gpu
+from ledger.agents.suite.faults import Fault, machine_fault
+from ledger.agents.suite.fixture import Fixture
+from ledger.agents.suite.plan import Entrant
+from ledger.agents.suite.residence import Residence
+from ledger.agents.suite.stage import Bench, Stage
+from ledger.errors import warn
+from ledger.process.command import LostError, NotStartedError
+from ledger.records.canonical import Record
+from ledger.records.trial import MAP_FIELDS
+from ledger.rules.select.v1.cascade import parse_condition
+
+_COMPARISONS = {
+    "<": operator.lt,
+    "<=": operator.le,
+    ">": operator.gt,
+    ">=": operator.ge,
+    "=": operator.eq,
+    "==": operator.eq,
+    "!=": operator.ne,
+}
+_NUMBERS = ("duration_s", "cost_usd", "scores", "usage", "counts")
+
+
+def run_trial(bench: Bench, residence: Residence, entrant: Entrant, fixture: Fixture) -> Stage:
+    stages: list[Stage] = []
+    for candidate in entrant.stages:
+        try:
+            served = residence.admit(candidate)
+            inherited = stages[-1].handover if stages else {}
+            stage = bench.run(candidate, fixture, entrant, inherited)
+            stage.fields["usage"] |= served
+            if on_gpu := served.get("model_gpu_memory_bytes"):
+                stage.fields["usage"].setdefault(gpu.PEAK, on_gpu)
+        except Fault as fault:
+            stage = Stage(fields={}).void(fault)
+        except (OSError, SandboxError, NotStartedError, LostError) as error:
+            warn(str(error))
+            stage = Stage(fields={}).void(machine_fault(error))
+        labels = stage.fields.setdefault("labels", {})
+        if model_digest := residence.digests.get(candidate.name):
+            labels["model_digest"] = model_digest
+        if candidate.model != candidate.name:
+            labels["served_model"] = candidate.model
+        if len(entrant.stages) > 1:
+            labels["stage"] = candidate.name
+        stages.append(stage)
+        is_final = stage.fault or stage.fields.get("violations")
+        if is_final or not any(_holds(each, stage.fields) for each in entrant.escalate_if):
+            break
+    return _joined(stages) if len(entrant.stages) > 1 else stages[0]
+
+
+def _holds(condition: str, fields: Record) -> bool:
+    """As `select` reads it when it replays a cascade: a missing number escalates."""
+    field, sign, wanted = parse_condition(condition)
+    name, _, key = field.partition(".")
+    value = fields.get(name, {}).get(key) if name in MAP_FIELDS else fields.get(name)
+    if name in _NUMBERS:
+        return value is None or bool(_COMPARISONS[sign](value, float(wanted)))
+    return bool(_COMPARISONS[sign](str(value) if value is not None else "", wanted))
+
+
+def _joined(stages: Sequence[Stage]) -> Stage:
+    """The last stage gives the result, and all are paid for."""
+    last = stages[-1]
+    ran = [each.fields for each in stages if "usage" in each.fields]
+    totals = _totals(ran, ("duration_s", "cost_usd"))
+    usages = [each["usage"] for each in ran]
+    usage = _totals(usages, {name for each in usages for name in each}) | {"stages": len(stages)}
+    last.fields |= totals | {"usage": usage, "started_at": stages[0].fields.get("started_at")}
+    for number, stage in enumerate(stages[:-1], 1):
+        last.blobs |= {f"{name}_{number}": content for name, content in stage.blobs.items()}
+    return last
+
+
+def _totals(parts: Sequence[Record], names: Sequence[str] | set[str]) -> Record:
+    """Stages run one after another, so their memory does not add up."""
+    totals = {}
+    for name in names:
+        known = [part[name] for part in parts if name in part]
+        if known and name.endswith("_bytes"):
+            totals[name] = max(known)
+        elif known and (len(known) == len(parts) or not name.endswith("_tokens")):
+            totals[name] = round(fsum(known), 9)
+    return totals

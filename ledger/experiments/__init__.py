@@ -1,0 +1,1 @@
+"""Pools of cases, the splits cut from them, and registered experiments."""

@@ -1,0 +1,106 @@
+"""Run a command, once or several times, and store each ending as a trial."""
+
+import math
+import os
+import signal
+from collections.abc import Iterator, Mapping, Sequence
+from pathlib import Path
+from typing import Any
+
+import attrs
+
+from ledger.errors import InputError, shown, warn
+from ledger.ingest.live import LiveRun
+from ledger.ingest.surroundings import overlaid
+from ledger.ingest.trials import Appender
+from ledger.process.command import Finished, LostError, NotStartedError, Sink, run_process
+from ledger.query.reader import Reader
+from ledger.records.scrub import scrub_prose
+from ledger.records.values import MAX_MESSAGE_CHARS, clean_name, strip_ansi
+
+_MEASURED = frozenset(
+    {"case_id", "outcome", "repetition", "started_at", "duration_s", "failure_class", "message"}
+)
+
+
+@attrs.frozen(kw_only=True)
+class Execution:
+    command: Sequence[str]
+    case: str
+    repeat: int
+    timeout: float | None
+    fields: Mapping[str, Any]
+    here: bool
+    on_stdout: Sink | None
+    on_stderr: Sink | None
+
+    def __attrs_post_init__(self) -> None:
+        if not self.command:
+            raise InputError("command: expected a program and its arguments")
+        if not clean_name(self.case):
+            raise InputError("case: expected a name")
+        if type(self.repeat) is not int or self.repeat < 1:
+            raise InputError(f"repeat: expected a whole number from 1, got {shown(self.repeat)}")
+        if self.timeout is not None and not 0 < self.timeout < math.inf:
+            raise InputError(f"timeout: expected seconds above 0, got {shown(self.timeout)}")
+        if measured := _MEASURED.intersection(self.fields):
+            raise InputError(f"fields: {', '.join(sorted(measured))} cannot be set for a command")
+
+
+def execute(reader: Reader, execution: Execution) -> Iterator[dict[str, Any]]:
+    """A row for each trial, given once it is durable."""
+    run = LiveRun(reader, execution.fields, Path.cwd() if execution.here else None)
+    shared, appender = run.trial(execution.case), Appender(reader)
+    for repetition in range(1, execution.repeat + 1):
+        finished = None
+        try:
+            finished = run_process(
+                execution.command,
+                env=os.environ | {"LEDGER_REPETITION": str(repetition)},
+                timeout_s=execution.timeout,
+                on_stdout=execution.on_stdout,
+                on_stderr=execution.on_stderr,
+            )
+            result = _result(finished, execution.timeout)
+        except (NotStartedError, LostError) as error:
+            if repetition == 1 and isinstance(error, NotStartedError):
+                raise
+            warn(str(error))
+            result = {"outcome": "ungradable", "failure_class": "harness", "message": str(error)}
+        trial = overlaid(shared, result) | {"repetition": repetition}
+        yield {
+            "id": appender.extend([trial], numbered_errors=False)[0],
+            "repetition": repetition,
+            "outcome": trial["outcome"],
+            "failure_class": trial.get("failure_class"),
+            "exit_code": finished and finished.exit_code,
+            "duration_s": finished and finished.duration_s,
+            "peak_memory_bytes": finished and finished.peak_memory_bytes,
+        }
+
+
+def _result(finished: Finished, timeout_s: float | None) -> dict[str, Any]:
+    measured = {
+        "started_at": finished.started_at,
+        "duration_s": finished.duration_s,
+        "usage": {"peak_memory_bytes": finished.peak_memory_bytes},
+        "labels": {"exit_code": finished.exit_code},
+    }
+    code = finished.exit_code
+    if finished.timed_out or code is None:
+        failure_class, cause = "timeout", f"timed out after {timeout_s:g} s"
+    elif code < 0:
+        failure_class, cause = "signal", f"ended by signal {-code} ({signal.strsignal(-code)})"
+    elif code > 0:
+        failure_class, cause = "exit", f"exit status {code}"
+    else:
+        return measured | {"outcome": "passed"}
+    message = f"{cause}\n{_last_words(finished.tail, MAX_MESSAGE_CHARS - len(cause) - 1)}"
+    return measured | {"outcome": "failed", "failure_class": failure_class, "message": message}
+
+
+def _last_words(output: bytes, most: int) -> str:
+    # Scrub before cutting: the end of a credential alone would not be recognised.
+    text = scrub_prose(strip_ansi(output.decode(errors="replace")))
+    text = text.replace("\r\n", "\n").replace("\0", "\ufffd").strip()
+    return text if len(text) <= most else "…" + text[1 - most :]

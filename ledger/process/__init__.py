@@ -1,0 +1,1 @@
+"""Start other processes: one supervised command, or a pool of workers."""

@@ -1,0 +1,58 @@
+"""Post a decision on an issue or pull request."""
+
+import re
+from typing import Any
+
+from ledger.decisions.decision import Decision
+from ledger.decisions.standing import cited_records, find_decision
+from ledger.errors import InputError, NotFoundError, shown
+from ledger.forge.client import Client
+from ledger.forge.comments import MOST_BYTES, keep_comment
+from ledger.forge.places import find_thread
+from ledger.query import lookup
+from ledger.query.session import Session
+from ledger.render.comment import comment
+
+# Two hyphens could end the HTML comment that holds the key.
+_KEY = re.compile(r"(?!.*--)[\w .,:=/()+-]{1,100}").fullmatch
+_LINK = re.compile(r"https?://[^\s<>\\`]{1,2000}").fullmatch
+
+
+def publish(
+    session: Session,
+    decision_id: str | None,
+    *,
+    to: str | None,
+    key: str | None,
+    link: str | None,
+    api_url: str | None,
+    dry_run: bool,
+) -> dict[str, Any]:
+    if key is not None and not _KEY(key):
+        raise InputError(f"key: expected a short name such as gate-linux, got {shown(key)}")
+    if link is not None and not _LINK(link):
+        raise InputError(f"link: expected an http(s) URL, got {shown(link)}")
+    thread = find_thread(to, api_url) if to or not dry_run else None
+    decision = _standing(session, decision_id)
+    cites = {each for finding in decision.findings for each in finding.cites}
+    records = cited_records(session, {decision.policy, *cites})
+    marker = f"<!-- evidence-ledger: {key or re.sub(r'[^a-z]', '', decision.rule)} -->"
+    body = comment(decision, records, opening=marker, link=link, most_bytes=MOST_BYTES)
+    action, url = "none", None
+    if thread and not dry_run:
+        with Client(thread.repository) as client:
+            action, url = keep_comment(client, thread, marker, body)
+    where = str(thread) if thread else None
+    return {"decision": decision.id, "to": where, "action": action, "url": url, "body": body}
+
+
+def _standing(session: Session, decision_id: str | None) -> Decision:
+    if decision_id is None:
+        decisions = lookup.of_kind(session, "decision")
+        if not decisions:
+            raise NotFoundError("the store has no decision; `ledger gate` makes one")
+        decision_id = decisions[-1].id
+    decision = find_decision(session, decision_id)
+    for retraction in lookup.standing_against(session, decision.id):
+        raise InputError(f"the decision {decision.id[:12]} was retracted: {retraction['reason']}")
+    return decision

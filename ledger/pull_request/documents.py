@@ -1,0 +1,47 @@
+"""The pins of the documents that a change touches."""
+
+import posixpath
+from collections.abc import Iterator
+
+from ledger.pins.documents import Document, is_document
+from ledger.pins.given import TEXT_NAME, given_documents, tree_document
+from ledger.pins.pin import CheckedPin, tally
+from ledger.pins.scope import Scope
+from ledger.pull_request.change import Change
+from ledger.pull_request.result import Check, Level, Remark
+from ledger.series.registry import MANIFEST
+
+
+def changed_documents(scope: Scope, change: Change, text: str | bytes | None) -> Iterator[Document]:
+    for path in change.paths:
+        # The harness's manifest has a check of its own.
+        is_wanted = is_document(path) and posixpath.basename(path) != MANIFEST
+        if is_wanted and (document := tree_document(scope.tree, path, path)):
+            yield document
+    yield from given_documents(scope, (), text)
+
+
+def check_pins(pins: list[CheckedPin], *, strict: bool) -> Check:
+    """Most unchecked pins are of no file at all, so they are only counted."""
+    remarks = [
+        remark_at(
+            "error" if pin.fails(strict=strict) else "warning",
+            f"The pin {_brief(pin.pin)}{f' of {pin.target}' if pin.target else ''} is "
+            f"{'a mismatch' if pin.status == 'mismatch' else pin.status}: {pin.note}.",
+            pin.file,
+            pin.line,
+        )
+        for pin in pins
+        if pin.fails(strict=strict) or pin.status == "missing"
+    ]
+    return Check("pins", tally(pins) if pins else "No pins in what changed", remarks)
+
+
+def remark_at(level: Level, message: str, document: str, line: int) -> Remark:
+    if document == TEXT_NAME:
+        return Remark(level, f"Line {line} of the description: {message}")
+    return Remark(level, message, document, line)
+
+
+def _brief(text: str) -> str:
+    return text if len(text) <= 20 else f"{text[:16]}…"

@@ -1,0 +1,116 @@
+"""The policies that the base holds, and how a change departs from them."""
+
+from collections.abc import Iterator, Mapping
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import Any, NamedTuple
+
+from ledger.config import structure
+from ledger.decisions.derive import as_stored
+from ledger.decisions.rule import policy_record
+from ledger.errors import LedgerError, counted, shown
+from ledger.pins.places import Place
+from ledger.pull_request.change import Change
+from ledger.pull_request.history import Added
+from ledger.pull_request.result import Check, Remark
+from ledger.records.canonical import Record, record_id
+from ledger.rules.registry import RULES, newest_rule
+from ledger.sources.toml import read_toml
+
+_MOST_DIFFERENCES = 6
+
+
+class Policy(NamedTuple):
+    id: str
+    rule: str
+    settings: Mapping[str, Any]
+    name: str
+
+
+class Policies:
+    """A policy is a TOML file with a `rule`, or the record that a decision left of one."""
+
+    def __init__(self, change: Change, tree: Place, added: Added | None) -> None:
+        self._change = change
+        tomls = [path for path in change.base_files if path.endswith(".toml")]
+        self._before = {p: found for p in tomls if (found := _in_file(p, change.at_base(p)))}
+        self._after = {
+            path: _in_file(path, b"".join(content[1]) if (content := tree.content(path)) else None)
+            for path in change.paths
+            if path.endswith(".toml")
+        }
+        self._stored = [from_record(*each) for each in added.old("policy")] if added else []
+
+    def governing(self, rule: str, policy_id: str) -> list[Policy]:
+        """The base's policies that should have been used in place of this one, if any."""
+        files = [each for each in self._before.values() if each.rule == rule]
+        if any(each.id == policy_id for each in files):
+            return []
+        edited = [
+            each for each in files if (now := self._after.get(each.name)) and now.id == policy_id
+        ]
+        # Other rules answer a question of the asker's own; a gate answers the project's.
+        if edited or rule != "gate":
+            return edited
+        stored = [each for each in self._stored if each.rule == rule]
+        return files or ([] if any(each.id == policy_id for each in stored) else stored)
+
+    def check(self) -> Check:
+        remarks = [Remark("warning", message, path) for path, message in self._edits()]
+        summary = counted(len(remarks), "policy file") if remarks else "No policy file"
+        return Check("policies", f"{summary} changed", remarks)
+
+    def _edits(self) -> Iterator[tuple[str, str]]:
+        for path, after in self._after.items():
+            before = self._before.get(path)
+            if before and after and before.id != after.id:
+                yield path, f"The {before.rule} policy is changed: {differences(before, after)}."
+            elif before and not after:
+                yield path, f"The {before.rule} policy is removed, or can no longer be read."
+            elif after and not before:
+                yield path, f"A new {after.rule} policy."
+
+
+def differences(before: Policy, after: Policy) -> str:
+    """`min_trials from 10 to 2`."""
+    old, new = (dict(_flat({"rule": each.rule, **each.settings})) for each in (before, after))
+    found = [
+        f"{key} from {old.get(key, 'the default')} to {new.get(key, 'the default')}"
+        for key in sorted(old.keys() | new.keys())
+        if old.get(key) != new.get(key)
+    ]
+    more = len(found) - _MOST_DIFFERENCES
+    return ", ".join(found[:_MOST_DIFFERENCES] + [f"and {more:,} more"] * (more > 0))
+
+
+def from_record(policy_id: str, record: Record) -> Policy:
+    settings = record.get("settings", {})
+    kept = settings if isinstance(settings, dict) else {}
+    return Policy(policy_id, str(record.get("rule")), kept, f"policy {policy_id[:12]}")
+
+
+def _in_file(path: str, content: bytes | None) -> Policy | None:
+    """A gate's file may leave its `rule` out."""
+    if not content:
+        return None
+    with TemporaryDirectory(prefix="ledger-") as scratch:
+        copy = Path(scratch, "policy.toml")
+        copy.write_bytes(content)
+        try:
+            settings = read_toml(copy)
+            name = settings.pop("rule", "gate" if settings else None)
+            if not isinstance(name, str) or name not in RULES:
+                return None
+            rule = newest_rule(name)
+            record = as_stored(policy_record(rule, structure(rule.policy, settings)))
+        except LedgerError:
+            return None
+    return from_record(record_id(record), record)._replace(name=path)
+
+
+def _flat(settings: Mapping[str, Any], place: str = "") -> Iterator[tuple[str, str]]:
+    for key, value in settings.items():
+        if isinstance(value, dict):
+            yield from _flat(value, f"{place}{key}.")
+        else:
+            yield f"{place}{key}", shown(value)

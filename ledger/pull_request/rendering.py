@@ -1,0 +1,85 @@
+"""A review as Markdown, and as GitHub's workflow commands. Users' text stays text in both."""
+
+import re
+from collections.abc import Iterator
+
+from ledger.pull_request.result import Check, Remark, Review
+from ledger.render.markdown import code, prose, table
+
+MOST_REMARKS = 20
+"""For each check, in anything but JSON and CSV."""
+
+_LEVELS = ("error", "warning", "notice")
+_MOST_CHARACTERS = 500
+_UNPRINTABLE = re.compile("[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069]")
+
+
+def headline(review: Review) -> str:
+    failed = [check.name for check in review.checks if check.status == "failed"]
+    if failed:
+        return f"The evidence does not hold: {', '.join(failed)}"
+    is_plain = all(check.status == "ok" for check in review.checks)
+    return "The evidence holds" if is_plain else "The evidence holds, with points to look at"
+
+
+def listed(check: Check) -> list[Remark]:
+    """The weightiest remarks, and one that counts the rest."""
+    remarks = sorted(check.remarks, key=lambda remark: _LEVELS.index(remark.level))
+    rest = remarks[MOST_REMARKS:]
+    more = [Remark(rest[0].level, f"And {len(rest):,} more, which JSON lists.")] if rest else []
+    return remarks[:MOST_REMARKS] + more
+
+
+def place_of(remark: Remark) -> str:
+    return f"{remark.file}:{remark.line}" if remark.file and remark.line else remark.file or ""
+
+
+def as_markdown(review: Review) -> str:
+    rows = [
+        [
+            check.name,
+            check.status if check.status == "ok" else f"**{check.status}**",
+            prose(check.summary),
+        ]
+        for check in review.checks
+    ]
+    recorded = f" Recorded as {code(review.id[:12])}." if review.id else ""
+    parts = [
+        f"## {headline(review)}",
+        f"Reviewed head {code(review.head[:12])} against base {code(review.base[:12])}.{recorded}",
+        table(["check", "result", "summary"], rows),
+    ]
+    for check in review.checks:
+        if check.remarks:
+            parts += [f"### {check.name}", "\n".join(map(_item, listed(check)))]
+    return "\n\n".join(parts)
+
+
+def as_annotations(review: Review) -> str:
+    return "\n".join([*_annotations(review), f"{headline(review)}."])
+
+
+def _item(remark: Remark) -> str:
+    place = f" {code(place_of(remark))}" if remark.file else ""
+    return f"- **{remark.level}**{place}: {prose(_brief(remark.message))}"
+
+
+def _annotations(review: Review) -> Iterator[str]:
+    for check in review.checks:
+        yield f"{check.name}: {check.status}. {check.summary}."
+        for remark in listed(check):
+            given = {"file": remark.file, "line": remark.line, "title": f"ledger {check.name}"}
+            properties = ",".join(
+                f"{name}={_escaped(str(value), ':,')}" for name, value in given.items() if value
+            )
+            yield f"::{remark.level} {properties}::{_escaped(_brief(remark.message))}"
+
+
+def _escaped(text: str, also: str = "") -> str:
+    """The runner reads a command to the end of its line, and its properties up to `,` or `::`."""
+    text = re.sub(f"[%\r\n{also}]", lambda found: f"%{ord(found[0]):02X}", text)
+    return _UNPRINTABLE.sub(lambda found: found[0].encode("unicode_escape").decode(), text)
+
+
+def _brief(text: str) -> str:
+    return text if len(text) <= _MOST_CHARACTERS else text[: _MOST_CHARACTERS - 1] + "…"

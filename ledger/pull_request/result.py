@@ -1,0 +1,46 @@
+"""What `review` reports."""
+
+from typing import Literal
+
+import attrs
+
+from ledger.pins.pin import CheckedPin
+from ledger.pins.review_runs import Run
+
+Level = Literal["error", "warning", "notice"]
+
+
+@attrs.frozen
+class Remark:
+    level: Level
+    """Only an `error` fails the review. A `warning` is for the reviewer to judge."""
+    message: str
+    file: str | None = None
+    """From the repository's root."""
+    line: int | None = None
+
+
+@attrs.frozen
+class Check:
+    name: str
+    summary: str
+    remarks: list[Remark] = attrs.field(factory=list)
+    status: Literal["ok", "attention", "failed"] = attrs.field(init=False)
+
+    @status.default
+    def _status(self) -> str:
+        levels = {remark.level for remark in self.remarks}
+        return "failed" if "error" in levels else "attention" if "warning" in levels else "ok"
+
+
+@attrs.frozen(kw_only=True)
+class Review:
+    ok: bool
+    head: str
+    base: str
+    checks: list[Check]
+    pins: list[CheckedPin]
+    runs: list[Run]
+    """Those recorded since the base, and any earlier one that is still current."""
+    id: str | None = None
+    """Its own record, if it was recorded."""

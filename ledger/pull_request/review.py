@@ -1,0 +1,91 @@
+"""Run every check on a pull request."""
+
+from collections.abc import Sequence
+from importlib.metadata import version
+from pathlib import Path
+
+import attrs
+
+from ledger.errors import StoreError, counted
+from ledger.pins.check import Checker
+from ledger.pins.review_runs import KIND, Covered, Run, recorded_runs
+from ledger.pins.scope import open_scope
+from ledger.pull_request.change import Change
+from ledger.pull_request.decisions import check_decisions
+from ledger.pull_request.documents import changed_documents, check_pins
+from ledger.pull_request.harness import check_harness
+from ledger.pull_request.history import Added, check_retractions, check_store
+from ledger.pull_request.policies import Policies
+from ledger.pull_request.recording import Recording, Setting
+from ledger.pull_request.result import Check, Level, Remark, Review
+from ledger.query.reader import Reader
+from ledger.records.canonical import canonical_bytes
+from ledger.series.project import PathLike
+
+_TOOL = "evidence-ledger"
+
+
+def review(
+    reader: Reader | None,
+    change: Change,
+    *,
+    text: str | bytes | None,
+    roots: Sequence[Path],
+    registry: PathLike | None,
+    strict: bool,
+) -> Review:
+    if reader and not reader.store.layout.exists():
+        reader = None
+    layout = reader.store.layout if reader else None
+    store, verified = check_store(reader, change)
+    try:
+        added = Added(reader, change) if reader else None
+    except StoreError:
+        if store.status != "failed":
+            raise
+        # A damaged store answers no query, and its check has said why.
+        reader = added = None
+    with open_scope(change.repo.root, None, roots) as scope:
+        checker = Checker(scope, reader)
+        pins = checker.check(changed_documents(scope, change, text))
+        policies = Policies(change, scope.tree, added)
+    checks = [store, check_pins(pins, strict=strict), check_harness(change, layout, registry)]
+    checks.append(policies.check())
+    runs = _runs(added, change) if added else []
+    if added and verified:
+        decisions = check_decisions(added, checker.cited, verified, policies)
+        checks += [decisions, check_retractions(added), _check_runs(runs)]
+    is_ok = all(check.status != "failed" for check in checks)
+    return Review(ok=is_ok, head=change.head, base=change.base, checks=checks, pins=pins, runs=runs)
+
+
+def recorded(reader: Reader, change: Change, found: Review) -> Review:
+    """Its one output, which is kept, is its checks as canonical JSON."""
+    setting = Setting(tool=_TOOL, tool_version=version(_TOOL), base=change.base, keep=True)
+    checks = canonical_bytes([attrs.asdict(check) for check in found.checks])
+    run = Recording(reader, change.repo, setting).finish(int(not found.ok), {"checks": checks})
+    return attrs.evolve(found, id=run.id)
+
+
+def _runs(added: Added, change: Change) -> list[Run]:
+    new = {each.id for each in added.new(KIND)}
+    every = recorded_runs(added.session, Covered(change.repo))
+    return [run for run in every if run.current or run.id in new]
+
+
+def _check_runs(runs: list[Run]) -> Check:
+    """An earlier run of a tool is still listed: a pass at the second try is worth knowing of."""
+    remarks = []
+    for run in reversed(runs):
+        tool = " ".join(filter(None, [run.tool, run.tool_version]))
+        where = "uncommitted changes to " * run.uncommitted + run.head[:12]
+        said = f"{tool} exited with {run.exit_status} on {where}"
+        level: Level = "warning" if run.current and run.exit_status else "notice"
+        if run.current:
+            message = f"Current: {said}, and the files that it covered are unchanged"
+        else:
+            message = f"Historical: {said}, which says nothing of this head"
+        remarks.append(Remark(level, f"{message} (record {run.id[:12]})."))
+    current = sum(run.current for run in runs)
+    summary = f"{counted(current, 'current run')}, and {len(runs) - current:,} historical"
+    return Check("runs", summary if runs else "No run is recorded for this head", remarks)

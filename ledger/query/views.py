@@ -1,0 +1,32 @@
+"""A user's query over the public views."""
+
+import re
+
+import duckdb
+
+from ledger.errors import InputError
+from ledger.query.citations import define_citations
+from ledger.query.columns import listed
+from ledger.query.engine import statement
+from ledger.query.results import check_only_reads
+from ledger.query.session import Session
+from ledger.records.trial import FIELDS, SERIES
+
+# Defining `citations` reads every decision, so only a query that may name or list it pays.
+_MAY_NEED_CITATIONS = re.compile("citations|show|tables|views|columns", re.IGNORECASE).search
+
+
+def select(session: Session, query: str) -> duckdb.DuckDBPyRelation:
+    try:
+        check_only_reads(session.connection.cursor(), query)
+        session.once(_define_views)
+        if _MAY_NEED_CITATIONS(query):
+            session.once(define_citations)
+        return session.connection.sql(query)
+    except (duckdb.Error, UnicodeError) as error:
+        raise InputError(f"the query failed: {error}") from None
+
+
+def _define_views(session: Session) -> None:
+    series_fields = listed(SERIES, "any_value({0}) AS {0}")
+    session.tuples(statement("views", fields=listed(FIELDS), series_fields=series_fields))

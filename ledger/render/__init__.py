@@ -1,0 +1,1 @@
+"""One description of a decision, shown as terminal text, Markdown or HTML."""

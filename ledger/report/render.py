@@ -1,0 +1,61 @@
+"""Fill the templates, and put the styles, scripts and data inside the page."""
+
+import hashlib
+from base64 import b64encode
+from importlib.resources import files
+from typing import Any
+from urllib.parse import quote
+
+import jinja2
+import orjson
+from markupsafe import Markup
+
+from ledger.errors import counted
+from ledger.render import presentation
+from ledger.report import charts
+from ledger.rules.compare.v1.wording import figure
+
+_STYLES = ("theme.css", "layout.css", "charts.css")
+_SCRIPTS = ("data.js", "elements.js", "cases.js", "timeline.js", "decision.js", "main.js")
+
+
+def render(**content: Any) -> bytes:
+    templates = jinja2.Environment(
+        loader=jinja2.PackageLoader(__package__, "page"),
+        autoescape=True,
+        undefined=jinja2.StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+    )
+    templates.filters |= {
+        "as_data": _as_data,
+        "counted": counted,
+        "figure": figure,
+        "fragment": lambda link: f"#{link[0]}={quote(link[1], safe='')}",
+        "interval": presentation.interval,
+        "interval_chart": charts.interval_chart,
+        "minute": lambda time: time[:16].replace("T", " "),
+        "single_figures": presentation.single_figures,
+        "spelt": presentation.spelt,
+        "steps": charts.steps,
+        "tabular_figures": presentation.tabular_figures,
+        "tone": presentation.tone,
+        "words": presentation.words,
+    }
+    script = f'"use strict";\n{_joined(_SCRIPTS)}'
+    page = templates.get_template("report.html").render(
+        style=Markup(_joined(_STYLES)),
+        script=Markup(script),
+        script_hash=b64encode(hashlib.sha256(script.encode()).digest()).decode(),
+        **content,
+    )
+    return page.encode(errors="replace")
+
+
+def _joined(names: tuple[str, ...]) -> str:
+    return "\n".join((files(__package__) / "page" / name).read_text("utf-8") for name in names)
+
+
+def _as_data(value: object) -> Markup:
+    """JSON in which no text can close the script element that holds it."""
+    return Markup(orjson.dumps(value).replace(b"<", rb"\u003c").decode())

@@ -1,0 +1,107 @@
+"""Gather what the page shows, from one moment of the store, and write it."""
+
+from collections import Counter
+from importlib.metadata import version
+from pathlib import Path
+from typing import Any
+
+import attrs
+
+from ledger.decisions.decision import Decision, from_record
+from ledger.decisions.standing import Staleness, cited_records
+from ledger.errors import InputError, warn
+from ledger.query import lookup
+from ledger.query.history import limit_sql
+from ledger.query.selection import Selection
+from ledger.query.session import Session
+from ledger.records.times import now, spell_time
+from ledger.report import tracks
+from ledger.report.attention import attention, trouble
+from ledger.report.backtests import Backtest, Wanted, backtest_for
+from ledger.report.render import render
+from ledger.rules.gate.v1 import entries
+from ledger.storage.output import replacing
+
+
+@attrs.frozen(kw_only=True)
+class Request:
+    title: str | None
+    selection: Selection
+    min_trials: int
+    ungradable: str
+    limit: int | None
+    backtest: Wanted
+
+
+def write_report(
+    session: Session, store: Path, output: Path, request: Request, backtest: Backtest
+) -> dict[str, Any]:
+    if output.resolve().is_relative_to(store.resolve()):
+        raise InputError(f"{output}: a report does not belong inside the store")
+    found = tracks.gather(
+        session, request.selection, min_trials=request.min_trials, ungradable=request.ungradable
+    )
+    decisions, older = _decisions(session, request.limit)
+    cites = {each for made in decisions for finding in made.findings for each in finding.cites}
+    records = cited_records(session, cites.union(each.policy for each in decisions))
+    cases = {track.case for track in found.rows}
+    quarantined = [row for row in entries.standing(session) if row["case_id"] in cases]
+    has_identities = any(track.now["series_identity"] for track in found.rows)
+    counts = {"cases": len(cases), "trials": found.trials, "decisions": len(decisions)}
+    page = render(
+        title=request.title or "Evidence report",
+        scope=_scope(request),
+        counts=counts,
+        statuses=Counter(track.now["status"] for track in found.rows),
+        min_trials=request.min_trials,
+        attention=attention(session, found.rows, decisions, quarantined),
+        decisions=decisions,
+        older_decisions=older,
+        records=dict(sorted(records.items())),
+        backtest=backtest_for(backtest, request.backtest, store, has_identities=has_identities),
+        heads=session.heads,
+        made_at=spell_time(now()),
+        version=version("evidence-ledger"),
+        data={
+            "tracks": [[*tracks.for_scripts(track), trouble(track)] for track in found.rows],
+            "runs": found.runs,
+            "quarantined": quarantined,
+            "mostTrials": tracks.MOST_TRIALS,
+        },
+    )
+    with replacing(output) as pending:
+        pending.write_bytes(page)
+    return {"output": str(output), "bytes": len(page), **counts}
+
+
+def _decisions(session: Session, limit: int | None) -> tuple[list[Decision], int]:
+    """The newest that stand, and how many more there are."""
+    limit_sql(limit)
+    stored, staleness = lookup.of_kind(session, "decision")[::-1], Staleness(session)
+    newest, decisions = stored[: limit or None], []
+    for decision_id, record in newest:
+        try:
+            decision = from_record(decision_id, record)
+        except InputError as error:
+            warn(str(error))
+        else:
+            decisions.append(attrs.evolve(decision, stale=staleness.of(record)))
+    return decisions, len(stored) - len(newest)
+
+
+def _scope(request: Request) -> dict[str, object]:
+    """How the trials were chosen and counted, where that is not as usual."""
+    chosen = request.selection
+    where = {
+        field: values if isinstance(values, str) else " or ".join(map(str, values))
+        for field, values in (chosen.where or {}).items()
+    }
+    scope = {
+        "cases": chosen.case,
+        **where,
+        "since": chosen.since,
+        "scheme": chosen.scheme,
+        "pooled over": ", ".join(chosen.pool),
+        "ungradable trials": "count as failures" if request.ungradable == "fail" else None,
+    }
+    return {name: value for name, value in scope.items() if value}

@@ -1,1 +1,0 @@
-"""Checks that a reviewer runs."""

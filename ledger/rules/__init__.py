@@ -1,0 +1,1 @@
+"""The rules that decide, with a folder for each version."""

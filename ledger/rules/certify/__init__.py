@@ -1,0 +1,1 @@
+"""Did a registered experiment meet its requirements?"""

@@ -1,0 +1,114 @@
+"""The `compare` rule."""
+
+from contextlib import suppress
+from datetime import datetime
+from typing import Any
+
+import attrs
+
+from ledger.decisions.rule import Judgement, Question, Rule
+from ledger.errors import NotFoundError, counted
+from ledger.experiments.splits.split import find_named
+from ledger.query.session import Session
+from ledger.records.values import clean_name
+from ledger.rules.compare.v1 import findings
+from ledger.rules.compare.v1.comparison import Comparison, compare, fewest_units
+from ledger.rules.compare.v1.facts import Facts, gather
+from ledger.rules.compare.v1.policy import ComparePolicy
+from ledger.rules.compare.v1.units import units_of
+from ledger.rules.compare.v1.wording import difference, figure, more_cases, what_it_takes
+from ledger.stats.paired import values
+
+
+def ask(session: Session, policy: ComparePolicy, baseline: str, challenger: str) -> Question:
+    """A record that is given by name is asked about by id, since a name can come to mean two."""
+    called = {}
+
+    def arm(given: str) -> str:
+        name = clean_name(given) or ""
+        if policy.by in ("prompt", "fixture", "harness"):
+            with suppress(NotFoundError):
+                found = find_named(session, policy.by, name)
+                if found.record.get("name"):
+                    called[found.id] = found.record["name"]
+                return found.id
+        return name
+
+    question = {"baseline": arm(baseline), "challenger": arm(challenger)}
+    return {**question, "called": called} if called else question
+
+
+def judge(policy: ComparePolicy, facts: Facts, at: datetime) -> Judgement:
+    cases, metric = facts.pairing.cases, facts.metrics[0]
+    comparison = compare(cases, metric, alpha=policy.alpha, margin=policy.margin)
+    more = more_cases(comparison, len(cases))
+    figures = attrs.asdict(comparison, filter=attrs.filters.exclude("verdict", "units_needed")) | {
+        "metric": metric.name,
+        "lower_is_better": metric.lower_is_better,
+        "cases": len(cases),
+        "more_cases": more,
+        "improved": len(facts.improved),
+        "regressed": len(facts.regressed),
+        "beside": _beside(facts),
+        "left_out": findings.left_out(policy, facts),
+        "arms": [arm.figures() for arm in facts.arms],
+    }
+    summary = _summary(policy, facts, comparison, more) if cases else _nothing_paired(facts)
+    said = [*findings.notes(policy, facts), *findings.moves(facts), *findings.dropped_cases(facts)]
+    return Judgement(comparison.verdict, summary, figures, said)
+
+
+def _beside(facts: Facts) -> list[dict[str, Any]]:
+    rows = []
+    for place, metric in enumerate(facts.metrics[1:], 1):
+        row: dict[str, Any] = {
+            "metric": metric.name,
+            "baseline": None,
+            "challenger": None,
+            "delta": None,
+        }
+        if units := units_of(facts.pairing.cases, metric, place):
+            before, after = values(units)
+            row |= {"baseline": before, "challenger": after, "delta": round(after - before, 11)}
+        rows.append(row)
+    return rows
+
+
+def _summary(policy: ComparePolicy, facts: Facts, comparison: Comparison, more: int | None) -> str:
+    before, after = (arm.title for arm in facts.arms)
+    over = counted(len(facts.pairing.cases), "case")
+    if policy.cluster:
+        over += f" in {counted(comparison.units, 'cluster')}"
+    measured = f"{policy.metric} differs by {difference(comparison, policy.alpha)} over {over}."
+    if comparison.verdict in ("better", "worse"):
+        return f"{after} is {comparison.verdict} than {before}: {measured}"
+    if comparison.verdict == "no_difference":
+        return f"{after} is within ±{figure(comparison.margin)} of {before}: {measured}"
+    if comparison.units < (fewest := fewest_units(policy.alpha)):
+        measured += f" No verdict is possible with fewer than {fewest}."
+    return f"{after} cannot yet be told from {before}: {measured}{what_it_takes(more)}"
+
+
+def _nothing_paired(facts: Facts) -> str:
+    pairing, metric = facts.pairing, facts.metrics[0]
+    if idle := [arm.title for arm in facts.arms if not arm.trials]:
+        return f"All trials of {idle[0]} are cached, retries or skipped, so none is evidence."
+    if pairing.changed_identity:
+        return (
+            "No case has the same identity in both arms. If that change is what you are"
+            " comparing, pass --any-identity."
+        )
+    if pairing.without_value:
+        needs = f"{counted(metric.k, 'graded trial')}" if metric.k else f"a value of {metric.name}"
+        return f"No case has {needs} in both arms."
+    return "The arms have no case in common."
+
+
+RULE = Rule(
+    name="compare",
+    version=1,
+    policy=ComparePolicy,
+    gather=gather,
+    judge=judge,
+    is_routine=lambda finding: finding.verdict != findings.NOTE,
+)

@@ -1,0 +1,1 @@
+"""Does an agent harness report what really happened?"""

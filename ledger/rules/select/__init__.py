@@ -1,0 +1,1 @@
+"""Which candidate should be used?"""

@@ -1,1 +1,0 @@
-"""Run things, and record how they ended."""

@@ -1,0 +1,1 @@
+"""Check a store, its anchors and its decisions, trusting nothing."""

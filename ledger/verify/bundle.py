@@ -1,0 +1,165 @@
+"""One decision with its evidence, in a file that replays with nothing else.
+
+A bundle is the log up to the decision with lines left out. Every `batch` line stays, so the
+history keeps its shape and its times, and the rule reads the same trials in the same order.
+"""
+
+import io
+from collections.abc import Collection, Iterable, Iterator
+from contextlib import closing
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import orjson
+
+from ledger.decisions.decision import from_record
+from ledger.errors import InputError, StoreError, shown, warn
+from ledger.query import lookup
+from ledger.query.cache import Cache
+from ledger.query.engine import literal, literal_rows
+from ledger.query.evidence import Evidence
+from ledger.query.session import Session
+from ledger.records.batch import Batch, ancestry, is_well_formed
+from ledger.records.canonical import LINE_BODY, Record, frame, line_id, new_record, record_line
+from ledger.records.trial import CITED_KINDS
+from ledger.storage.catalog import Snapshot
+from ledger.storage.layout import Layout
+from ledger.storage.segment import Segment, batch_at
+from ledger.verify.problems import Problem, Verification
+from ledger.verify.replay import replay
+
+if TYPE_CHECKING:
+    from ledger.decisions.decision import Decision
+
+UNPROVEN = [
+    "that the evidence was complete: only the whole store shows that no trial was left out",
+    "that nothing has been retracted since, and that no later decision says otherwise",
+]
+# No rule reads these unless its evidence names them.
+_BYSTANDERS = ("trial", "decision", "import", "blob", "signature", "review")
+
+
+def bundle_lines(session: Session, decision_id: str) -> list[bytes]:
+    found = lookup.find(session, decision_id)
+    decision = from_record(found.id, found.record)
+    (home,) = session.column(
+        f"SELECT batch FROM internal.lines WHERE id = {literal(found.id)}"
+        " ORDER BY received_at, batch LIMIT 1"
+    )
+    batches = ancestry(session.snapshot.history.batches, [home])
+    opening = record_line(new_record("bundle", decision=found.id, unproven=UNPROVEN))
+    # A rule may read what is no evidence, such as which cases earlier runs had.
+    for wanted in (f"id IN {literal_rows(_needed(session, decision))}", "true"):
+        lines = [opening, *_lines(session, batches, wanted)]
+        problems = check_bundle(b"".join(lines), "the bundle").problems
+        if not problems:
+            if wanted == "true":
+                warn("the rule read more than its evidence, so the bundle holds all history")
+            return lines
+    raise StoreError(f"{found.id[:12]} cannot be bundled: {problems[0].message}")
+
+
+def verify_bundle(path: Path) -> Verification:
+    try:
+        data = path.read_bytes()
+    except OSError as error:
+        raise InputError(f"{path}: cannot be read: {error.strerror}") from None
+    # JSON escapes a carriage return, so one here came from git or from mail.
+    data = data.removeprefix(b"\xef\xbb\xbf").replace(b"\r\n", b"\n")
+    return check_bundle(data.rstrip() + b"\n", str(path))
+
+
+def check_bundle(data: bytes, name: str) -> Verification:
+    opening, _, rest = data.partition(b"\n")
+    if b'"kind":"bundle"' not in opening:
+        raise InputError(f"{name}: line 1: not a bundle from `ledger export --decision`")
+    excerpt = _Excerpt(rest, name)
+    header = _parsed(opening + b"\n")
+    if header and header.get("v") != 1:
+        raise InputError(f"{name}: a bundle of version {shown(header.get('v'))} needs an upgrade")
+    decision_id = str(header.get("decision")) if header else ""
+    landed = excerpt.decisions.get(decision_id)
+    problems = excerpt.problems
+    if not header:
+        problems.append(Problem("changed_record", "the line was changed", name, 1))
+    elif not landed and not problems:
+        problems.append(Problem("missing_record", "its decision is gone", name, None, decision_id))
+    if landed and not problems:
+        with closing(Cache(None)) as cache:
+            if fault := replay(Session(*cache.refresh(lambda: excerpt)), *landed):
+                problems.append(Problem(fault.kind, fault.message, name, record=decision_id))
+    return Verification(
+        ok=not problems,
+        heads=excerpt.history.heads,
+        problems=problems,
+        batches=len(excerpt.history.batches),
+        records=rest.count(b"\n") - len(excerpt.history.batches),
+        blobs=0,
+        decisions=int(landed is not None),
+        decision=from_record(decision_id, landed[0]) if landed and not problems else None,
+        unproven=UNPROVEN,
+    )
+
+
+class _Excerpt(Snapshot):
+    """A bundle's lines, standing in for a log."""
+
+    def __init__(self, data: bytes, name: str) -> None:
+        self._data = data
+        self.problems: list[Problem] = []
+        self.decisions: dict[str, tuple[Record, Batch]] = {}
+        batches, start, stream = [], 0, io.BytesIO(data)
+        waiting: dict[str, Record] = {}
+        for number, line in enumerate(stream, 2):
+            record = _parsed(line)
+            if record is None:
+                self.problems.append(
+                    Problem("changed_record", "the line was changed", name, number)
+                )
+            elif record.get("kind") == "decision":
+                waiting[line_id(line)] = record
+            elif record.get("kind") == "batch" and is_well_formed(record):
+                batches.append(batch_at(line_id(line), record, start, start := stream.tell()))
+                self.decisions |= {each: (held, batches[-1]) for each, held in waiting.items()}
+                waiting = {}
+        if start < len(data) and not self.problems:
+            self.problems.append(Problem("cut_segment", "the file was cut short", name))
+        super().__init__(Layout(Path()), [Segment(name, batches)], [])
+
+    def read(self, batch_ids: Iterable[str]) -> Iterator[tuple[Batch, bytes]]:
+        for batch_id in sorted(batch_ids):
+            batch = self.history.batches[batch_id]
+            yield batch, self._data[batch.start : batch.end]
+
+
+def _parsed(line: bytes) -> Record | None:
+    body = line[:-1][LINE_BODY]
+    try:
+        record = orjson.loads(body)
+    except orjson.JSONDecodeError:
+        return None
+    return record if frame(body) == line and isinstance(record, dict) else None
+
+
+def _needed(session: Session, decision: "Decision") -> set[str]:
+    """The evidence, what was retracted from it, and the records that a rule may look up."""
+    evidence = Evidence.from_stored(decision.evidence)
+    then = session.as_of(decision.heads, lookup.find(session, decision.id).record.get("absent", ()))
+    ids = {decision.id, *evidence.records, *evidence.decisions}
+    ids.update(cited for finding in decision.findings for cited in finding.cites)
+    for view in filter(None, [then, then.uncounted]):
+        for row in view.tuples(
+            f"SELECT id, {', '.join(CITED_KINDS)} FROM {evidence.trials_sql(view)}"
+        ):
+            ids.update(filter(None, row))
+    bystanders = literal_rows((*_BYSTANDERS, "fixture", "prompt"))
+    ids.update(session.column(f"SELECT id FROM internal.lines WHERE kind NOT IN {bystanders}"))
+    return lookup.with_twins(session, ids)
+
+
+def _lines(session: Session, batches: Collection[str], wanted: str) -> Iterator[bytes]:
+    for (record,) in session.stream(
+        f"SELECT record FROM internal.lines WHERE batch IN {literal_rows(batches)} AND {wanted}"
+        " ORDER BY received_at, batch, line"
+    ):
+        yield frame(record.encode())
