@@ -1,0 +1,3 @@
+from tests.rules.certify.conftest import lab, prepared
+
+__all__ = ["lab", "prepared"]
