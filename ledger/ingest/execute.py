@@ -10,8 +10,8 @@ from typing import Any
 import attrs
 
 from ledger.errors import InputError, shown, warn
-from ledger.ingest.live import LiveRun
-from ledger.ingest.surroundings import overlaid
+from ledger.ingest.provenance import merge_fields
+from ledger.ingest.run_fields import RunFields
 from ledger.ingest.trials import Appender
 from ledger.process.command import Finished, LostError, NotStartedError, Sink, run_process
 from ledger.query.reader import Reader
@@ -49,7 +49,7 @@ class Execution:
 
 def execute(reader: Reader, execution: Execution) -> Iterator[dict[str, Any]]:
     """A row for each trial, given once it is durable."""
-    run = LiveRun(reader, execution.fields, Path.cwd() if execution.here else None)
+    run = RunFields(reader, execution.fields, Path.cwd() if execution.here else None)
     shared, appender = run.trial(execution.case), Appender(reader)
     for repetition in range(1, execution.repeat + 1):
         finished = None
@@ -67,7 +67,7 @@ def execute(reader: Reader, execution: Execution) -> Iterator[dict[str, Any]]:
                 raise
             warn(str(error))
             result = {"outcome": "ungradable", "failure_class": "harness", "message": str(error)}
-        trial = overlaid(shared, result) | {"repetition": repetition}
+        trial = merge_fields(shared, result) | {"repetition": repetition}
         yield {
             "id": appender.extend([trial], numbered_errors=False)[0],
             "repetition": repetition,

@@ -16,13 +16,13 @@ from ledger.formats.base import Format, ReadOptions
 from ledger.formats.identification import identify
 from ledger.formats.registry import format_named
 from ledger.ingest.chunks import read_chunks
-from ledger.ingest.earlier import EarlierImports, token_of
+from ledger.ingest.earlier_imports import EarlierImports, token_of
 from ledger.ingest.inputs import Additions
-from ledger.ingest.intake import Intake
 from ledger.ingest.retract import revivals
 from ledger.ingest.rows import FileChunk, Reading
 from ledger.ingest.screen import Screen
 from ledger.ingest.sieve import Sieve
+from ledger.ingest.staging import Staging
 from ledger.query.reader import Reader
 from ledger.records.canonical import LINE_BODY, Record, new_record
 from ledger.records.retraction import retractions
@@ -70,7 +70,7 @@ def import_files(
     screen = Screen(reader)
     with (
         tempfile.TemporaryDirectory(prefix="ledger-") as scratch,
-        Intake(reader, screen, Path(scratch) if settings.dry_run else None) as intake,
+        Staging(reader, screen, Path(scratch) if settings.dry_run else None) as intake,
     ):
         job = _Import(reader, screen, intake, settings)
         job.stage(list(open_sources(paths, Path(scratch))))
@@ -79,7 +79,7 @@ def import_files(
 
 class _Import:
     def __init__(
-        self, reader: Reader, screen: Screen, intake: Intake, settings: ImportSettings
+        self, reader: Reader, screen: Screen, intake: Staging, settings: ImportSettings
     ) -> None:
         self._reader, self._screen, self._intake, self._settings = reader, screen, intake, settings
         self._forced = format_named(settings.format) if settings.format else None
@@ -87,10 +87,10 @@ class _Import:
         self._fields = clean_fields(settings.fields)
         self._stamper = None
         if settings.here:
-            from ledger.ingest.surroundings import here, overlaid
+            from ledger.ingest.provenance import merge_fields, provenance_fields
             from ledger.series.stamping import Stamper
 
-            self._fields = clean_fields(overlaid(here(), self._fields))
+            self._fields = clean_fields(merge_fields(provenance_fields(), self._fields))
             self._stamper = Stamper.here(reader, Path.cwd())
             if "commit_sha" not in self._fields:
                 warn("--here found no commit: this is neither a git work tree nor a CI job")

@@ -14,7 +14,7 @@ from ledger.errors import InputError, shown
 from ledger.formats.base import PromptText, ReadOptions, Row
 from ledger.formats.registry import format_named
 from ledger.ingest.inputs import Additions
-from ledger.ingest.intake import Chunk
+from ledger.ingest.staging import Chunk
 from ledger.records.bulk import clean_all, key_hashes, trial_lines
 from ledger.records.canonical import Record, record_id, record_line
 from ledger.records.trial import FIELDS, MAP_FIELDS, NUMBERING, clean_fields, trial_line

@@ -6,8 +6,8 @@ from itertools import islice
 from typing import Any
 
 from ledger.errors import InputError, shown, warn
-from ledger.ingest.intake import CHUNK_TRIALS, Chunk, Intake
 from ledger.ingest.screen import Screen
+from ledger.ingest.staging import CHUNK_TRIALS, Chunk, Staging
 from ledger.query.reader import Reader
 from ledger.records.canonical import line_id
 from ledger.records.trial import NUMBERING, Trial, clean_fields, key_hash, trial_fields, trial_line
@@ -26,7 +26,7 @@ class Appender:
         """Append as one batch. A duplicate's id is that of the trial already stored."""
         ids: list[str] = []
         remaining = enumerate(trials, 1)
-        with Intake(self._reader, self._screen) as intake:
+        with Staging(self._reader, self._screen) as intake:
             while some := list(islice(remaining, CHUNK_TRIALS)):
                 chunk, lines = Chunk(""), []
                 for number, trial in some:

@@ -12,7 +12,7 @@ import orjson
 import pytest
 
 from ledger.errors import InputError, LedgerError, shown
-from ledger.ingest.surroundings import overlaid
+from ledger.ingest.provenance import merge_fields
 from ledger.pytest_plugin.notes import NOTES
 from ledger.query.reader import Reader
 from ledger.records.canonical import encode_prepared
@@ -54,7 +54,7 @@ class Annotator:
             raise InputError(f"prompt_text: expected text, got {shown(text)}")
         if text is not None and given.get("prompt"):
             raise InputError("give either prompt or prompt_text")
-        fields = overlaid(notes, clean_fields(given))
+        fields = merge_fields(notes, clean_fields(given))
         earlier_text = fields.pop("prompt_text", None)
         if text is not None:
             fields.pop("prompt", None)

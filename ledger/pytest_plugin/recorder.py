@@ -8,8 +8,8 @@ import pytest
 
 from ledger.errors import LedgerError, counted
 from ledger.formats.runner_reports import Executions
-from ledger.ingest.live import LiveRun
-from ledger.ingest.surroundings import overlaid
+from ledger.ingest.provenance import merge_fields
+from ledger.ingest.run_fields import RunFields
 from ledger.pytest_plugin.attempts import Attempt, Attempts, worker_of
 from ledger.pytest_plugin.journal import Journal
 from ledger.pytest_plugin.names import case_id_of
@@ -40,7 +40,7 @@ class _Warnings(logging.Filter):
 
 
 class Recorder:
-    def __init__(self, config: pytest.Config, reader: Reader, run: LiveRun) -> None:
+    def __init__(self, config: pytest.Config, reader: Reader, run: RunFields) -> None:
         self._config, self._reader, self._run = config, reader, run
         self._journal = Journal(reader)
         self._attempts = Attempts()
@@ -105,7 +105,7 @@ class Recorder:
         key = trial["part"], case_id
         trial |= self._executions[trial["part"]].number(case_id, is_retry=key in self._to_rerun)
         (self._to_rerun.add if attempt.will_rerun else self._to_rerun.discard)(key)
-        return overlaid(trial, attempt.notes) if attempt.notes else trial
+        return merge_fields(trial, attempt.notes) if attempt.notes else trial
 
     def _write(self) -> None:
         with uninterrupted(), self._warnings:

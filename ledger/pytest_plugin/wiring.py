@@ -7,7 +7,7 @@ from typing import Any
 import pytest
 
 from ledger.errors import InputError, LedgerError
-from ledger.ingest.live import LiveRun
+from ledger.ingest.run_fields import RunFields
 from ledger.pytest_plugin.annotator import Annotator
 from ledger.pytest_plugin.names import check_rootdir
 from ledger.pytest_plugin.quarantine import WORKER_INPUT, Quarantine
@@ -52,7 +52,7 @@ def _recorder(config: pytest.Config, path: Path) -> Recorder:
     }
     reader = Reader(Store(path, create=True))
     try:
-        run = LiveRun(reader, given, config.rootpath)
+        run = RunFields(reader, given, config.rootpath)
     except LedgerError:
         reader.store.close()
         raise

@@ -21,7 +21,7 @@ from ledger.query.reader import Reader
 from ledger.records.canonical import new_record
 from ledger.records.times import spell_time
 from ledger.records.values import clean_name
-from ledger.sharing.ends import UnsoundError
+from ledger.sharing.endpoint import UnsoundError
 from ledger.sharing.folder import Folder
 from ledger.sharing.puller import Puller
 from ledger.sharing.remotes import stores_in_archive

@@ -7,7 +7,7 @@ from tempfile import SpooledTemporaryFile
 
 from ledger.errors import StoreError, shown
 from ledger.records.values import is_whole_id
-from ledger.sharing.ends import Inventory, key_of, warn_of_strays
+from ledger.sharing.endpoint import Inventory, path_of, warn_of_strays
 from ledger.sharing.index import Index
 from ledger.sharing.s3 import Objects
 from ledger.storage.catalog import until_settled
@@ -36,7 +36,7 @@ class Bucket:
 
     def blob_ids(self) -> set[str]:
         names = {key: key.rpartition("/")[2] for key in self._objects.listing("objects")}
-        found = {key: name for key, name in names.items() if key_of(name) == key}
+        found = {key: name for key, name in names.items() if path_of(name) == key}
         warn_of_strays(self.address, names.keys() - found.keys())
         return set(found.values())
 
@@ -44,17 +44,17 @@ class Bucket:
         if len(blob_ids) > _MOST_ASKED:
             return self.blob_ids() & blob_ids
         with ThreadPoolExecutor(_ASKERS) as pool:
-            sizes = pool.map(self._objects.size, map(key_of, blob_ids))
+            sizes = pool.map(self._objects.size, map(path_of, blob_ids))
             return {each for each, size in zip(blob_ids, sizes, strict=True) if size is not None}
 
     def read(self, name: str) -> Iterator[bytes]:
-        return self._objects.read(key_of(name))
+        return self._objects.read(path_of(name))
 
     def delivery(self) -> "_Delivery":
         return _Delivery(self._objects, self._index)
 
     def retire(self, names: Set[str]) -> None:
-        self._objects.delete(map(key_of, names))
+        self._objects.delete(map(path_of, names))
         self._index.merge(without=names)
 
     def _look(self) -> Inventory:
@@ -66,7 +66,7 @@ class Bucket:
                 f"{self.address} has no index, so `ledger push` did not fill it; copy it to a "
                 "folder, and push that to another prefix"
             )
-        present = [segment for segment in listed if key_of(segment.name) in keys]
+        present = [segment for segment in listed if path_of(segment.name) in keys]
         held = {batch.id for segment in present for batch in segment.batches}
         lost = [segment.name for segment in listed if not segment.batch_ids <= held]
         return Inventory(present, dict.fromkeys(lost, "is missing"))
@@ -106,18 +106,18 @@ class _Delivery:
                 copy.write(chunk)
             size = copy.tell()
             # A push that was killed may have sent this segment already.
-            if is_whole_id(name) or self._objects.size(key_of(name)) != size:
+            if is_whole_id(name) or self._objects.size(path_of(name)) != size:
                 copy.seek(0)
-                self._objects.put(key_of(name), copy if size > MAX_SEGMENT_BYTES else copy.read())
+                self._objects.put(path_of(name), copy if size > MAX_SEGMENT_BYTES else copy.read())
 
     def drop(self, name: str) -> None:
-        self._objects.delete([key_of(name)])
+        self._objects.delete([path_of(name)])
 
     def commit(self, segments: Sequence[Segment], erase: Set[str]) -> None:
         if segments:
             self._index.add(segments)
         # After the commit, so that no puller meets a gap without the record that explains it.
-        self._objects.delete(map(key_of, erase))
+        self._objects.delete(map(path_of, erase))
         if segments and self._index.file_count > _MOST_INDEX_FILES:
             with suppress(StoreError):  # the push has landed; merging only saves others time
                 self._index.merge()

@@ -4,10 +4,10 @@ import os
 from collections.abc import Iterator, Sequence, Set
 
 from ledger.records.values import is_whole_id
-from ledger.sharing.ends import Inventory, key_of, refusal, warn_of_strays
-from ledger.storage.arrival import Arrival
+from ledger.sharing.endpoint import Inventory, path_of, refusal, warn_of_strays
 from ledger.storage.catalog import list_log
 from ledger.storage.files import file_chunks, writing
+from ledger.storage.incoming import IncomingFiles
 from ledger.storage.pack import retire, sweep_temporaries
 from ledger.storage.segment import Segment, is_segment_name
 from ledger.storage.store import Store
@@ -38,7 +38,7 @@ class Folder:
 
     def read(self, name: str) -> Iterator[bytes]:
         try:
-            yield from file_chunks(self._layout.root / key_of(name))
+            yield from file_chunks(self._layout.root / path_of(name))
         except FileNotFoundError:
             raise
         except OSError as error:
@@ -53,7 +53,7 @@ class Folder:
             retire(self._layout, names)
 
 
-class _Delivery(Arrival):
+class _Delivery(IncomingFiles):
     def __init__(self, store: Store) -> None:
         super().__init__(store.layout)
         self._store = store

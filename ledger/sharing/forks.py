@@ -13,15 +13,15 @@ import orjson
 
 from ledger import progress
 from ledger.errors import InputError, counted, shown, warn
-from ledger.ingest.intake import CHUNK_TRIALS
 from ledger.ingest.screen import Screen, key_of, result_of
+from ledger.ingest.staging import CHUNK_TRIALS
 from ledger.query.engine import literal_rows
 from ledger.query.reader import Reader
 from ledger.records.canonical import LINE_BODY, Record, frame, line_id
 from ledger.records.times import now, parse_time
 from ledger.records.trial import FIELDS, clean_fields, trial_line
 from ledger.records.values import clean_name
-from ledger.sharing.ends import End, open_segment
+from ledger.sharing.endpoint import Endpoint, open_segment
 from ledger.sharing.folder import Folder
 from ledger.sharing.transfer import check_whole, persistently
 from ledger.storage.draft import Draft
@@ -41,14 +41,14 @@ class _Found(NamedTuple):
     place: str
 
 
-def take_trials(reader: Reader, source: End, origin: str) -> Taken:
+def take_trials(reader: Reader, source: Endpoint, origin: str) -> Taken:
     if not (name := clean_name(origin.strip())):
         raise InputError("the origin needs a name")
     return persistently(source, lambda: _Taking(reader, source, name).run())
 
 
 class _Taking:
-    def __init__(self, reader: Reader, source: End, origin: str) -> None:
+    def __init__(self, reader: Reader, source: Endpoint, origin: str) -> None:
         self._reader, self._source, self._origin = reader, source, origin
         self._screen = Screen(reader)
         self._results: dict[bytes, bytes] = {}

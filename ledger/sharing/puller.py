@@ -3,7 +3,7 @@
 from collections import Counter
 
 from ledger.query.reader import Reader
-from ledger.sharing.ends import End
+from ledger.sharing.endpoint import Endpoint
 from ledger.sharing.folder import Folder
 from ledger.sharing.transfer import Inspect, transfer
 
@@ -14,7 +14,7 @@ class Puller:
         self.tally: Counter[str] = Counter()
         """Under the names of the fields of `Pulled`."""
 
-    def take(self, source: End, origin: str | None) -> None:
+    def take(self, source: Endpoint, origin: str | None) -> None:
         """With an `origin`, the source is not trusted."""
         if origin is None:
             moved = transfer(source, Folder(self._reader.store), self._inspect)

@@ -4,7 +4,7 @@ import re
 from pathlib import Path
 
 from ledger.errors import InputError, StoreError, shown
-from ledger.sharing.ends import End, UnsoundError
+from ledger.sharing.endpoint import Endpoint, UnsoundError
 from ledger.sharing.folder import Folder
 from ledger.sources.archives import Unpacker
 from ledger.sources.source import Source
@@ -18,7 +18,7 @@ _SCHEME = re.compile(r"([a-z][a-z0-9+.-]+)://", re.IGNORECASE).match
 _SETTINGS_BELOW = ("*/ledger.toml", "*/*/ledger.toml")
 
 
-def target_at(address: str) -> End:
+def target_at(address: str) -> Endpoint:
     """The remote to push to, which is made if need be."""
     if address.startswith(ARTIFACTS):
         raise InputError(f"{address}: artifacts can only be pulled")
@@ -32,7 +32,7 @@ def target_at(address: str) -> End:
         raise StoreError(str(error).removesuffix(" with --store")) from None
 
 
-def sources_at(address: str, scratch: Path, *, trusted: bool) -> list[End]:
+def sources_at(address: str, scratch: Path, *, trusted: bool) -> list[Endpoint]:
     """A bucket, a store's folder, or the stores in a folder or an archive."""
     if _is_bucket(address):
         from ledger.sharing.bucket import Bucket
@@ -50,13 +50,13 @@ def sources_at(address: str, scratch: Path, *, trusted: bool) -> list[End]:
     return found
 
 
-def stores_in_archive(archive: Source, scratch: Path) -> list[End]:
+def stores_in_archive(archive: Source, scratch: Path) -> list[Endpoint]:
     """Unpacks into `scratch`, within the limits and under the safe names of any import."""
     try:
         members = list(Unpacker(archive.path.stat().st_size, scratch).unpack(archive))
     except OSError as error:
         raise InputError(f"{archive.name}: cannot be unpacked: {error.strerror}") from None
-    found: list[End] = []
+    found: list[Endpoint] = []
     for each in members:
         if each.path.name == "ledger.toml" and not each.explicit:
             try:

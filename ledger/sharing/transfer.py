@@ -13,7 +13,7 @@ from ledger import progress
 from ledger.errors import StoreError, counted
 from ledger.records.canonical import digest
 from ledger.records.values import is_whole_id
-from ledger.sharing.ends import End, Inventory, UnsoundError, open_segment, refusal
+from ledger.sharing.endpoint import Endpoint, Inventory, UnsoundError, open_segment, refusal
 from ledger.storage.files import file_hash
 from ledger.storage.pack import superseded
 from ledger.storage.segment import COMPRESSED, PLAIN, Segment, compress, scan
@@ -51,12 +51,14 @@ class _Sent(NamedTuple):
     cited_blobs: set[str]
 
 
-def transfer(source: End, target: End, inspect: Inspect, *, repack: bool = False) -> Moved:
+def transfer(
+    source: Endpoint, target: Endpoint, inspect: Inspect, *, repack: bool = False
+) -> Moved:
     """With `repack`, the source's packed segments also take the place of the target's."""
     return persistently(source, lambda: _Transfer(source, target, inspect).run(repack))
 
 
-def persistently(source: End, attempt: Callable[[], Result]) -> Result:
+def persistently(source: Endpoint, attempt: Callable[[], Result]) -> Result:
     """Begin again whenever a file that was listed has since been packed away or erased."""
     for _ in range(_MOST_TRIES):
         with suppress(FileNotFoundError):
@@ -64,14 +66,14 @@ def persistently(source: End, attempt: Callable[[], Result]) -> Result:
     raise StoreError(f"{source.address}: its files keep vanishing while they are read")
 
 
-def check_whole(source: End, offered: Inventory, held: Inventory) -> None:
+def check_whole(source: Endpoint, offered: Inventory, held: Inventory) -> None:
     """Damage may hide batches, unless the other side holds that very file."""
     for name in sorted(offered.faults.keys() - held.names):
         raise refusal(source, name, offered.faults[name])
 
 
 class _Transfer:
-    def __init__(self, source: End, target: End, inspect: Inspect) -> None:
+    def __init__(self, source: Endpoint, target: Endpoint, inspect: Inspect) -> None:
         self._source, self._target, self._inspect = source, target, inspect
         self._offered, self._held = source.inventory(), target.inventory()
         self._wanted = self._offered.history.batches.keys() - self._held.history.batches.keys()

@@ -17,8 +17,8 @@ from typing import NamedTuple, TypeVar
 from ledger import progress
 from ledger.errors import StoreError
 from ledger.records.batch import Batch, History
-from ledger.storage.arrival import finish_arrival, is_arrival_name
 from ledger.storage.files import load_checked, save_checked
+from ledger.storage.incoming import finish_transfer, is_transfer_name
 from ledger.storage.layout import Layout
 from ledger.storage.segment import (
     DamagedSegmentError,
@@ -45,8 +45,8 @@ def list_log(layout: Layout) -> list[str]:
             return []
         except OSError as error:
             raise StoreError(f"{layout.log}: cannot be listed: {error.strerror}") from None
-        if arrivals := list(filter(is_arrival_name, names)):
-            for name in arrivals:
+        if transfers := list(filter(is_transfer_name, names)):
+            for name in transfers:
                 _finish(layout, name)
         elif _read_token(layout) == token:
             return names
@@ -57,7 +57,7 @@ def _finish(layout: Layout, name: str) -> None:
     deadline = time.monotonic() + _WAIT_FOR_TRANSFER_S
     while True:
         try:
-            return finish_arrival(layout, layout.log / name)
+            return finish_transfer(layout, layout.log / name)
         except OSError as error:
             if time.monotonic() > deadline:
                 raise StoreError(

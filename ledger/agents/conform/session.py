@@ -20,8 +20,8 @@ from ledger.decisions.decide import decide
 from ledger.decisions.decision import Decision
 from ledger.errors import InputError, shown, suggestion
 from ledger.ingest.inputs import Additions
-from ledger.ingest.live import LiveRun
-from ledger.ingest.surroundings import overlaid
+from ledger.ingest.provenance import merge_fields
+from ledger.ingest.run_fields import RunFields
 from ledger.ingest.trials import Appender
 from ledger.process.command import LostError, NotStartedError
 from ledger.query.reader import Reader
@@ -77,15 +77,15 @@ def conform(reader: Reader, asked: Conformance, *, dry_run: bool = False) -> Dec
 def _play_all(reader: Reader, asked: Conformance, store: Path) -> dict[str, str]:
     isolation = choose_isolation(asked.isolation)
     subject = {"cli_version": asked.harness.version(), "params": {"agent": asked.harness.name}}
-    run = LiveRun(reader, overlaid(subject, asked.fields), Path.cwd() if asked.here else None)
+    run = RunFields(reader, merge_fields(subject, asked.fields), Path.cwd() if asked.here else None)
     names = [name for name in SCENARIOS if name in (asked.scenarios or SCENARIOS)]
     trials, additions = [], Additions()
     for done, name in enumerate(names):
         progress.report("Playing scenarios", done, len(names))
         box = Sandbox(isolation=isolation, readable=asked.readable, hidden=[store])
         labels = {"labels": {"tier": SCENARIOS[name].tier, "isolation": isolation}}
-        known = overlaid(run.trial(CASE_PREFIX + name), labels)
-        trials.append(overlaid(known, _play(name, asked, box, additions)))
+        known = merge_fields(run.trial(CASE_PREFIX + name), labels)
+        trials.append(merge_fields(known, _play(name, asked, box, additions)))
     reader.store.append(additions.land_blobs(reader))
     Appender(reader).extend(trials)
     return {field: run.fields[field] for field in ("run_id", "part")}

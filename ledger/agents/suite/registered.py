@@ -12,7 +12,7 @@ from ledger.errors import InputError, shown, warn
 from ledger.experiments import evaluations as experiment
 from ledger.experiments.protocol import Arm
 from ledger.experiments.registration import find_registration
-from ledger.ingest.surroundings import overlaid
+from ledger.ingest.provenance import merge_fields
 from ledger.query import lookup
 from ledger.query.reader import Reader
 
@@ -52,7 +52,7 @@ class Registered:
                 made = seat(entrant, self._inputs, each.case_id, each.repetition, self._run_id)
                 # The registration knows what is done, so the key need only be new.
                 part = {"part": os.urandom(16).hex()}
-                made.fields = overlaid(made.fields, each.trial_fields() | part)
+                made.fields = merge_fields(made.fields, each.trial_fields() | part)
                 self.seats.append(made)
 
     def objection(self, seat: Seat) -> str | None:
@@ -72,7 +72,7 @@ class Registered:
 
     def _entrant(self, name: str, arm: Arm, offered: Sequence[Entrant]) -> Entrant:
         base = next(each for each in offered if arm.model in (None, each.name))
-        fields = overlaid(base.fields, arm.fields())
+        fields = merge_fields(base.fields, arm.fields())
         stated = {*fields, "harness", *(f"params.{key}" for key in fields["params"])}
         if loose := stated.intersection(self._registration.protocol.fixed_fields) - {*arm.flat()}:
             raise InputError(

@@ -23,7 +23,7 @@ from ledger.agents.suite.stage import Bench, Stage
 from ledger.agents.suite.trial import run_trial
 from ledger.errors import InputError
 from ledger.ingest.inputs import Additions
-from ledger.ingest.surroundings import overlaid
+from ledger.ingest.provenance import merge_fields
 from ledger.ingest.trials import Appender
 from ledger.query.reader import Reader
 from ledger.records.canonical import Record, digest, new_record
@@ -131,8 +131,8 @@ class Run:
         redacted = additions.redacted(self._reader)
         self._reader.store.append(additions.land_blobs(self._reader))
         kept = {name: blob for name, blob in artifacts.items() if blob not in redacted}
-        trial = overlaid(result.fields, {"labels": labels, "artifacts": kept})
-        trial = overlaid(trial, seat.numbered())
+        trial = merge_fields(result.fields, {"labels": labels, "artifacts": kept})
+        trial = merge_fields(trial, seat.numbered())
         trial_id = self._appender.extend([trial], numbered_errors=False)[0]
         seat.last, seat.retry = trial | {"id": trial_id}, seat.retry + 1
 

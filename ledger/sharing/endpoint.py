@@ -52,7 +52,7 @@ class Delivery(Protocol):
     def commit(self, segments: Sequence[Segment], erase: Set[str]) -> None: ...
 
 
-class End(Protocol):
+class Endpoint(Protocol):
     """A store's folder, or a bucket. Threads may read and deliver at once."""
 
     address: str
@@ -72,19 +72,19 @@ class End(Protocol):
         """Delete segments that others there supersede."""
 
 
-def key_of(name: str) -> str:
+def path_of(name: str) -> str:
     """Where the segment or blob of this name lies in a store."""
     return f"objects/{name[:2]}/{name}" if is_whole_id(name) else f"log/{name}"
 
 
-def refusal(end: End, name: str, cause: str) -> UnsoundError:
+def refusal(end: Endpoint, name: str, cause: str) -> UnsoundError:
     return UnsoundError(
-        f"{end.address}/{key_of(name)} {cause}, so nothing was transferred. To mend it, delete "
+        f"{end.address}/{path_of(name)} {cause}, so nothing was transferred. To mend it, delete "
         "it there, and send it again from a store that has a sound copy"
     )
 
 
-def open_segment(end: End, segment: Segment, stored: bytes) -> bytes:
+def open_segment(end: Endpoint, segment: Segment, stored: bytes) -> bytes:
     """The plain bytes of a segment from `end`, if they are what its name and `end` say."""
     path = Path(segment.name)
     try:

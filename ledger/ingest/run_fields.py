@@ -5,7 +5,7 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
-from ledger.ingest.surroundings import here, overlaid
+from ledger.ingest.provenance import merge_fields, provenance_fields
 from ledger.query.reader import Reader
 from ledger.records.trial import clean_fields
 from ledger.series.cited import Citations
@@ -13,7 +13,7 @@ from ledger.series.stamping import Stamper
 from ledger.storage.draft import Draft
 
 
-class LiveRun:
+class RunFields:
     """Made before anything runs, so that bad fields cost no work and the tree is as it was."""
 
     def __init__(self, reader: Reader, given: Mapping[str, Any], made_in: Path | None) -> None:
@@ -22,8 +22,8 @@ class LiveRun:
         Citations.of(reader).resolve(cleaned)
         # Shards and matrix legs share a CI run, so each session is a part of its own.
         token = os.urandom(16).hex()
-        found = {"run_id": token, "part": token} | (here(made_in) if made_in else {})
-        self.fields = overlaid(found, given)
+        found = {"run_id": token, "part": token} | (provenance_fields(made_in) if made_in else {})
+        self.fields = merge_fields(found, given)
         # A cited fixture or harness gives the identity, whatever the checkout holds.
         from_git = cleaned.keys().isdisjoint(("fixture", "harness"))
         self._stamper = Stamper.here(reader, made_in) if made_in and from_git else None

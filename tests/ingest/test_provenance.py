@@ -4,7 +4,7 @@ import json
 
 import pytest
 
-from ledger.ingest.surroundings import here, overlaid
+from ledger.ingest.provenance import merge_fields, provenance_fields
 from ledger.records.trial import clean_fields
 from tests.commands import git
 
@@ -72,7 +72,7 @@ def with_event(tmp_path, name, payload):
     ],
 )
 def test_a_retried_job_on_main(system, environ):
-    assert here(environ=environ) == {
+    assert provenance_fields(environ=environ) == {
         "commit_sha": SHA,
         "branch": "main",
         "run_id": "900",
@@ -82,7 +82,9 @@ def test_a_retried_job_on_main(system, environ):
 
 
 def test_jenkins_jobs_that_share_a_build_number_are_different_runs():
-    runs = [here(environ=JENKINS | {"JOB_NAME": job}) for job in ("shop/main", "shop-main")]
+    runs = [
+        provenance_fields(environ=JENKINS | {"JOB_NAME": job}) for job in ("shop/main", "shop-main")
+    ]
     assert [run["run_id"] for run in runs] == ["shop/main#7", "shop-main#7"]
     assert runs[0]["branch"] == "main"
 
@@ -99,29 +101,29 @@ def test_jenkins_jobs_that_share_a_build_number_are_different_runs():
     ],
 )
 def test_a_pull_request_from_a_branch_called_main_is_not_main(environ, head):
-    fields = here(environ=environ)
+    fields = provenance_fields(environ=environ)
     assert (fields["branch"], fields["labels"]["source_branch"]) == ("pull/12", "main")
     assert fields["commit_sha"] == head
 
 
 def test_a_pull_request_that_carries_the_ref_of_its_base(tmp_path):
     environ = with_event(tmp_path, "pull_request_target", {"number": 12})
-    assert here(environ=environ)["branch"] == "pull/12"
+    assert provenance_fields(environ=environ)["branch"] == "pull/12"
     (tmp_path / "event.json").unlink()
-    assert here(environ=environ | {"GITHUB_HEAD_REF": "main"})["branch"] == "pull/main"
+    assert provenance_fields(environ=environ | {"GITHUB_HEAD_REF": "main"})["branch"] == "pull/main"
 
 
 @pytest.mark.parametrize(("cause", "branch"), [("pull_request", "detached"), ("push", "main")])
 def test_a_workflow_that_checks_out_an_earlier_runs_commit(tmp_path, head, cause, branch):
     earlier = {"event": cause, "head_sha": head, "head_branch": "main"}
     environ = with_event(tmp_path, "workflow_run", {"workflow_run": earlier})
-    assert here(environ=environ)["branch"] == branch
+    assert provenance_fields(environ=environ)["branch"] == branch
 
 
 def test_a_comment_is_on_main_only_while_main_is_checked_out(tmp_path, head):
     environ = with_event(tmp_path, "issue_comment", {})
-    assert here(environ=environ)["branch"] == "detached"
-    assert here(environ=environ | {"GITHUB_SHA": head})["branch"] == "main"
+    assert provenance_fields(environ=environ)["branch"] == "detached"
+    assert provenance_fields(environ=environ | {"GITHUB_SHA": head})["branch"] == "main"
 
 
 @pytest.mark.parametrize(
@@ -134,29 +136,31 @@ def test_a_comment_is_on_main_only_while_main_is_checked_out(tmp_path, head):
     ],
 )
 def test_a_tag_is_no_branch(environ):
-    assert here(environ=environ)["branch"] == "tags/main"
+    assert provenance_fields(environ=environ)["branch"] == "tags/main"
 
 
 def test_values_that_are_no_commit_or_number_are_left_out():
-    fields = here(environ=BUILDKITE | {"BUILDKITE_COMMIT": "HEAD", "BUILDKITE_RETRY_COUNT": "x"})
+    fields = provenance_fields(
+        environ=BUILDKITE | {"BUILDKITE_COMMIT": "HEAD", "BUILDKITE_RETRY_COUNT": "x"}
+    )
     assert clean_fields(fields).keys() == {"branch", "run_id", "labels"}
 
 
 def test_outside_ci_git_answers_and_there_is_no_run(tmp_path, head):
     environ = {"CI": "true", "BUILD_NUMBER": "7", "GITHUB_ACTIONS": "false"}
-    assert here(tmp_path, environ) == {"commit_sha": head, "branch": "main"}
+    assert provenance_fields(tmp_path, environ) == {"commit_sha": head, "branch": "main"}
     git(tmp_path, "checkout", "--detach")
-    assert here(tmp_path, environ) == {"commit_sha": head}
+    assert provenance_fields(tmp_path, environ) == {"commit_sha": head}
 
 
 def test_outside_ci_and_git_nothing_is_known():
-    assert here(environ={}) == {}
+    assert provenance_fields(environ={}) == {}
 
 
 def test_given_fields_win_and_maps_join():
     found = {"run_id": "1", "branch": "main", "labels": {"ci": "github", "os": "any"}}
     given = {"run_id": "2", "branch": None, "labels": {"os": "linux"}}
-    assert overlaid(found, given) == found | {
+    assert merge_fields(found, given) == found | {
         "run_id": "2",
         "labels": {"ci": "github", "os": "linux"},
     }

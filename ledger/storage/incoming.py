@@ -21,10 +21,10 @@ from ledger.storage.segment import is_segment_name
 
 _ERASE = ".erase"
 
-is_arrival_name = re.compile(re.escape(TRANSFER_PREFIX) + "[0-9a-f]{24}").fullmatch
+is_transfer_name = re.compile(re.escape(TRANSFER_PREFIX) + "[0-9a-f]{24}").fullmatch
 
 
-class Arrival:
+class IncomingFiles:
     """Segments and blobs that do not count until they `land`. Threads may add them at once."""
 
     def __init__(self, layout: Layout) -> None:
@@ -77,7 +77,7 @@ class Arrival:
             make_folder(self._layout.log)
             self._folder.rename(committed)
             sync_folder(self._layout.log)
-            finish_arrival(self._layout, committed)
+            finish_transfer(self._layout, committed)
 
     @contextmanager
     def _writing(self) -> Iterator[None]:
@@ -90,7 +90,7 @@ class Arrival:
                 raise
 
 
-def finish_arrival(layout: Layout, folder: Path) -> None:
+def finish_transfer(layout: Layout, folder: Path) -> None:
     """Move a committed transfer's files to their places. Safe to repeat and to race."""
     _check_inside(layout, folder)
     try:

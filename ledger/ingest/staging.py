@@ -33,7 +33,7 @@ class Chunk:
     """The runs in which the store may already hold one of these keys."""
 
 
-class Intake(ExitStack):
+class Staging(ExitStack):
     """Stage chunks, `sift` them against the store, then `commit`. Until then nothing is stored."""
 
     def __init__(self, reader: Reader, screen: Screen, rehearse_in: Path | None = None) -> None:

@@ -38,7 +38,7 @@ class _Build(NamedTuple):
         return f"tags/{self.tag}" if self.tag else self.branch
 
 
-def here(folder: Path | None = None, environ: Environ = os.environ) -> dict[str, Any]:
+def provenance_fields(folder: Path | None = None, environ: Environ = os.environ) -> dict[str, Any]:
     """The trial fields for results that were made in `folder`, by this job."""
     repo = Repo.find(folder or Path.cwd())
     head = repo.head() if repo else None
@@ -56,7 +56,7 @@ def here(folder: Path | None = None, environ: Environ = os.environ) -> dict[str,
     )
 
 
-def overlaid(found: Mapping[str, Any], given: Mapping[str, Any]) -> dict[str, Any]:
+def merge_fields(found: Mapping[str, Any], given: Mapping[str, Any]) -> dict[str, Any]:
     """The fields that were found, under those that a user gave. Maps are joined."""
     fields = dict(found)
     for name, value in given.items():
