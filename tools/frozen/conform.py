@@ -9,11 +9,11 @@ import sys
 from pathlib import Path
 
 from ledger import Ledger
-from ledger.decisions.conform.rule import RULE
-from ledger.decisions.conform.suite import SCENARIOS
 from ledger.decisions.decide import decide
-from ledger.decisions.policy import read_policy
+from ledger.decisions.rule import read_policy
 from ledger.query.reader import Reader
+from ledger.rules.conform.v1.rule import RULE
+from ledger.rules.conform.v1.suite import SCENARIOS
 from ledger.storage.store import Store
 
 
