@@ -9,7 +9,7 @@ if TYPE_CHECKING:
     from ledger.decisions.decision import Decision
     from ledger.experiments.budget import Budget
     from ledger.experiments.evaluations import Evaluation
-    from ledger.rules.certify.register import Plan
+    from ledger.rules.certify.register import RegistrationPlan
 
 
 class Certifying(Base):
@@ -72,7 +72,7 @@ class Certifying(Base):
 
     def register(
         self, protocol: PathLike | Mapping[str, Any], *, plan: bool = False, force: bool = False
-    ) -> "Plan":
+    ) -> "RegistrationPlan":
         """Fix an experiment, from a TOML file or the same settings. `plan` stores nothing.
 
         Raises `InputError` if `certify` could only answer `invalid`, unless `force`.

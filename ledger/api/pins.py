@@ -10,7 +10,7 @@ from ledger.errors import InputError, StoreError, shown
 
 if TYPE_CHECKING:
     from ledger.pins.pin import CheckedPin
-    from ledger.pins.review_runs import Run
+    from ledger.pins.review_runs import ValidationRun
     from ledger.pull_request.result import Review
     from ledger.query.reader import Reader
 
@@ -113,7 +113,7 @@ class Pinning(Checking, Base):
         repo: PathLike | None = None,
         on_stdout: Callable[[bytes], object] | None = None,
         on_stderr: Callable[[bytes], object] | None = None,
-    ) -> "Run":
+    ) -> "ValidationRun":
         """Record a validation of this head: run `command`, or give a `tool` and its `exit_status`.
 
         It is `current` while the tracked files that fit `covers`, by default all, are unchanged.

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any
 from ledger.api.base import Base, PathLike
 
 if TYPE_CHECKING:
-    from ledger.agents.suite.run import Ran
+    from ledger.agents.suite.run import SuiteRun
 
 
 class Running(Base):
@@ -22,7 +22,7 @@ class Running(Base):
         max_trials: int | None = None,
         keep_prose: bool | None = None,
         on_trial: Callable[[dict[str, Any]], object] | None = None,
-    ) -> "Ran":
+    ) -> "SuiteRun":
         """Run a suite file's candidates on its fixtures, and store each trial as it ends.
 
         Trials that the run has already are not repeated, so calling it again resumes. With

@@ -13,7 +13,7 @@ from ledger.cli.terminal import note
 
 if TYPE_CHECKING:
     from ledger.decisions.decision import Decision
-    from ledger.rules.certify.register import Plan
+    from ledger.rules.certify.register import RegistrationPlan
 
 
 @command("register")
@@ -51,7 +51,7 @@ def register_command(call: Call, file: str, plan: bool, force: bool) -> int:
     return int(bool(planned.objections) and not force)
 
 
-def _print_plan(plan: "Plan") -> None:
+def _print_plan(plan: "RegistrationPlan") -> None:
     protocol, budget = plan.protocol, plan.protocol["budget"]
     limits = [f"{budget['evaluations']:,} evaluations"] if "evaluations" in budget else []
     dollars = {"in all": budget.get("usd")} | {

@@ -11,9 +11,9 @@ from ledger.cli.output import emit
 from ledger.cli.pins import checking_options, open_if_any
 from ledger.cli.tables import print_text, short_id
 from ledger.cli.terminal import end_progress, printable
-from ledger.pins.review_runs import Run
+from ledger.pins.review_runs import ValidationRun
 from ledger.pull_request import rendering
-from ledger.pull_request.result import Remark, Review
+from ledger.pull_request.result import Review, ReviewRemark
 
 _RENDERERS = {"markdown": rendering.as_markdown, "github": rendering.as_annotations}
 _OF_RUNS = ("tool", "tool_version", "exit_status", "outputs", "covers", "keep")
@@ -71,7 +71,7 @@ def review_command(
         click.echo(_RENDERERS[call.output](found))
     else:
         rows = [{"check": c.name, **attrs.asdict(each)} for c in found.checks for each in c.remarks]
-        names = ["check", *attrs.fields_dict(Remark)]
+        names = ["check", *attrs.fields_dict(ReviewRemark)]
         emit(call.output, found, lambda: _print_review(found), rows, names)
     return 0 if found.ok else 1
 
@@ -97,7 +97,7 @@ def _print_review(found: Review) -> None:
     print_text(f"\n{rendering.headline(found)}. {sides}{recorded}", bold=True)
 
 
-def _print_run(run: Run) -> None:
+def _print_run(run: ValidationRun) -> None:
     """In words that `pins` reads, so that they can go into the pull request as they are."""
     verb = "Tested" if run.exit_status else "Validated"
     tool = printable(" ".join(filter(None, [run.tool, run.tool_version])))

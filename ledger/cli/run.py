@@ -14,7 +14,7 @@ from ledger.cli.termination import termination_as_interrupt
 from ledger.errors import counted
 
 if TYPE_CHECKING:
-    from ledger.agents.suite.run import Ran
+    from ledger.agents.suite.run import SuiteRun
 
 _GRADED = ("passed", "failed")
 _PLAN = [
@@ -83,7 +83,7 @@ def _announce(row: Row) -> None:
     note(f"{row['candidate']} on {row['case_id']} #{row['repetition']}: {how}{again}")
 
 
-def _print_plan(ran: "Ran") -> None:
+def _print_plan(ran: "SuiteRun") -> None:
     print_table(ran.trials, _PLAN)
     states = Counter(row["state"] for row in ran.trials)
     _print_exclusions(ran)
@@ -93,7 +93,7 @@ def _print_plan(ran: "Ran") -> None:
     )
 
 
-def _print_summary(ran: "Ran") -> None:
+def _print_summary(ran: "SuiteRun") -> None:
     by_candidate: dict[str, list[Row]] = {}
     for row in ran.trials:
         if row["state"] != "excluded":
@@ -120,6 +120,6 @@ def _tally(candidate: str, rows: list[Row]) -> Row:
     }
 
 
-def _print_exclusions(ran: "Ran") -> None:
+def _print_exclusions(ran: "SuiteRun") -> None:
     for name, reason in ran.excluded.items():
         print_text(f"{name} is excluded: {reason}.")

@@ -13,7 +13,13 @@ from ledger.errors import InputError, shown, warn
 from ledger.ingest.provenance import merge_fields
 from ledger.ingest.run_fields import RunFields
 from ledger.ingest.trials import Appender
-from ledger.process.command import Finished, LostError, NotStartedError, Sink, run_process
+from ledger.process.command import (
+    CommandNotStartedError,
+    Finished,
+    Sink,
+    SupervisorLostError,
+    run_process,
+)
 from ledger.query.reader import Reader
 from ledger.records.scrub import scrub_prose
 from ledger.records.values import MAX_MESSAGE_CHARS, clean_name, strip_ansi
@@ -62,8 +68,8 @@ def execute(reader: Reader, execution: Execution) -> Iterator[dict[str, Any]]:
                 on_stderr=execution.on_stderr,
             )
             result = _result(finished, execution.timeout)
-        except (NotStartedError, LostError) as error:
-            if repetition == 1 and isinstance(error, NotStartedError):
+        except (CommandNotStartedError, SupervisorLostError) as error:
+            if repetition == 1 and isinstance(error, CommandNotStartedError):
                 raise
             warn(str(error))
             result = {"outcome": "ungradable", "failure_class": "harness", "message": str(error)}

@@ -21,7 +21,7 @@ _STORE_FILES = ("ledger.toml", ".gitignore", ".gitattributes")
 
 
 @attrs.frozen(kw_only=True)
-class Run:
+class ValidationRun:
     id: str
     tool: str
     tool_version: str | None
@@ -80,18 +80,18 @@ class Covered:
         }
 
 
-def recorded_runs(session: Session, now: Covered) -> list[Run]:
+def recorded_runs(session: Session, now: Covered) -> list[ValidationRun]:
     """Oldest first."""
     return [
         as_run(each, now) for each in lookup.of_kind(session, KIND) if _is_readable(each.record)
     ]
 
 
-def as_run(stored: lookup.Stored, now: Covered) -> Run:
+def as_run(stored: lookup.Stored, now: Covered) -> ValidationRun:
     record = stored.record
     covers, outputs = record.get("covers", []), record.get("outputs", {})
     written = [each["path"] for each in outputs.values() if isinstance(each.get("path"), str)]
-    return Run(
+    return ValidationRun(
         id=stored.id,
         tool=record["tool"],
         tool_version=record.get("tool_version"),

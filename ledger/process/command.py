@@ -25,11 +25,11 @@ _MOST_BUFFERED_BYTES = 2**20
 _SUPERVISOR = Path(__file__).with_name("supervisor.py")
 
 
-class NotStartedError(InputError):
+class CommandNotStartedError(InputError):
     """The command never ran, so there is nothing to say about it."""
 
 
-class LostError(LedgerError):
+class SupervisorLostError(LedgerError):
     """Something else ended the command's supervisor, so its result is unknown."""
 
 
@@ -62,7 +62,7 @@ def run_process(
     `grace_s` SIGKILL. So does everything, if a sink raises or the caller is interrupted or killed.
     """
     if os.name != "posix":
-        raise NotStartedError("running commands needs Linux, macOS or another POSIX system")
+        raise CommandNotStartedError("running commands needs Linux, macOS or another POSIX system")
     output = _Output()
     with ExitStack() as stack:
         with ExitStack() as childs_ends:
@@ -132,9 +132,11 @@ class _Output:
 def _finished(program: str, report: dict[str, Any], tail: bytes) -> Finished:
     ending = report.get("ending")
     if ending == "not_started":
-        raise NotStartedError(f"cannot start {shown(program, 200)}: {report['problem']}")
+        raise CommandNotStartedError(f"cannot start {shown(program, 200)}: {report['problem']}")
     if ending not in ("exited", "timed_out"):
-        raise LostError(f"the process that watched {shown(program, 200)} was ended from outside")
+        raise SupervisorLostError(
+            f"the process that watched {shown(program, 200)} was ended from outside"
+        )
     return Finished(
         exit_code=report["exit_code"],
         timed_out=ending == "timed_out",

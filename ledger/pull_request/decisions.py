@@ -9,7 +9,7 @@ from ledger.errors import LedgerError, counted
 from ledger.pull_request.documents import remark_at
 from ledger.pull_request.history import Added
 from ledger.pull_request.policies import Policies, Policy, differences, from_record
-from ledger.pull_request.result import Check, Level, Remark
+from ledger.pull_request.result import Level, ReviewCheck, ReviewRemark
 from ledger.query import lookup
 from ledger.query.engine import literal_rows
 from ledger.query.session import Session
@@ -25,12 +25,12 @@ def check_decisions(
     cited: Mapping[str, Sequence[tuple[str, int]]],
     verified: Verification,
     policies: Policies,
-) -> Check:
+) -> ReviewCheck:
     """`verified` has replayed each of them already."""
     session, new = added.session, dict(added.new("decision"))
     quoted = dict(lookup.of_kind(session, "decision", where=f"id IN {literal_rows(cited)}"))
     if not new and not quoted:
-        return Check("decisions", "No decision is cited or added")
+        return ReviewCheck("decisions", "No decision is cited or added")
     false = {problem.record for problem in verified.problems}
     staleness, remarks = Staleness(session), []
     for decision_id, decision in (quoted | new).items():
@@ -45,10 +45,10 @@ def check_decisions(
             message = f"The {decision.get('rule')} decision {decision_id[:12]} {said.rstrip('.')}."
             places = cited.get(decision_id, ())
             remarks.append(
-                remark_at(level, message, *places[0]) if places else Remark(level, message)
+                remark_at(level, message, *places[0]) if places else ReviewRemark(level, message)
             )
     summary = f"{counted(len(quoted), 'decision')} cited, and {len(new):,} added"
-    return Check("decisions", summary, remarks)
+    return ReviewCheck("decisions", summary, remarks)
 
 
 def _standing(decision: Record, stale: list[str], is_cited: bool) -> tuple[Level, str]:

@@ -8,7 +8,7 @@ from ledger.pins.given import TEXT_NAME, given_documents, tree_document
 from ledger.pins.pin import CheckedPin, tally
 from ledger.pins.scope import Scope
 from ledger.pull_request.change import Change
-from ledger.pull_request.result import Check, Level, Remark
+from ledger.pull_request.result import Level, ReviewCheck, ReviewRemark
 from ledger.series.registry import MANIFEST
 
 
@@ -21,7 +21,7 @@ def changed_documents(scope: Scope, change: Change, text: str | bytes | None) ->
     yield from given_documents(scope, (), text)
 
 
-def check_pins(pins: list[CheckedPin], *, strict: bool) -> Check:
+def check_pins(pins: list[CheckedPin], *, strict: bool) -> ReviewCheck:
     """Most unchecked pins are of no file at all, so they are only counted."""
     remarks = [
         remark_at(
@@ -34,13 +34,13 @@ def check_pins(pins: list[CheckedPin], *, strict: bool) -> Check:
         for pin in pins
         if pin.fails(strict=strict) or pin.status == "missing"
     ]
-    return Check("pins", tally(pins) if pins else "No pins in what changed", remarks)
+    return ReviewCheck("pins", tally(pins) if pins else "No pins in what changed", remarks)
 
 
-def remark_at(level: Level, message: str, document: str, line: int) -> Remark:
+def remark_at(level: Level, message: str, document: str, line: int) -> ReviewRemark:
     if document == TEXT_NAME:
-        return Remark(level, f"Line {line} of the description: {message}")
-    return Remark(level, message, document, line)
+        return ReviewRemark(level, f"Line {line} of the description: {message}")
+    return ReviewRemark(level, message, document, line)
 
 
 def _brief(text: str) -> str:

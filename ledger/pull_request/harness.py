@@ -7,7 +7,7 @@ from tempfile import TemporaryDirectory
 
 from ledger.errors import InputError, counted
 from ledger.pull_request.change import Change
-from ledger.pull_request.result import Check, Remark
+from ledger.pull_request.result import ReviewCheck, ReviewRemark
 from ledger.series.harness import check
 from ledger.series.manifest import Manifest, read_manifest
 from ledger.series.project import PathLike, Project
@@ -15,12 +15,12 @@ from ledger.series.registry import MANIFEST
 from ledger.storage.layout import Layout
 
 
-def check_harness(change: Change, layout: Layout | None, registry: PathLike | None) -> Check:
+def check_harness(change: Change, layout: Layout | None, registry: PathLike | None) -> ReviewCheck:
     project = Project(change.repo, change.repo.root, layout, registry)
     manifest = project.manifest
     name = manifest.path.relative_to(change.repo.root).as_posix()
     remarks = [
-        Remark("error", "The harness's manifest was removed or moved.", path)
+        ReviewRemark("error", "The harness's manifest was removed or moved.", path)
         for path, how in change.paths.items()
         if how == "D"
         and (
@@ -28,13 +28,13 @@ def check_harness(change: Change, layout: Layout | None, registry: PathLike | No
         )
     ]
     if not manifest.path.exists():
-        return Check("harness", "No harness is pinned", remarks)
+        return ReviewCheck("harness", "No harness is pinned", remarks)
     if name in change.paths and (before := _as_committed(change, name)):
         remarks += _repinning(before, manifest, name, change.repo.root)
     is_pinned = manifest.pins or project.registry.globals or project.registry.harness_patterns
     differing = check(project)["files"] if is_pinned else []
     remarks += [
-        Remark(
+        ReviewRemark(
             "error",
             f"This harness file was {each['change']}, with no `ledger harness bump`.",
             each["file"],
@@ -45,32 +45,34 @@ def check_harness(change: Change, layout: Layout | None, registry: PathLike | No
         summary = f"Version {manifest.version} is out of date in {counted(len(differing), 'file')}"
     else:
         summary = f"{counted(len(manifest.pins), 'file')} as pinned by version {manifest.version}"
-    return Check("harness", summary, remarks)
+    return ReviewCheck("harness", summary, remarks)
 
 
-def _repinning(before: Manifest, after: Manifest, name: str, root: Path) -> Iterator[Remark]:
+def _repinning(before: Manifest, after: Manifest, name: str, root: Path) -> Iterator[ReviewRemark]:
     if after.version < before.version:
         message = f"The version goes back from {before.version} to {after.version}."
-        yield Remark("error", message, name)
+        yield ReviewRemark("error", message, name)
     elif after.version > before.version:
         message = f"The harness goes to version {after.version}: every case starts a new series."
-        yield Remark("warning", message, name)
+        yield ReviewRemark("warning", message, name)
     else:
         yield from _under_one_version(before, after, root)
 
 
-def _under_one_version(before: Manifest, after: Manifest, root: Path) -> Iterator[Remark]:
+def _under_one_version(before: Manifest, after: Manifest, root: Path) -> Iterator[ReviewRemark]:
     for path in sorted(before.pins.keys() | after.pins.keys()):
         if path not in after.pins:
             if (root / path).exists():
-                yield Remark("error", "It left the harness without a new version.", path)
+                yield ReviewRemark("error", "It left the harness without a new version.", path)
             else:
-                yield Remark("warning", "This harness file is gone, and series go on.", path)
+                yield ReviewRemark("warning", "This harness file is gone, and series go on.", path)
         elif before.pins.get(path, {}).get("blob") != after.pins[path]["blob"]:
             if reason := after.pins[path].get("nonBehavioral"):
-                yield Remark("warning", f"Pinned anew as non-behavioral: {reason}", path)
+                yield ReviewRemark("warning", f"Pinned anew as non-behavioral: {reason}", path)
             else:
-                yield Remark("error", "Its pin was edited, with no new version or reason.", path)
+                yield ReviewRemark(
+                    "error", "Its pin was edited, with no new version or reason.", path
+                )
 
 
 def _as_committed(change: Change, name: str) -> Manifest | None:

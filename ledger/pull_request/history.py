@@ -5,7 +5,7 @@ from functools import cached_property
 
 from ledger.errors import counted, shown
 from ledger.pull_request.change import Change
-from ledger.pull_request.result import Check, Remark
+from ledger.pull_request.result import ReviewCheck, ReviewRemark
 from ledger.query import lookup
 from ledger.query.engine import literal_rows
 from ledger.query.reader import Reader
@@ -43,16 +43,16 @@ class Added:
         return literal_rows(batches_at(self._store, self._change.base) if is_tracked else ())
 
 
-def check_store(reader: Reader | None, change: Change) -> tuple[Check, Verification | None]:
+def check_store(reader: Reader | None, change: Change) -> tuple[ReviewCheck, Verification | None]:
     folder = change.folder_of(reader.store) if reader else None
     remarks = [] if f"{folder}{_SETTINGS}" in change.base_files else _vanished_stores(change)
     remarks += _other_stores(change, folder)
     if reader is None:
-        return Check("store", "No store was found", remarks), None
+        return ReviewCheck("store", "No store was found", remarks), None
     if folder is None:
         found = verify(reader.store)
         message = "The store is not in this repository, so nothing shows what it held at the base."
-        remarks.append(Remark("warning", message))
+        remarks.append(ReviewRemark("warning", message))
     else:
         found = verify(
             reader.store, since=change.ref, signers=change.at_base(folder + SIGNERS_FILE)
@@ -61,16 +61,16 @@ def check_store(reader: Reader | None, change: Change) -> tuple[Check, Verificat
     for problem in found.problems:
         about = f" (record {problem.record[:12]})" if problem.record else ""
         file = folder + problem.file if folder and problem.file else None
-        remarks.append(Remark("error", f"{problem.message}{about}", file, problem.line))
-    return Check("store", _summary(found), remarks), found
+        remarks.append(ReviewRemark("error", f"{problem.message}{about}", file, problem.line))
+    return ReviewCheck("store", _summary(found), remarks), found
 
 
-def check_retractions(added: Added) -> Check:
+def check_retractions(added: Added) -> ReviewCheck:
     """What stops evidence from counting is allowed, but a reviewer must see it."""
     retractions, entries = added.new("retraction"), added.new("quarantine")
-    remarks = [Remark("warning", _retraction(each)) for each in retractions]
+    remarks = [ReviewRemark("warning", _retraction(each)) for each in retractions]
     remarks += [
-        Remark(
+        ReviewRemark(
             "warning",
             f"The quarantine of {shown(record.get('case_id'), 200)} is changed by hand: "
             f"{record.get('reason')}",
@@ -80,7 +80,7 @@ def check_retractions(added: Added) -> Check:
     summary = counted(len(retractions), "new retraction") if retractions else "No new retraction"
     if entries:
         summary += f", and {counted(len(entries), 'change')} to the quarantine list"
-    return Check("retractions", summary, remarks)
+    return ReviewCheck("retractions", summary, remarks)
 
 
 def _retraction(stored: lookup.Stored) -> str:
@@ -92,34 +92,34 @@ def _retraction(stored: lookup.Stored) -> str:
     return f"Retraction {stored.id[:12]} names {' and '.join(named)}: {stored.record.get('reason')}"
 
 
-def _vanished_stores(change: Change) -> list[Remark]:
+def _vanished_stores(change: Change) -> list[ReviewRemark]:
     """Moving a store would otherwise make all of it new, and hide what was taken out."""
     return [
-        Remark("error", "The base has a store here, which was removed or moved.", path)
+        ReviewRemark("error", "The base has a store here, which was removed or moved.", path)
         for path, how in change.paths.items()
         if how == "D" and posixpath.basename(path) == _SETTINGS
     ]
 
 
-def _other_stores(change: Change, checked: str | None) -> list[Remark]:
+def _other_stores(change: Change, checked: str | None) -> list[ReviewRemark]:
     """A review that looked in the wrong place must not pass for a review of the store."""
     kept = (path for path in change.base_files if change.paths.get(path) != "D")
     folders = [path.removesuffix(_SETTINGS) for path in kept if path.endswith(f"/{_SETTINGS}")]
     message = "This store is changed, and was not checked; name it with --store."
     return [
-        Remark("warning" if checked else "error", message, folder + _SETTINGS)
+        ReviewRemark("warning" if checked else "error", message, folder + _SETTINGS)
         for folder in folders
         if folder != checked and any(path.startswith(folder) for path in change.paths)
     ]
 
 
-def _changed_settings(change: Change, folder: str) -> list[Remark]:
+def _changed_settings(change: Change, folder: str) -> list[ReviewRemark]:
     messages = {
         folder + SIGNERS_FILE: "The allowed signers are changed. Those of the base were used.",
         folder + _SETTINGS: "The store's settings are changed.",
     }
     return [
-        Remark("warning", message, path)
+        ReviewRemark("warning", message, path)
         for path, message in messages.items()
         if path in change.paths and f"{folder}{_SETTINGS}" in change.base_files
     ]

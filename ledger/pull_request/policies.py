@@ -12,7 +12,7 @@ from ledger.errors import LedgerError, counted, shown
 from ledger.pins.places import Place
 from ledger.pull_request.change import Change
 from ledger.pull_request.history import Added
-from ledger.pull_request.result import Check, Remark
+from ledger.pull_request.result import ReviewCheck, ReviewRemark
 from ledger.records.canonical import Record, record_id
 from ledger.rules.registry import RULES, newest_rule
 from ledger.sources.toml import read_toml
@@ -55,10 +55,10 @@ class Policies:
         stored = [each for each in self._stored if each.rule == rule]
         return files or ([] if any(each.id == policy_id for each in stored) else stored)
 
-    def check(self) -> Check:
-        remarks = [Remark("warning", message, path) for path, message in self._edits()]
+    def check(self) -> ReviewCheck:
+        remarks = [ReviewRemark("warning", message, path) for path, message in self._edits()]
         summary = counted(len(remarks), "policy file") if remarks else "No policy file"
-        return Check("policies", f"{summary} changed", remarks)
+        return ReviewCheck("policies", f"{summary} changed", remarks)
 
     def _edits(self) -> Iterator[tuple[str, str]]:
         for path, after in self._after.items():

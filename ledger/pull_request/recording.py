@@ -10,7 +10,7 @@ from ledger.errors import InputError, shown, warn
 from ledger.git import Repo
 from ledger.git.objects import proposed_head
 from ledger.ingest.inputs import Additions
-from ledger.pins.review_runs import KIND, Covered, Run, as_run
+from ledger.pins.review_runs import KIND, Covered, ValidationRun, as_run
 from ledger.query.lookup import Stored
 from ledger.query.reader import Reader
 from ledger.records.canonical import Record, new_record
@@ -60,7 +60,7 @@ class Recording:
             uncommitted=tree != Covered(repo, head).digest(covers, written) or None,
         )
 
-    def finish(self, exit_status: int, streams: Mapping[str, Path | bytes] = {}) -> Run:
+    def finish(self, exit_status: int, streams: Mapping[str, Path | bytes] = {}) -> ValidationRun:
         """`streams` are outputs that have no file of the user's, such as `stdout`."""
         additions = Additions()
         outputs = {name: self._output(content, additions) for name, content in streams.items()}

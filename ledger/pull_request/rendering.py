@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterator
 
-from ledger.pull_request.result import Check, Remark, Review
+from ledger.pull_request.result import Review, ReviewCheck, ReviewRemark
 from ledger.render.markdown import code, prose, table
 
 MOST_REMARKS = 20
@@ -22,15 +22,17 @@ def headline(review: Review) -> str:
     return "The evidence holds" if is_plain else "The evidence holds, with points to look at"
 
 
-def listed(check: Check) -> list[Remark]:
+def listed(check: ReviewCheck) -> list[ReviewRemark]:
     """The weightiest remarks, and one that counts the rest."""
     remarks = sorted(check.remarks, key=lambda remark: _LEVELS.index(remark.level))
     rest = remarks[MOST_REMARKS:]
-    more = [Remark(rest[0].level, f"And {len(rest):,} more, which JSON lists.")] if rest else []
+    more = (
+        [ReviewRemark(rest[0].level, f"And {len(rest):,} more, which JSON lists.")] if rest else []
+    )
     return remarks[:MOST_REMARKS] + more
 
 
-def place_of(remark: Remark) -> str:
+def place_of(remark: ReviewRemark) -> str:
     return f"{remark.file}:{remark.line}" if remark.file and remark.line else remark.file or ""
 
 
@@ -59,7 +61,7 @@ def as_annotations(review: Review) -> str:
     return "\n".join([*_annotations(review), f"{headline(review)}."])
 
 
-def _item(remark: Remark) -> str:
+def _item(remark: ReviewRemark) -> str:
     place = f" {code(place_of(remark))}" if remark.file else ""
     return f"- **{remark.level}**{place}: {prose(_brief(remark.message))}"
 

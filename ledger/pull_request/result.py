@@ -5,13 +5,13 @@ from typing import Literal
 import attrs
 
 from ledger.pins.pin import CheckedPin
-from ledger.pins.review_runs import Run
+from ledger.pins.review_runs import ValidationRun
 
 Level = Literal["error", "warning", "notice"]
 
 
 @attrs.frozen
-class Remark:
+class ReviewRemark:
     level: Level
     """Only an `error` fails the review. A `warning` is for the reviewer to judge."""
     message: str
@@ -21,10 +21,10 @@ class Remark:
 
 
 @attrs.frozen
-class Check:
+class ReviewCheck:
     name: str
     summary: str
-    remarks: list[Remark] = attrs.field(factory=list)
+    remarks: list[ReviewRemark] = attrs.field(factory=list)
     status: Literal["ok", "attention", "failed"] = attrs.field(init=False)
 
     @status.default
@@ -38,9 +38,9 @@ class Review:
     ok: bool
     head: str
     base: str
-    checks: list[Check]
+    checks: list[ReviewCheck]
     pins: list[CheckedPin]
-    runs: list[Run]
+    runs: list[ValidationRun]
     """Those recorded since the base, and any earlier one that is still current."""
     id: str | None = None
     """Its own record, if it was recorded."""

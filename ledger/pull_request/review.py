@@ -8,7 +8,7 @@ import attrs
 
 from ledger.errors import StoreError, counted
 from ledger.pins.check import Checker
-from ledger.pins.review_runs import KIND, Covered, Run, recorded_runs
+from ledger.pins.review_runs import KIND, Covered, ValidationRun, recorded_runs
 from ledger.pins.scope import open_scope
 from ledger.pull_request.change import Change
 from ledger.pull_request.decisions import check_decisions
@@ -17,7 +17,7 @@ from ledger.pull_request.harness import check_harness
 from ledger.pull_request.history import Added, check_retractions, check_store
 from ledger.pull_request.policies import Policies
 from ledger.pull_request.recording import Recording, Setting
-from ledger.pull_request.result import Check, Level, Remark, Review
+from ledger.pull_request.result import Level, Review, ReviewCheck, ReviewRemark
 from ledger.query.reader import Reader
 from ledger.records.canonical import canonical_bytes
 from ledger.series.project import PathLike
@@ -67,13 +67,13 @@ def recorded(reader: Reader, change: Change, found: Review) -> Review:
     return attrs.evolve(found, id=run.id)
 
 
-def _runs(added: Added, change: Change) -> list[Run]:
+def _runs(added: Added, change: Change) -> list[ValidationRun]:
     new = {each.id for each in added.new(KIND)}
     every = recorded_runs(added.session, Covered(change.repo))
     return [run for run in every if run.current or run.id in new]
 
 
-def _check_runs(runs: list[Run]) -> Check:
+def _check_runs(runs: list[ValidationRun]) -> ReviewCheck:
     """An earlier run of a tool is still listed: a pass at the second try is worth knowing of."""
     remarks = []
     for run in reversed(runs):
@@ -85,7 +85,7 @@ def _check_runs(runs: list[Run]) -> Check:
             message = f"Current: {said}, and the files that it covered are unchanged"
         else:
             message = f"Historical: {said}, which says nothing of this head"
-        remarks.append(Remark(level, f"{message} (record {run.id[:12]})."))
+        remarks.append(ReviewRemark(level, f"{message} (record {run.id[:12]})."))
     current = sum(run.current for run in runs)
     summary = f"{counted(current, 'current run')}, and {len(runs) - current:,} historical"
-    return Check("runs", summary if runs else "No run is recorded for this head", remarks)
+    return ReviewCheck("runs", summary if runs else "No run is recorded for this head", remarks)

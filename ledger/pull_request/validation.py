@@ -7,7 +7,7 @@ from typing import BinaryIO, Protocol
 
 from ledger.errors import InputError, shown
 from ledger.git import Repo
-from ledger.pins.review_runs import Run
+from ledger.pins.review_runs import ValidationRun
 from ledger.pull_request.recording import Recording, Setting
 from ledger.query.reader import Reader
 
@@ -23,7 +23,9 @@ class Launcher(Protocol):
     def __call__(self, argv: Sequence[str], *, on_stdout: Sink, on_stderr: Sink) -> Ended: ...
 
 
-def record_ended(reader: Reader, repo: Repo, setting: Setting, exit_status: int | None) -> Run:
+def record_ended(
+    reader: Reader, repo: Repo, setting: Setting, exit_status: int | None
+) -> ValidationRun:
     if type(exit_status) is not int or abs(exit_status) >= 2**32:
         raise InputError(f"exit_status: expected a whole number, got {shown(exit_status)}")
     for file in setting.outputs:
@@ -38,7 +40,7 @@ def record_command(
     command: Sequence[str],
     on_stdout: Sink | None,
     on_stderr: Sink | None,
-) -> Run:
+) -> ValidationRun:
     with TemporaryDirectory(prefix="ledger-") as scratch:
         streams = {name: Path(scratch, name) for name in ("stdout", "stderr")}
         with streams["stdout"].open("wb") as out, streams["stderr"].open("wb") as err:

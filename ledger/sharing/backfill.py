@@ -21,7 +21,7 @@ from ledger.query.reader import Reader
 from ledger.records.canonical import new_record
 from ledger.records.times import spell_time
 from ledger.records.values import clean_name
-from ledger.sharing.endpoint import UnsoundError
+from ledger.sharing.endpoint import UnsoundTransferError
 from ledger.sharing.folder import Folder
 from ledger.sharing.puller import Puller
 from ledger.sharing.remotes import stores_in_archive
@@ -71,7 +71,7 @@ class Backfill:
                 if run is None or not artifacts.download(artifact, path):
                     return "expired"
                 outcome = self._take(artifact, run, path)
-            except (InputError, UnsoundError) as error:
+            except (InputError, UnsoundTransferError) as error:
                 cause = str(error).replace(f"{scratch}/", "")
                 warn(f"passed over artifact {artifact.id}, {shown(artifact.name)}: {cause}")
                 return "refused"

@@ -10,7 +10,7 @@ from ledger.records.values import is_whole_id
 from ledger.storage.segment import DamagedSegmentError, Segment, checked, scan
 
 
-class UnsoundError(StoreError):
+class UnsoundTransferError(StoreError):
     """What one end offers would not verify at the other, and none of it was taken."""
 
 
@@ -77,8 +77,8 @@ def path_of(name: str) -> str:
     return f"objects/{name[:2]}/{name}" if is_whole_id(name) else f"log/{name}"
 
 
-def refusal(end: Endpoint, name: str, cause: str) -> UnsoundError:
-    return UnsoundError(
+def refusal(end: Endpoint, name: str, cause: str) -> UnsoundTransferError:
+    return UnsoundTransferError(
         f"{end.address}/{path_of(name)} {cause}, so nothing was transferred. To mend it, delete "
         "it there, and send it again from a store that has a sound copy"
     )

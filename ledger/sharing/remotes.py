@@ -4,7 +4,7 @@ import re
 from pathlib import Path
 
 from ledger.errors import InputError, StoreError, shown
-from ledger.sharing.endpoint import Endpoint, UnsoundError
+from ledger.sharing.endpoint import Endpoint, UnsoundTransferError
 from ledger.sharing.folder import Folder
 from ledger.sources.archives import Unpacker
 from ledger.sources.source import Source
@@ -62,7 +62,7 @@ def stores_in_archive(archive: Source, scratch: Path) -> list[Endpoint]:
             try:
                 parse_settings(each.path.read_bytes(), each.name)
             except StoreError as error:
-                raise UnsoundError(str(error)) from None
+                raise UnsoundTransferError(str(error)) from None
             store = Store(each.path.parent, cached=False)
             found.append(Folder(store, each.name.rpartition("/")[0]))
     return found

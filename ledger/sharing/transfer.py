@@ -13,7 +13,7 @@ from ledger import progress
 from ledger.errors import StoreError, counted
 from ledger.records.canonical import digest
 from ledger.records.values import is_whole_id
-from ledger.sharing.endpoint import Endpoint, Inventory, UnsoundError, open_segment, refusal
+from ledger.sharing.endpoint import Endpoint, Inventory, UnsoundTransferError, open_segment, refusal
 from ledger.storage.files import file_hash
 from ledger.storage.pack import superseded
 from ledger.storage.segment import COMPRESSED, PLAIN, Segment, compress, scan
@@ -102,7 +102,7 @@ class _Transfer:
         parents = {parent for each in self._wanted for parent in batches[each].parents}
         absent = (parents & offered.history.absent) - held.history.batches.keys()
         if unexplained := absent - held.history.absent - held.excused - offered.excused:
-            raise UnsoundError(
+            raise UnsoundTransferError(
                 f"{self._source.address} lacks {counted(len(unexplained), 'batch', 'batches')} of "
                 f"its history, and so does {self._target.address}: nothing was transferred. Fetch "
                 f"that first, or explain it with `ledger retract --absent {min(unexplained)}`"
@@ -162,7 +162,7 @@ class _Transfer:
         if lacking and self._source.inventory().redacted - self._offered.redacted:
             raise FileNotFoundError  # the record that explains it has only just landed
         if lacking:
-            raise UnsoundError(
+            raise UnsoundTransferError(
                 f"{self._source.address} lacks the blob {min(lacking)[:64]}, which its records "
                 "name, so nothing was transferred. Send it there again, or redact it there"
             )

@@ -15,7 +15,7 @@ from ledger.storage.blobs import blob_record
 from ledger.storage.catalog import Snapshot
 from ledger.storage.files import file_chunks
 from ledger.storage.store import Store
-from ledger.verify.problems import Problem
+from ledger.verify.problems import IntegrityProblem
 from ledger.verify.segments import Contents
 
 
@@ -61,28 +61,32 @@ class Audit:
                     found.setdefault(record_id, landed)
         return list(found.values())
 
-    def unpinned(self, heads: list[str]) -> Iterator[Problem]:
+    def unpinned(self, heads: list[str]) -> Iterator[IntegrityProblem]:
         for head in heads:
             if not any(batch_id.startswith(head) for batch_id in self.contents):
                 message = "the pinned head is not in the store: history was dropped or rewritten"
-                yield Problem("missing_head", message, record=head)
+                yield IntegrityProblem("missing_head", message, record=head)
 
-    def absences(self) -> Iterator[Problem]:
+    def absences(self) -> Iterator[IntegrityProblem]:
         explained = self._explained_absences()
         remedy = "; fetch it, or say why it is absent with `ledger retract --absent ID --reason`"
         for batch_id, held in self.contents.items():
             for parent in self._history.batches[batch_id].parents:
                 if parent in self._history.absent and parent not in explained:
                     message = f"the batch is missing, though batch {batch_id} here follows it"
-                    yield Problem("missing_batch", message + remedy, held.file, record=parent)
+                    yield IntegrityProblem(
+                        "missing_batch", message + remedy, held.file, record=parent
+                    )
                     explained.add(parent)
             for cited, citing in held.cited_records.items():
                 if cited not in self._records and cited not in explained:
                     message = f"the record is missing, though trial {citing} here cites it"
-                    yield Problem("missing_record", message + remedy, held.file, record=cited)
+                    yield IntegrityProblem(
+                        "missing_record", message + remedy, held.file, record=cited
+                    )
                     explained.add(cited)
 
-    def blobs(self) -> Iterator[Problem]:
+    def blobs(self) -> Iterator[IntegrityProblem]:
         cited = {k: v for each in self.contents.values() for k, v in each.cited_blobs.items()}
         stated = {str(each.get("blob")): each for each in self._of_kind("blob").values()}
         due = cited.keys() - self._explained_absences()
@@ -90,7 +94,9 @@ class Audit:
         for done, blob_id in enumerate(every):
             progress.report("Verifying blobs", done, len(every))
             if fault := self._blob_fault(blob_id, stated.get(blob_id)):
-                yield Problem(*fault, f"objects/{blob_id[:2]}/{blob_id}", record=cited.get(blob_id))
+                yield IntegrityProblem(
+                    *fault, f"objects/{blob_id[:2]}/{blob_id}", record=cited.get(blob_id)
+                )
 
     def _blob_fault(self, blob_id: str, stated: Record | None) -> tuple[str, str] | None:
         redacted = blob_id in self.redacted_blobs

@@ -16,7 +16,7 @@ from ledger.storage.segment import (
     scan,
 )
 from ledger.storage.store import Store
-from ledger.verify.problems import Problem
+from ledger.verify.problems import IntegrityProblem
 
 
 class CommittedStore:
@@ -45,7 +45,7 @@ class CommittedStore:
 
     def losses(
         self, now: Snapshot, blobs: Collection[str], redacted: Collection[str]
-    ) -> Iterator[Problem]:
+    ) -> Iterator[IntegrityProblem]:
         """What the store then held and now lacks. A batch may have moved to another file."""
         if "ledger.toml" not in self._files:
             warn(f"commit {self.commit[:12]} holds no store here, so all of it is new")
@@ -57,12 +57,16 @@ class CommittedStore:
                 if batch.id in lost:
                     lost.remove(batch.id)
                     message = f"the batch {then}, and has been removed or rewritten"
-                    yield Problem("removed_batch", message, f"log/{segment.name}", record=batch.id)
+                    yield IntegrityProblem(
+                        "removed_batch", message, f"log/{segment.name}", record=batch.id
+                    )
         for path in self._files:
             blob = path.rpartition("/")[2]
             is_blob = path == f"objects/{blob[:2]}/{blob}"
             if is_blob and blob not in blobs and blob not in redacted:
-                yield Problem("removed_blob", f"the blob {then}, and was not redacted", path)
+                yield IntegrityProblem(
+                    "removed_blob", f"the blob {then}, and was not redacted", path
+                )
 
     def _scan(self, name: str) -> Segment:
         with tempfile.TemporaryDirectory(prefix="ledger-") as folder:

@@ -25,7 +25,7 @@ from ledger.records.trial import CITED_KINDS
 from ledger.storage.catalog import Snapshot
 from ledger.storage.layout import Layout
 from ledger.storage.segment import Segment, batch_at
-from ledger.verify.problems import Problem, Verification
+from ledger.verify.problems import IntegrityProblem, Verification
 from ledger.verify.replay import replay
 
 if TYPE_CHECKING:
@@ -81,13 +81,17 @@ def check_bundle(data: bytes, name: str) -> Verification:
     landed = excerpt.decisions.get(decision_id)
     problems = excerpt.problems
     if not header:
-        problems.append(Problem("changed_record", "the line was changed", name, 1))
+        problems.append(IntegrityProblem("changed_record", "the line was changed", name, 1))
     elif not landed and not problems:
-        problems.append(Problem("missing_record", "its decision is gone", name, None, decision_id))
+        problems.append(
+            IntegrityProblem("missing_record", "its decision is gone", name, None, decision_id)
+        )
     if landed and not problems:
         with closing(Cache(None)) as cache:
             if fault := replay(Session(*cache.refresh(lambda: excerpt)), *landed):
-                problems.append(Problem(fault.kind, fault.message, name, record=decision_id))
+                problems.append(
+                    IntegrityProblem(fault.kind, fault.message, name, record=decision_id)
+                )
     return Verification(
         ok=not problems,
         heads=excerpt.history.heads,
@@ -106,7 +110,7 @@ class _Excerpt(Snapshot):
 
     def __init__(self, data: bytes, name: str) -> None:
         self._data = data
-        self.problems: list[Problem] = []
+        self.problems: list[IntegrityProblem] = []
         self.decisions: dict[str, tuple[Record, Batch]] = {}
         batches, start, stream = [], 0, io.BytesIO(data)
         waiting: dict[str, Record] = {}
@@ -114,7 +118,7 @@ class _Excerpt(Snapshot):
             record = _parsed(line)
             if record is None:
                 self.problems.append(
-                    Problem("changed_record", "the line was changed", name, number)
+                    IntegrityProblem("changed_record", "the line was changed", name, number)
                 )
             elif record.get("kind") == "decision":
                 waiting[line_id(line)] = record
@@ -123,7 +127,7 @@ class _Excerpt(Snapshot):
                 self.decisions |= {each: (held, batches[-1]) for each, held in waiting.items()}
                 waiting = {}
         if start < len(data) and not self.problems:
-            self.problems.append(Problem("cut_segment", "the file was cut short", name))
+            self.problems.append(IntegrityProblem("cut_segment", "the file was cut short", name))
         super().__init__(Layout(Path()), [Segment(name, batches)], [])
 
     def read(self, batch_ids: Iterable[str]) -> Iterator[tuple[Batch, bytes]]:

@@ -9,7 +9,7 @@ if TYPE_CHECKING:
 
 
 @attrs.frozen
-class Problem:
+class IntegrityProblem:
     kind: str
     """A stable word for programs; `docs/verifying.md` lists them."""
     message: str
@@ -34,7 +34,7 @@ class Verification:
     ok: bool
     heads: list[str]
     """Together they pin everything that was checked."""
-    problems: list[Problem]
+    problems: list[IntegrityProblem]
     batches: int
     records: int
     blobs: int

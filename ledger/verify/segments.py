@@ -24,7 +24,7 @@ from ledger.records.trial import CITED_KINDS, OUTCOMES, key_hash
 from ledger.records.values import is_whole_id
 from ledger.series.cited import CITING_FIELDS
 from ledger.storage.segment import DamagedSegmentError, batch_at, read_unchecked
-from ledger.verify.problems import Problem
+from ledger.verify.problems import IntegrityProblem
 
 _MOST_PROBLEMS = 20
 _BLOCK_BYTES = 2**16
@@ -48,7 +48,7 @@ class Contents:
 class CheckedSegment:
     name: str
     batches: list[tuple[Batch, Contents]] = attrs.field(factory=list)
-    problems: list[Problem] = attrs.field(factory=list)
+    problems: list[IntegrityProblem] = attrs.field(factory=list)
 
 
 def check_segment(path: Path) -> CheckedSegment:
@@ -72,7 +72,7 @@ class _Checker:
         self, kind: str, message: str, line: int | None = None, record: str | None = None
     ) -> None:
         if len(self.checked.problems) < _MOST_PROBLEMS:
-            self.checked.problems.append(Problem(kind, message, self._file, line, record))
+            self.checked.problems.append(IntegrityProblem(kind, message, self._file, line, record))
 
     def check(self, data: bytes) -> None:
         name = self.checked.name[:64]

@@ -13,7 +13,7 @@ from ledger.records.canonical import Record, canonical_bytes, new_record
 from ledger.records.times import now, parse_time, spell_time
 from ledger.storage.store import Store
 from ledger.verify.audit import Landed
-from ledger.verify.problems import Problem, Signature
+from ledger.verify.problems import IntegrityProblem, Signature
 
 SIGNERS_FILE = "allowed_signers"
 # Keeps a signature that was made for git or for mail from passing as ours.
@@ -25,7 +25,7 @@ class Coverage:
     signatures: list[Signature] = attrs.field(factory=list)
     batches: set[str] = attrs.field(factory=set)
     """Those that a good signature by an allowed signer pins."""
-    problems: list[Problem] = attrs.field(factory=list)
+    problems: list[IntegrityProblem] = attrs.field(factory=list)
 
 
 def sign(store: Store, heads: list[str], key: Path | None) -> str:
@@ -61,7 +61,7 @@ def check_signatures(landed: list[Landed], history: History, signers: bytes) -> 
             except _BadSignatureError as error:
                 message = f"the signature does not hold: {error}"
                 coverage.problems.append(
-                    Problem("bad_signature", message, each.file, None, each.id)
+                    IntegrityProblem("bad_signature", message, each.file, None, each.id)
                 )
                 continue
             if signer is None:
@@ -74,14 +74,16 @@ def check_signatures(landed: list[Landed], history: History, signers: bytes) -> 
                 coverage.batches.add(each.batch.id)
             message = f"{signer} signed this head, and it is gone: history was dropped or rewritten"
             coverage.problems += [
-                Problem("missing_head", message, each.file, record=head)
+                IntegrityProblem("missing_head", message, each.file, record=head)
                 for head in heads
                 if head not in history.batches
             ]
     ignored = f"{counted(strangers, 'signature')} by a key that is not allowed"
     if not coverage.signatures and history.batches:
         found = f" (it has {ignored})" if strangers else "; `ledger sign` signs it"
-        coverage.problems.append(Problem("unsigned", f"no allowed signer signed the store{found}"))
+        coverage.problems.append(
+            IntegrityProblem("unsigned", f"no allowed signer signed the store{found}")
+        )
     elif strangers:
         warn(f"passing over {ignored}")
     return coverage

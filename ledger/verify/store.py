@@ -14,7 +14,7 @@ from ledger.storage.segment import COMPRESSED, Segment, is_segment_name
 from ledger.storage.store import Store
 from ledger.verify.audit import Audit, Landed
 from ledger.verify.base import CommittedStore
-from ledger.verify.problems import Problem, Verification
+from ledger.verify.problems import IntegrityProblem, Verification
 from ledger.verify.segments import CheckedSegment, Contents, check_segment
 from ledger.verify.signatures import SIGNERS_FILE, check_signatures, read_signers
 
@@ -52,7 +52,7 @@ def verify(
         problems += signed.problems
         if all_signed and signatures and unsigned:
             message = f"no signature covers {counted(unsigned, 'batch', 'batches')}"
-            problems.append(Problem("unsigned", message))
+            problems.append(IntegrityProblem("unsigned", message))
     decisions = audit.standing("decision")
     if is_readable and (decisions or audit.has_repeated_keys()):
         with closing(Reader(store, distrusting=log.snapshot)) as reader:
@@ -97,8 +97,10 @@ class _Log:
         self._strays: list[str] = []
 
     @property
-    def problems(self) -> list[Problem]:
-        strays = [Problem("stray_file", "not a segment's name", f"log/{s}") for s in self._strays]
+    def problems(self) -> list[IntegrityProblem]:
+        strays = [
+            IntegrityProblem("stray_file", "not a segment's name", f"log/{s}") for s in self._strays
+        ]
         return [problem for each in self._listed for problem in each.problems] + strays
 
     def snapshot(self) -> Snapshot:
@@ -130,16 +132,16 @@ class _Log:
         return Snapshot(self._layout, segments, [])
 
 
-def _conflicts(reader: Reader) -> Iterator[Problem]:
+def _conflicts(reader: Reader) -> Iterator[IntegrityProblem]:
     for case_id, sides in lookup.conflicts(reader.session()):
         message = (
             f"{' and '.join(sides)} give different results for one trial of "
             f"{shown(case_id, 200)}; neither counts until all but one are retracted"
         )
-        yield Problem("conflict", message, record=sides[0])
+        yield IntegrityProblem("conflict", message, record=sides[0])
 
 
-def _false_decisions(reader: Reader, decisions: list[Landed]) -> Iterator[Problem]:
+def _false_decisions(reader: Reader, decisions: list[Landed]) -> Iterator[IntegrityProblem]:
     if not decisions:
         return
     from concurrent.futures import ThreadPoolExecutor
@@ -154,6 +156,6 @@ def _false_decisions(reader: Reader, decisions: list[Landed]) -> Iterator[Proble
         for done, (landed, fault) in enumerate(zip(decisions, faults, strict=True), 1):
             progress.report("Replaying decisions", done, len(decisions))
             if fault:
-                yield Problem(fault.kind, fault.message, landed.file, record=landed.id)
+                yield IntegrityProblem(fault.kind, fault.message, landed.file, record=landed.id)
     finally:
         pool.shutdown(cancel_futures=True)

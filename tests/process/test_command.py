@@ -4,7 +4,12 @@ import sys
 
 import pytest
 
-from ledger.process.command import TAIL_BYTES, LostError, NotStartedError, run_process
+from ledger.process.command import (
+    TAIL_BYTES,
+    CommandNotStartedError,
+    SupervisorLostError,
+    run_process,
+)
 from tests.processes import is_gone, pid_in, python
 
 MIB = 2**20
@@ -93,11 +98,11 @@ def test_a_sink_that_raises_ends_the_command():
 )
 def test_a_command_that_cannot_start(tmp_path, argv, cause):
     (tmp_path / "plain").touch()
-    with pytest.raises(NotStartedError, match=f"cannot start '{argv[0]}': .*{cause}"):
+    with pytest.raises(CommandNotStartedError, match=f"cannot start '{argv[0]}': .*{cause}"):
         run_process(argv)
 
 
 def test_a_supervisor_that_is_stopped_gives_no_result():
-    with pytest.raises(LostError):
+    with pytest.raises(SupervisorLostError):
         run_process(sh("echo $$ > pid; kill $PPID; exec sleep 600"))
     assert is_gone(pid_in("pid"))

@@ -23,7 +23,7 @@ from ledger.ingest.inputs import Additions
 from ledger.ingest.provenance import merge_fields
 from ledger.ingest.run_fields import RunFields
 from ledger.ingest.trials import Appender
-from ledger.process.command import LostError, NotStartedError
+from ledger.process.command import CommandNotStartedError, SupervisorLostError
 from ledger.query.reader import Reader
 from ledger.rules.conform.v1.rule import RULE, ConformPolicy
 from ledger.rules.conform.v1.suite import CASE_PREFIX, SCENARIOS
@@ -95,7 +95,7 @@ def _play(name: str, asked: Conformance, box: Sandbox, additions: Additions) -> 
     try:
         with box:
             episode, seen = play(SCRIPTS[name], asked.harness, box, asked.timeout)
-    except (NotStartedError, LostError, SandboxError, OSError) as error:
+    except (CommandNotStartedError, SupervisorLostError, SandboxError, OSError) as error:
         return _ungradable("worker", str(error))
     fields = result(name, episode, seen, additions)
     return fields | _ungradable("cleanup", box.cleanup_error) if box.cleanup_error else fields

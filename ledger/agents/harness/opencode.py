@@ -17,7 +17,7 @@ from ledger.agents.harness.proxy import Model
 from ledger.agents.harness.sandbox import Sandbox
 from ledger.agents.harness.transcript import Ending, Step, ToolCall, Transcript
 from ledger.errors import shown
-from ledger.process.command import NotStartedError
+from ledger.process.command import CommandNotStartedError
 
 _DISABLED = (
     *("AUTOUPDATE", "MODELS_FETCH", "DEFAULT_PLUGINS", "LSP_DOWNLOAD", "SHARE"),
@@ -65,7 +65,7 @@ class OpenCode:
             finished = box.run(argv, timeout_s=_VERSION_TIMEOUT_S, on_stdout=printed.extend)
         if finished.exit_code != 0 or not printed.strip():
             complaint = shown(finished.tail.decode(errors="replace").strip(), 200)
-            raise NotStartedError(f"{self.program} does not tell its version: {complaint}")
+            raise CommandNotStartedError(f"{self.program} does not tell its version: {complaint}")
         return printed.decode(errors="replace").split()[-1]
 
     def prepare(self, box: Sandbox, prompt: str, model: Model) -> Launch:

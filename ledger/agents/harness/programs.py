@@ -6,14 +6,14 @@ import shutil
 from pathlib import Path
 
 from ledger.errors import shown
-from ledger.process.command import NotStartedError, run_process
+from ledger.process.command import CommandNotStartedError, run_process
 
 _PYTHON = re.compile(r"python[0-9.]*t?").fullmatch
 
 
 def find_program(name: str) -> Path:
     if not (found := shutil.which(name)):
-        raise NotStartedError(f"cannot start {shown(name, 200)}: no such program")
+        raise CommandNotStartedError(f"cannot start {shown(name, 200)}: no such program")
     return Path(found).absolute()
 
 

@@ -34,7 +34,7 @@ Row = dict[str, Any]
 
 
 @attrs.frozen(kw_only=True)
-class Ran:
+class SuiteRun:
     """What `run` did, or with `plan` would do."""
 
     run_id: str
@@ -81,11 +81,11 @@ class Run:
             candidate.reached(self._settings.limits)
         self._residence = Residence(self._settings, list(running.values()))
 
-    def planned(self) -> Ran:
+    def planned(self) -> SuiteRun:
         self._schedule.refresh()
         return self._result(0, None)
 
-    def execute(self, max_trials: int | None, on_trial: Callable[[Row], object] | None) -> Ran:
+    def execute(self, max_trials: int | None, on_trial: Callable[[Row], object] | None) -> SuiteRun:
         with self._alone(), tempfile.TemporaryDirectory(prefix="ledger-run-") as folder:
             self._inputs.store()
             scratch, stopped = Path(folder).resolve(), None
@@ -194,9 +194,9 @@ class Run:
             | {"violations": last.get("violations", [])}
         )
 
-    def _result(self, appended: int, stopped: str | None) -> Ran:
+    def _result(self, appended: int, stopped: str | None) -> SuiteRun:
         rows = [self._row(seat) for seat in self._schedule.seats]
-        return Ran(
+        return SuiteRun(
             run_id=self._run_id,
             isolation=self._isolation,
             complete=all(row["state"] != "pending" for row in rows),

@@ -12,7 +12,7 @@ from ledger.agents.suite.plan import Entrant
 from ledger.agents.suite.residence import Residence
 from ledger.agents.suite.stage import Bench, Stage
 from ledger.errors import warn
-from ledger.process.command import LostError, NotStartedError
+from ledger.process.command import CommandNotStartedError, SupervisorLostError
 from ledger.records.canonical import Record
 from ledger.records.trial import MAP_FIELDS
 from ledger.rules.select.v1.cascade import parse_condition
@@ -41,7 +41,7 @@ def run_trial(bench: Bench, residence: Residence, entrant: Entrant, fixture: Fix
                 stage.fields["usage"].setdefault(gpu.PEAK, on_gpu)
         except Fault as fault:
             stage = Stage(fields={}).void(fault)
-        except (OSError, SandboxError, NotStartedError, LostError) as error:
+        except (OSError, SandboxError, CommandNotStartedError, SupervisorLostError) as error:
             warn(str(error))
             stage = Stage(fields={}).void(machine_fault(error))
         labels = stage.fields.setdefault("labels", {})

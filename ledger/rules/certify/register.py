@@ -30,7 +30,7 @@ Source = str | os.PathLike[str] | Mapping[str, Any]
 
 
 @attrs.frozen(kw_only=True)
-class Plan:
+class RegistrationPlan:
     id: str | None
     """The registration; None if it is not in the store."""
     protocol: dict[str, Any]
@@ -46,13 +46,13 @@ class Plan:
 class RefusedError(InputError):
     """The experiment could never be valid, so it was not registered."""
 
-    def __init__(self, plan: Plan) -> None:
+    def __init__(self, plan: RegistrationPlan) -> None:
         reasons = "".join(f"\n{each['subject']}: {each['reason']}" for each in plan.objections)
         super().__init__(f"not registered, since certify would answer invalid:{reasons}")
         self.plan = plan
 
 
-def register(reader: Reader, source: Source, *, plan: bool, force: bool) -> Plan:
+def register(reader: Reader, source: Source, *, plan: bool, force: bool) -> RegistrationPlan:
     """Registering the same protocol again gives the same registration."""
     origin = "" if isinstance(source, Mapping) else f"{os.fspath(source)}: "
     settings = dict(source) if isinstance(source, Mapping) else read_toml(source)
@@ -158,7 +158,7 @@ def _check_labels(registration: Registration) -> None:
                 )
 
 
-def _plan(history: History, registration: Registration) -> Plan:
+def _plan(history: History, registration: Registration) -> RegistrationPlan:
     protocol = registration.protocol
     prices = _prices(history.session, protocol)
     runs: list[Row] = [
@@ -175,7 +175,7 @@ def _plan(history: History, registration: Registration) -> Plan:
     estimate = total(run["estimated_usd"] for run in runs) if prices else None
     if estimate and protocol.budget.usd is not None and estimate > protocol.budget.usd:
         warn(f"the estimate of ${estimate:,.2f} is over the budget of ${protocol.budget.usd:,.2f}")
-    return Plan(
+    return RegistrationPlan(
         id=None,
         protocol=protocol.stored(),
         requirements=[in_words(protocol, each) for each in protocol.require],
