@@ -5,6 +5,7 @@ import os
 import re
 from pathlib import Path
 
+import attrs
 import click
 import pytest
 
@@ -13,6 +14,7 @@ from ledger.cli.main import cli as root
 from tests.commands import run_installed
 
 PINNED = Path(__file__).with_name("public_surface.txt").read_text("utf-8").splitlines()
+FIRST_NAMES = PINNED[0].split()[1:]
 VIEWS = ("trials", "series", "records", "decisions", "citations")
 
 
@@ -31,8 +33,20 @@ def spelt(function):
     return signature.replace(parameters=bare, return_annotation=signature.empty)
 
 
+def members(exported):
+    """A result's fields, or what an error is a kind of."""
+    if attrs.has(exported):
+        return [name for name in attrs.fields_dict(exported) if not name.startswith("_")]
+    if issubclass(exported, Exception):
+        return [f"({exported.__base__.__name__})"]
+    return getattr(exported, "_fields", ())
+
+
 def surface(book):
-    yield f"__all__: {' '.join(ledger.__all__)}"
+    yield f"__all__: {' '.join(name for name in ledger.__all__ if name in FIRST_NAMES)}"
+    for name in ledger.__all__:
+        if name not in FIRST_NAMES:
+            yield f"ledger.{name}: {' '.join(members(getattr(ledger, name)))}".rstrip()
     for name in ("Format", "Trial"):
         yield f"{name}: {' '.join(inspect.signature(getattr(ledger, name)).parameters)}"
     for name, member in inspect.getmembers(book):

@@ -111,11 +111,11 @@ def compare(folder: Path, rounds: int) -> bool:
 
 
 def seconds_within(folder: Path, weeks: int) -> float:
-    from ledger.api.series import Identifying
+    from ledger.api.series import StorelessSeriesMethods
 
     began = time.process_time()
     registry = folder / "registry.json"
-    Identifying().backtest(repo=folder, registry=registry, weeks=weeks, now=NOW)
+    StorelessSeriesMethods().backtest(repo=folder, registry=registry, weeks=weeks, now=NOW)
     return time.process_time() - began
 
 

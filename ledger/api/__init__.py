@@ -2,42 +2,32 @@
 
 from typing import Self
 
+from ledger.api.agents import AgentMethods
 from ledger.api.base import PathLike
-from ledger.api.certify import Certifying
-from ledger.api.choose import Choosing
-from ledger.api.conform import Conforming
-from ledger.api.execute import Executing
-from ledger.api.export import Exporting
-from ledger.api.gate import Gating
-from ledger.api.keep import Keeping
-from ledger.api.look import Looking
-from ledger.api.pins import Pinning
-from ledger.api.record import Recording
-from ledger.api.report import Reporting
-from ledger.api.review import Reviewing
-from ledger.api.run import Running
-from ledger.api.series import Keying
-from ledger.api.share import Sharing
+from ledger.api.decisions import DecisionMethods
+from ledger.api.experiments import ExperimentMethods
+from ledger.api.pins import PinMethods
+from ledger.api.queries import QueryMethods
+from ledger.api.recording import RecordingMethods
+from ledger.api.reports import ReportMethods
+from ledger.api.series import SeriesMethods
+from ledger.api.sharing import SharingMethods
+from ledger.api.verification import VerificationMethods
 from ledger.storage.layout import find_store
 from ledger.storage.store import Store
 
 
 class Ledger(
-    Recording,
-    Executing,
-    Running,
-    Looking,
-    Reporting,
-    Keying,
-    Gating,
-    Choosing,
-    Certifying,
-    Conforming,
-    Reviewing,
-    Pinning,
-    Sharing,
-    Keeping,
-    Exporting,
+    RecordingMethods,
+    QueryMethods,
+    ReportMethods,
+    SeriesMethods,
+    DecisionMethods,
+    ExperimentMethods,
+    AgentMethods,
+    VerificationMethods,
+    PinMethods,
+    SharingMethods,
 ):
     """One store. Any number of processes may have it open, and threads may share one object."""
 

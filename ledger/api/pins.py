@@ -3,21 +3,16 @@
 import os
 from collections.abc import Callable, Iterable, Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING
 
+import ledger
 from ledger.api.base import Base, PathLike
 from ledger.errors import InputError, StoreError, shown
-
-if TYPE_CHECKING:
-    from ledger.pins.pin import CheckedPin
-    from ledger.pins.review_runs import ValidationRun
-    from ledger.pull_request.result import Review
-    from ledger.query.reader import Reader
+from ledger.query.reader import Reader
 
 Paths = PathLike | Iterable[PathLike]
 
 
-class Checking:
+class StorelessPinMethods:
     """What needs no store. `repo` is any folder in the repository."""
 
     def pins(
@@ -29,7 +24,7 @@ class Checking:
         ref: str | None = None,
         roots: Paths = (),
         depth: int = 1000,
-    ) -> list["CheckedPin"]:
+    ) -> list["ledger.CheckedPin"]:
         """Check the pins in documents, folders of them, and `text` such as a pull request's.
 
         They are held to the work tree or the commit `ref`, the store, and the folders in `roots`.
@@ -81,7 +76,7 @@ class Checking:
         registry: PathLike | None = None,
         strict: bool = False,
         record: bool = False,
-    ) -> "Review":
+    ) -> "ledger.Review":
         """Check the work tree as a pull request into `base`, whose description is `text`."""
         from ledger.pull_request.change import Change, checkout_at
         from ledger.pull_request.review import recorded, review
@@ -94,11 +89,11 @@ class Checking:
         )
         return recorded(reader, change, found) if record and reader else found
 
-    def _reader_if_any(self) -> "Reader | None":
+    def _reader_if_any(self) -> Reader | None:
         return None
 
 
-class Pinning(Checking, Base):
+class PinMethods(StorelessPinMethods, Base):
     def record_run(
         self,
         command: Sequence[PathLike] = (),
@@ -113,7 +108,7 @@ class Pinning(Checking, Base):
         repo: PathLike | None = None,
         on_stdout: Callable[[bytes], object] | None = None,
         on_stderr: Callable[[bytes], object] | None = None,
-    ) -> "ValidationRun":
+    ) -> "ledger.ValidationRun":
         """Record a validation of this head: run `command`, or give a `tool` and its `exit_status`.
 
         It is `current` while the tracked files that fit `covers`, by default all, are unchanged.
@@ -139,7 +134,7 @@ class Pinning(Checking, Base):
         recording = Recording(self._reader, checkout, setting)
         return record_command(recording, run_process, words, on_stdout, on_stderr)
 
-    def _reader_if_any(self) -> "Reader | None":
+    def _reader_if_any(self) -> Reader | None:
         return self._reader
 
 

@@ -9,13 +9,13 @@ from ledger.api.base import Base, PathLike
 from ledger.errors import InputError, shown
 from ledger.query.selection import Selection, Where
 from ledger.records import times
+from ledger.storage.layout import Layout
 
 if TYPE_CHECKING:
     from ledger.series.project import Project
-    from ledger.storage.layout import Layout
 
 
-class Identifying:
+class StorelessSeriesMethods:
     """What needs a repository and no store.
 
     `repo` is any folder in the repository, by default the working one. `registry` and `scheme`
@@ -101,11 +101,11 @@ class Identifying:
 
         return Project.at(repo, self._settings(), registry)
 
-    def _settings(self) -> "Layout | None":
+    def _settings(self) -> Layout | None:
         return None
 
 
-class Keying(Identifying, Base):
+class SeriesMethods(StorelessSeriesMethods, Base):
     def backtest_recorded(
         self,
         *,
@@ -176,7 +176,7 @@ class Keying(Identifying, Base):
 
         return rename(self._reader, old, new, reason)
 
-    def _settings(self) -> "Layout":
+    def _settings(self) -> Layout:
         return self._store.layout
 
 

@@ -4,7 +4,7 @@ from typing import Any
 
 import click
 
-from ledger.api.series import Identifying
+from ledger.api.series import StorelessSeriesMethods
 from ledger.cli.options import Call, command, stacked
 from ledger.cli.output import emit
 from ledger.cli.tables import Column, print_table, print_text
@@ -29,9 +29,9 @@ _revision_options = stacked(
 )
 
 
-def open_if_any(call: Call) -> Identifying:
+def open_if_any(call: Call) -> StorelessSeriesMethods:
     """The store, for its settings, if there is one."""
-    return call.open() if Layout(find_store(call.store)).exists() else Identifying()
+    return call.open() if Layout(find_store(call.store)).exists() else StorelessSeriesMethods()
 
 
 def print_file_changes(files: list[dict[str, str]]) -> None:

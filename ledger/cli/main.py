@@ -11,20 +11,20 @@ from ledger.errors import LedgerError
 # Job, then command: its module in `ledger.cli`, and its line in `--help`.
 COMMANDS = {
     "Record": {
-        "init": ("record", "Make an empty store."),
-        "append": ("record", "Store one trial."),
+        "init": ("recording", "Make an empty store."),
+        "append": ("recording", "Store one trial."),
         "import": ("importing", "Store the trials in result files."),
         "exec": ("execute", "Run a command, and store how it ended."),
         "run": ("run", "Run agents on frozen fixtures, and store what an oracle finds."),
-        "add": ("record", "Store a fixture, prompt, harness or blob."),
-        "retract": ("record", "Stop records from counting, or erase a blob."),
+        "add": ("recording", "Store a fixture, prompt, harness or blob."),
+        "retract": ("recording", "Stop records from counting, or erase a blob."),
     },
     "Look": {
         "rates": ("rates", "Pass and flake rates, worst first."),
         "history": ("history", "One case over time."),
-        "log": ("look", "What arrived when."),
-        "show": ("look", "One record, or its files."),
-        "sql": ("look", "Run one SELECT over the views."),
+        "log": ("log", "What arrived when."),
+        "show": ("show", "One record, or its files."),
+        "sql": ("sql", "Run one SELECT over the views."),
         "report": ("report", "Write one HTML page of it all."),
     },
     "Key series": {
@@ -53,9 +53,9 @@ COMMANDS = {
         "publish": ("publish", "Post a decision on an issue or pull request."),
     },
     "Keep": {
-        "push": ("share", "Send what a folder or bucket lacks."),
-        "pull": ("share", "Take in a remote, another store or CI artifacts."),
-        "pack": ("keep", "Join small segments, and compress them."),
+        "push": ("sharing", "Send what a folder or bucket lacks."),
+        "pull": ("sharing", "Take in a remote, another store or CI artifacts."),
+        "pack": ("pack", "Join small segments, and compress them."),
         "export": ("export", "Write trials for other tools, or a decision with its evidence."),
     },
 }

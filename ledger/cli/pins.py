@@ -7,7 +7,7 @@ from typing import Any
 import attrs
 import click
 
-from ledger.api.pins import Checking
+from ledger.api.pins import StorelessPinMethods
 from ledger.cli.options import Call, command, stacked
 from ledger.cli.output import emit
 from ledger.cli.tables import Column, print_table, print_text
@@ -33,10 +33,10 @@ checking_options = stacked(
 )
 
 
-def open_if_any(call: Call) -> Checking:
+def open_if_any(call: Call) -> StorelessPinMethods:
     """A store that was asked for by name must be there."""
     is_named = call.store or os.environ.get("LEDGER_STORE")
-    return call.open() if is_named or Layout(find_store()).exists() else Checking()
+    return call.open() if is_named or Layout(find_store()).exists() else StorelessPinMethods()
 
 
 @command("pins")
@@ -86,13 +86,13 @@ def pins_command(
       ledger pins --write --as markdown results/
     """
     if write:
-        rows = Checking().make_pins(
+        rows = StorelessPinMethods().make_pins(
             paths, algorithm=algorithm or "sha256", repo=options["repo"], ref=options["ref"]
         )
         emit(
             call.output,
             rows,
-            lambda: _print_written(Checking.spell_pins(rows, form or "checksums")),
+            lambda: _print_written(StorelessPinMethods.spell_pins(rows, form or "checksums")),
         )
         return 0
     if form or algorithm:

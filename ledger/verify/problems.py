@@ -1,11 +1,8 @@
 """What `verify` reports."""
 
-from typing import TYPE_CHECKING
-
 import attrs
 
-if TYPE_CHECKING:
-    from ledger.decisions.decision import Decision
+from ledger.decisions.decision import Decision
 
 
 @attrs.frozen
@@ -45,7 +42,7 @@ class Verification:
     signatures: list[Signature] = attrs.field(factory=list)
     unsigned_batches: int | None = None
     """How many no such signature covers; `None` if there were no signers to check against."""
-    decision: "Decision | None" = None
+    decision: Decision | None = None
     """What a bundle holds, if it replays."""
     unproven: list[str] = attrs.field(factory=list)
     """What a bundle cannot show."""

@@ -1,18 +1,13 @@
 """Sealed splits, registrations and their verdicts."""
 
 from collections.abc import Iterable, Mapping, Sequence
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
+import ledger
 from ledger.api.base import Base, PathLike
 
-if TYPE_CHECKING:
-    from ledger.decisions.decision import Decision
-    from ledger.experiments.budget import Budget
-    from ledger.experiments.evaluations import Evaluation
-    from ledger.rules.certify.register import RegistrationPlan
 
-
-class Certifying(Base):
+class ExperimentMethods(Base):
     def split(
         self,
         pool: PathLike | Iterable[Mapping[str, Any]],
@@ -72,7 +67,7 @@ class Certifying(Base):
 
     def register(
         self, protocol: PathLike | Mapping[str, Any], *, plan: bool = False, force: bool = False
-    ) -> "RegistrationPlan":
+    ) -> "ledger.RegistrationPlan":
         """Fix an experiment, from a TOML file or the same settings. `plan` stores nothing.
 
         Raises `InputError` if `certify` could only answer `invalid`, unless `force`.
@@ -81,19 +76,19 @@ class Certifying(Base):
 
         return register(self._reader, protocol, plan=plan, force=force)
 
-    def evaluations(self, registration: str) -> list["Evaluation"]:
+    def evaluations(self, registration: str) -> list["ledger.Evaluation"]:
         """The planned evaluations that have no trial yet."""
         from ledger.experiments.evaluations import evaluations
 
         return evaluations(self._reader.session(), registration)
 
-    def budget(self, registration: str, arm: str | None = None) -> "Budget":
+    def budget(self, registration: str, arm: str | None = None) -> "ledger.Budget":
         """What is used and left of its budgets. True while another evaluation (of `arm`) fits."""
         from ledger.experiments.evaluations import budget
 
         return budget(self._reader.session(), registration, arm)
 
-    def certify(self, registration: str, *, dry_run: bool = False) -> "Decision":
+    def certify(self, registration: str, *, dry_run: bool = False) -> "ledger.Decision":
         """Apply a registration's rules to the trials that cite it."""
         from ledger.decisions.decide import decide
         from ledger.experiments.registration import find_registration

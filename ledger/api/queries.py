@@ -3,17 +3,16 @@
 from collections.abc import Sequence
 from datetime import datetime
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
+import ledger
 from ledger.api.base import Base, PathLike
+from ledger.errors import InputError, shown
 from ledger.query import arrivals, history, lookup, rates
 from ledger.query.selection import Selection, Where
 
-if TYPE_CHECKING:
-    from duckdb import DuckDBPyRelation
 
-
-class Looking(Base):
+class QueryMethods(Base):
     def get(self, id: str) -> dict[str, Any]:
         """The record with this id, or any unique prefix. Raises `NotFoundError`."""
         return lookup.find(self._reader.session(), id).record
@@ -28,7 +27,7 @@ class Looking(Base):
 
         restore(self._store.blobs, self.get(id), Path(target))
 
-    def sql(self, query: str) -> "DuckDBPyRelation":
+    def sql(self, query: str) -> "ledger.DuckDBPyRelation":
         """Run one SELECT over the views, on the store as it is now."""
         from ledger.query.views import select
 
@@ -90,6 +89,28 @@ class Looking(Base):
         """What arrived when, newest first: batches, or the records of one kind."""
         session = self._reader.session()
         return arrivals.records(session, kind, limit) if kind else arrivals.batches(session, limit)
+
+    def export(
+        self,
+        output: PathLike,
+        *,
+        form: str | None = None,
+        case: str | None = None,
+        where: Where | None = None,
+        since: datetime | str | None = None,
+    ) -> dict[str, Any]:
+        """Write the trials that count as `parquet`, `jsonl` or `csv`: by default, as named."""
+        from ledger.query.export import WRITERS
+        from ledger.storage.output import replacing
+
+        path = Path(output)
+        form = form or path.suffix.lower().removeprefix(".") or "parquet"
+        if form not in WRITERS:
+            raise InputError(f"{path}: cannot write {shown(form)}; --as takes {', '.join(WRITERS)}")
+        selection = Selection(case=case, where=where, since=since)
+        with replacing(path) as pending:
+            count = WRITERS[form](self._reader.session(), selection, pending)
+        return {"output": str(path), "form": form, "trials": count}
 
 
 def _named(scheme: PathLike | None) -> str | None:

@@ -1,22 +1,19 @@
 """Putting evidence in, and taking it back."""
 
 import os
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from functools import cached_property
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
+import ledger
 from ledger.api.base import Base, PathLike
-from ledger.errors import InputError
+from ledger.errors import InputError, shown
 from ledger.ingest import inputs, retract
-from ledger.ingest.retract import Retracted
 from ledger.ingest.trials import Appender, TrialLike
 
-if TYPE_CHECKING:
-    from ledger.ingest.files import Imported
 
-
-class Recording(Base):
+class RecordingMethods(Base):
     def append(self, trial: TrialLike) -> str:
         """Store one trial durably, and return its id.
 
@@ -41,7 +38,7 @@ class Recording(Base):
         replace: bool = False,
         keep: bool = False,
         dry_run: bool = False,
-    ) -> "Imported":
+    ) -> "ledger.Imported":
         """Import result files, folders, globs and archives, all or nothing.
 
         `fields` are set on every trial: `{"run_id": "41", "model": "small"}`. `here` says
@@ -61,6 +58,39 @@ class Recording(Base):
         )
         listed = [paths] if isinstance(paths, str | os.PathLike) else paths
         return import_files(self._reader, listed, settings)
+
+    def exec(
+        self,
+        command: Sequence[PathLike],
+        *,
+        case: str,
+        repeat: int = 1,
+        timeout: float | None = None,
+        fields: Mapping[str, Any] | None = None,
+        here: bool = False,
+        on_stdout: Callable[[bytes], object] | None = None,
+        on_stderr: Callable[[bytes], object] | None = None,
+    ) -> list[dict[str, Any]]:
+        """Run a command `repeat` times, and store each trial as it ends. Gives a row for each.
+
+        `fields` are set on every trial: `{"model": "small"}`. The command's output goes to
+        `on_stdout` and `on_stderr` as it comes, and otherwise nowhere.
+        """
+        from ledger.ingest.execute import Execution, execute
+
+        if isinstance(command, str):
+            raise InputError(f"command: expected a list of words, got the text {shown(command)}")
+        execution = Execution(
+            command=[os.fspath(word) for word in command],
+            case=case,
+            repeat=repeat,
+            timeout=timeout,
+            fields=fields or {},
+            here=here,
+            on_stdout=on_stdout,
+            on_stderr=on_stderr,
+        )
+        return list(execute(self._reader, execution))
 
     def add(
         self,
@@ -82,15 +112,15 @@ class Recording(Base):
             raise InputError("give either a path or a text")
         return inputs.add(self._reader, kind, content, name=name, version=version, reason=reason)
 
-    def retract(self, *ids: str, reason: str, run: str | None = None) -> Retracted:
+    def retract(self, *ids: str, reason: str, run: str | None = None) -> "ledger.Retracted":
         """Stop records from counting: these, the trials of these batches, or a whole run."""
         return retract.retract(self._reader, ids, run, reason)
 
-    def redact(self, blob: str, *, reason: str) -> Retracted:
+    def redact(self, blob: str, *, reason: str) -> "ledger.Retracted":
         """Erase a blob for good. The store still verifies; git's history keeps the bytes."""
         return retract.redact(self._reader, blob, reason)
 
-    def acknowledge(self, absent: str, *, reason: str) -> Retracted:
+    def acknowledge(self, absent: str, *, reason: str) -> "ledger.Retracted":
         """Record why a batch or record that others cite is absent, so that `verify` passes."""
         return retract.acknowledge(self._reader, absent, reason)
 

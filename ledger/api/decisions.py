@@ -1,16 +1,16 @@
-"""Whether a run may merge, and the decisions that were made."""
+"""Gating a run, choosing between subjects, and the decisions that were made."""
 
-from collections.abc import Iterable, Mapping
-from typing import TYPE_CHECKING, Any
+from collections.abc import Iterable, Mapping, Sequence
+from datetime import datetime
+from typing import Any
 
+import ledger
 from ledger.api.base import Base, PathLike
+from ledger.query.selection import Where
 from ledger.records.times import now
 
-if TYPE_CHECKING:
-    from ledger.decisions.decision import Decision
 
-
-class Gating(Base):
+class DecisionMethods(Base):
     def gate(
         self,
         policy: PathLike | Mapping[str, Any] | None = None,
@@ -18,7 +18,7 @@ class Gating(Base):
         run: str | None = None,
         dry_run: bool = False,
         **settings: Any,
-    ) -> "Decision":
+    ) -> "ledger.Decision":
         """Judge a run, by default the newest, against the main branch's history.
 
         `policy` is a TOML file or its settings. Any top-level key of one may be given here too,
@@ -68,7 +68,65 @@ class Gating(Base):
 
         return entries.release(self._reader, case, reason=reason)
 
-    def decision(self, id: str) -> "Decision":
+    def compare(
+        self,
+        baseline: str,
+        challenger: str,
+        *,
+        by: str = "model",
+        metric: str = "pass_rate",
+        direction: str | None = None,
+        also: Sequence[str] = (),
+        cluster: str | None = None,
+        case: str | None = None,
+        where: Where | None = None,
+        since: datetime | str | None = None,
+        ungradable: str = "exclude",
+        alpha: float | None = None,
+        margin: float | None = None,
+        any_identity: bool = False,
+        dry_run: bool = False,
+    ) -> "ledger.Decision":
+        """Is the challenger better, paired by case? Both are values of the field `by`."""
+        from ledger.decisions.decide import decide
+        from ledger.decisions.rule import read_policy
+        from ledger.rules.compare.v1.rule import RULE, ask
+
+        policy = read_policy(
+            RULE,
+            None,
+            by=by,
+            metric=metric,
+            direction=direction,
+            also=also,
+            cluster=cluster,
+            case=case,
+            where=where,
+            since=since,
+            ungradable=ungradable,
+            alpha=alpha,
+            margin=margin,
+            any_identity=any_identity,
+        )
+        question = ask(self._reader.session(), policy, baseline, challenger)
+        return decide(self._reader, RULE, policy, question, dry_run=dry_run)
+
+    def select(
+        self,
+        policy: PathLike | Mapping[str, Any],
+        *,
+        ungradable: str | None = None,
+        dry_run: bool = False,
+    ) -> "ledger.Decision":
+        """Pick a candidate or a cascade by a policy: a TOML file, or the same settings."""
+        from ledger.decisions.decide import decide
+        from ledger.decisions.rule import read_policy
+        from ledger.rules.select.v1.rule import RULE
+
+        settings = read_policy(RULE, policy, ungradable=ungradable)
+        return decide(self._reader, RULE, settings, dry_run=dry_run)
+
+    def decision(self, id: str) -> "ledger.Decision":
         """A stored decision of any rule, and whether it is stale."""
         from ledger.decisions.standing import find_decision
 

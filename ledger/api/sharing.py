@@ -1,17 +1,14 @@
-"""Exchanging files with other stores."""
+"""Exchanging files with other stores, and packing them."""
 
 import os
 from datetime import datetime
-from typing import TYPE_CHECKING
 
+import ledger
 from ledger.api.base import Base, PathLike
 
-if TYPE_CHECKING:
-    from ledger.sharing.exchange import Pulled, Pushed
 
-
-class Sharing(Base):
-    def push(self, remote: PathLike, *, pack: bool = False) -> "Pushed":
+class SharingMethods(Base):
+    def push(self, remote: PathLike, *, pack: bool = False) -> "ledger.Pushed":
         """Send a folder or `s3://BUCKET/PREFIX` what it lacks, all or nothing.
 
         `pack` packs and compresses this store first, and replaces the remote's small segments.
@@ -29,7 +26,7 @@ class Sharing(Base):
         artifact: str | None = None,
         since: datetime | str | None = None,
         api_url: str | None = None,
-    ) -> "Pulled":
+    ) -> "ledger.Pulled":
         """Take in what this store lacks of folders, archives, buckets or `github:OWNER/NAME`.
 
         `trials_only` is for a store that is not trusted: its trials are marked with `origin`.
@@ -42,3 +39,7 @@ class Sharing(Base):
             trials_only=trials_only, origin=origin, artifact=artifact, since=since, api_url=api_url
         )
         return pull(self._reader, [os.fspath(each) for each in remotes], check_segment, settings)
+
+    def pack(self, *, compress: bool = False) -> "ledger.Packed":
+        """Join small segments. No id changes, and others may read and write meanwhile."""
+        return self._store.pack(compress=compress)

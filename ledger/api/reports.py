@@ -6,11 +6,11 @@ from pathlib import Path
 from typing import Any
 
 from ledger.api.base import PathLike
-from ledger.api.series import Keying
+from ledger.api.series import SeriesMethods
 from ledger.query.selection import Selection, Where
 
 
-class Reporting(Keying):
+class ReportMethods(SeriesMethods):
     def report(
         self,
         output: PathLike = "ledger-report.html",

@@ -1,14 +1,14 @@
-"""Checking the evidence."""
+"""Checking and signing the store, and decisions that travel without it."""
 
 from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
 
+import ledger
 from ledger.api.base import Base, PathLike
-from ledger.verify.problems import Verification
 
 
-class Reviewing(Base):
+class VerificationMethods(Base):
     def verify(
         self,
         *,
@@ -16,7 +16,7 @@ class Reviewing(Base):
         since: str | None = None,
         allowed_signers: PathLike | None = None,
         all_signed: bool = False,
-    ) -> Verification:
+    ) -> "ledger.Verification":
         """Check every byte and replay every decision, and hold the store to any anchors.
 
         Each `head` must still be in it, and so must all that it held at the git ref `since`.
@@ -32,8 +32,18 @@ class Reviewing(Base):
             all_signed=all_signed,
         )
 
+    def export_decision(self, id: str, output: PathLike) -> dict[str, Any]:
+        """Write a decision and its evidence as one file, which `verify_bundle` replays."""
+        from ledger.storage.output import replacing
+        from ledger.verify.bundle import UNPROVEN, bundle_lines
+
+        lines = bundle_lines(self._reader.session(), id)
+        with replacing(Path(output)) as pending, pending.open("wb") as file:
+            file.writelines(lines)
+        return {"output": str(output), "records": len(lines), "unproven": UNPROVEN}
+
     @staticmethod
-    def verify_bundle(path: PathLike) -> Verification:
+    def verify_bundle(path: PathLike) -> "ledger.Verification":
         """Replay a file from `export_decision`. It takes no store."""
         from ledger.verify.bundle import verify_bundle
 

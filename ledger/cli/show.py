@@ -1,0 +1,58 @@
+"""`show`."""
+
+from typing import Any
+
+import click
+
+from ledger.cli.decision import explain_decision
+from ledger.cli.options import Call, command
+from ledger.cli.output import emit, plain_text
+from ledger.cli.tables import print_text, short_id
+from ledger.cli.terminal import note
+from ledger.records.decision import malformation
+
+
+@command("show")
+@click.argument("record_id", metavar="ID")
+@click.option(
+    "--restore",
+    "target",
+    type=click.Path(),
+    help="Write its files into this folder, or its text or blob to this file.",
+)
+def show_command(call: Call, record_id: str, target: str | None) -> None:
+    """One record. ID may be any unique prefix, or a blob's BLAKE3 or SHA-256.
+
+    A decision is shown in words, with the trials behind each finding.
+
+    \b
+    Example:
+      ledger show 9f3c2a --restore work/
+    """
+    book = call.open()
+    record = book.get(record_id)
+    if target:
+        book.restore(record_id, target)
+        note(f"Restored to {target}.")
+    for retraction in book.retractions(record_id):
+        note(f"retracted by {short_id(retraction['id'])}: {retraction['reason']}", label="warning")
+    if call.output == "table" and not malformation(record):
+        explain_decision(book, book.decision(record_id))
+    else:
+        emit(call.output, record, lambda: None if target else _print_record(record))
+
+
+def _print_record(record: dict[str, Any]) -> None:
+    lines: list[tuple[str, object]] = []
+    for name in sorted(record, key=lambda name: name != "kind"):
+        value = record[name]
+        if isinstance(value, dict):
+            lines += [(f"{name}.{key}", item) for key, item in value.items()]
+        elif isinstance(value, list):
+            lines += [("" if index else name, item) for index, item in enumerate(value)]
+        else:
+            first, *rest = plain_text(value).split("\n")
+            lines += [(name, first), *(("", line) for line in rest)]
+    width = min(max(len(name) for name, _ in lines), 32)
+    for name, value in lines:
+        print_text(f"{name.ljust(width)}  {plain_text(value)}".replace("\n", r"\n"))

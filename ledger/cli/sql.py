@@ -1,0 +1,45 @@
+"""`sql`."""
+
+import sys
+from itertools import islice
+from typing import Any
+
+import click
+
+from ledger.cli.options import Call, command
+from ledger.cli.output import print_csv, print_json_rows
+from ledger.cli.tables import Column, print_table
+from ledger.cli.terminal import end_progress, note
+from ledger.query.results import column_names, plain_rows
+
+_MOST_TABLE_ROWS = 1000
+
+
+@command("sql")
+@click.argument("query")
+def sql_command(call: Call, query: str) -> None:
+    """Run one SELECT in DuckDB's SQL. QUERY may be - for standard input.
+
+    `SHOW TABLES` lists the views, and `DESCRIBE trials` the columns of one.
+
+    \b
+    Example:
+      ledger sql "SELECT model, avg(duration_s) FROM trials GROUP BY model"
+    """
+    relation = call.open().sql(sys.stdin.read() if query == "-" else query)
+    names, rows = column_names(relation), plain_rows(relation)
+    end_progress()
+    if call.output == "json":
+        print_json_rows(rows)
+    elif call.output == "csv":
+        print_csv(rows, names)
+    else:
+        first = list(islice(rows, _MOST_TABLE_ROWS))
+        print_table(first, [_result_column(name, first) for name in names])
+        if next(rows, None) is not None:
+            note(f"Only the first {_MOST_TABLE_ROWS:,} rows; --format csv or json gives all.")
+
+
+def _result_column(name: str, rows: list[dict[str, Any]]) -> Column:
+    numeric = any(type(row[name]) in (int, float) for row in rows)
+    return Column(name, right=numeric, shrinks="" if numeric else "end")
