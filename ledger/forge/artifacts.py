@@ -28,7 +28,7 @@ class Artifact(NamedTuple):
     """`sha256:…`, for those that newer versions of the upload action made."""
 
 
-class Run(NamedTuple):
+class WorkflowRun(NamedTuple):
     commit: str
     branch: str | None
     """`pull/12` for a pull request, whose own branch can have any name."""
@@ -42,7 +42,7 @@ class Run(NamedTuple):
 class Artifacts:
     def __init__(self, client: Client) -> None:
         self._client, self._path = client, f"{client.repository.path}/actions"
-        self._runs: dict[int, Run] = {}
+        self._runs: dict[int, WorkflowRun] = {}
 
     def listed(self) -> list[Artifact]:
         """Oldest first, and each once: an upload meanwhile shifts the pages."""
@@ -61,7 +61,7 @@ class Artifacts:
             found[artifact.id] = artifact
         return sorted(found.values(), key=lambda each: (each.created_at, each.id))
 
-    def run(self, run_id: int) -> Run | None:
+    def run(self, run_id: int) -> WorkflowRun | None:
         """`None` if it was deleted."""
         if run_id not in self._runs:
             with _unless_gone():
@@ -80,14 +80,14 @@ class Artifacts:
             return True
         return False
 
-    def _ask_for_run(self, run_id: int) -> Run:
+    def _ask_for_run(self, run_id: int) -> WorkflowRun:
         run = self._client.get(f"{self._path}/runs/{run_id}")
         with _understanding(f"run {run_id}"):
             event, branch, head = run["event"], run.get("head_branch"), run.get("head_repository")
             is_own = head and head["id"] == run["repository"]["id"] and event in _OWN_CODE_EVENTS
             is_pull = event.startswith("pull_request")
             number = next((each["number"] for each in run.get("pull_requests") or ()), None)
-            return Run(
+            return WorkflowRun(
                 commit=run["head_sha"],
                 branch=f"pull/{number or branch or 'unknown'}" if is_pull else branch,
                 source_branch=branch if is_pull else None,

@@ -4,21 +4,21 @@ import os
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
 from importlib.metadata import version
-from itertools import count
 from time import sleep
 from typing import IO, Any, Self
 
 import httpx
+import tenacity
 
 from ledger.errors import LedgerError, warn
 from ledger.forge import limits
-from ledger.forge.places import Environ, Repository, find_token, token_variables
+from ledger.forge.addresses import Environ, Repository, find_token, token_variables
 
 PATIENCE_S = 600
 """The longest that one request waits, in all, for rate limits to lift."""
 _TRIES = 4
 _MOST_REDIRECTS = 5
-_PASSING_FAULTS = (500, 502, 503, 504)
+_TEMPORARY_FAULTS = (500, 502, 503, 504)
 
 
 class ForgeError(LedgerError):
@@ -29,7 +29,14 @@ class ForgeError(LedgerError):
         self.status = status
 
 
-class RateLimitError(ForgeError):
+class TemporaryError(ForgeError):
+    """A refusal that may be lifted after `wait_s` seconds."""
+
+    why = ""
+    wait_s = 0.0
+
+
+class RateLimitError(TemporaryError):
     """The server asks for a longer wait than is worth it."""
 
 
@@ -102,33 +109,29 @@ class Client:
     @contextmanager
     def _answer(self, method: str, url: httpx.URL, body: object = None) -> Iterator[httpx.Response]:
         try:
-            with closing(self._persist(method, url, body)) as response:
+            with closing(self._with_retries(method, url, body)) as response:
                 yield response
         except (httpx.HTTPError, httpx.InvalidURL) as error:
             cause = str(error) or type(error).__name__
             raise self._error(f"{method} {_place(url)} got no whole answer: {cause}") from None
 
-    def _persist(self, method: str, url: httpx.URL, body: object) -> httpx.Response:
-        waited = 0.0
-        for tries in count():
-            response = self._follow(method, url, body)
-            if response.is_success:
-                break
-            response.read()
-            wait = limit = limits.wait_s(response, tries)
-            why = "the rate limit is reached"
-            # A POST that ended in a server's fault may have been carried out.
-            if wait is None and response.status_code in _PASSING_FAULTS and method != "POST":
-                wait, why = 2.0**tries, f"the server answered {response.status_code}"
-            if wait is None:
-                raise self._refusal(response, self._advice(response.status_code))
-            if tries + 1 == _TRIES or waited + wait > PATIENCE_S:
-                error = self._refusal(response, f"{why}, so try again in {wait:.0f} s")
-                raise RateLimitError(str(error), error.status) if limit else error
-            warn(f"{self._root.host}: {why}; waiting {wait:.0f} s")
-            sleep(wait)
-            waited += wait
+    def _with_retries(self, method: str, url: httpx.URL, body: object) -> httpx.Response:
+        for attempt in tenacity.Retrying(
+            retry=tenacity.retry_if_exception_type(TemporaryError),
+            wait=lambda state: _refusal_in(state).wait_s,
+            stop=_is_out_of_patience,
+            before_sleep=self._warn_of_wait,
+            sleep=sleep,
+            reraise=True,
+        ):
+            with attempt:
+                response = self._follow(method, url, body)
+                if not response.is_success:
+                    raise self._refusal(response, attempt.retry_state.attempt_number - 1)
         return response
+
+    def _warn_of_wait(self, state: tenacity.RetryCallState) -> None:
+        warn(f"{self._root.host}: {_refusal_in(state).why}; waiting {state.upcoming_sleep:.0f} s")
 
     def _follow(self, method: str, url: httpx.URL, body: object) -> httpx.Response:
         """httpx would follow redirects too, but turns a POST into a GET on the way."""
@@ -159,21 +162,45 @@ class Client:
             404: "it does not exist, or the token may not see it",
         }[status]
 
-    def _refusal(self, response: httpx.Response, advice: str) -> ForgeError:
+    def _refusal(self, response: httpx.Response, earlier_tries: int) -> ForgeError:
+        response.read()
+        status, kind = response.status_code, TemporaryError
+        if wait := limits.wait_s(response, earlier_tries):
+            kind, why = RateLimitError, "the rate limit is reached"
+        # A POST that ended in a server's fault may have been carried out.
+        elif status in _TEMPORARY_FAULTS and response.request.method != "POST":
+            wait, why = 2.0**earlier_tries, f"the server answered {status}"
+        else:
+            return ForgeError(self._in_words(response, self._advice(status)), status)
+        error = kind(self._in_words(response, f"{why}, so try again in {wait:.0f} s"), status)
+        error.why, error.wait_s = why, wait
+        return error
+
+    def _in_words(self, response: httpx.Response, advice: str) -> str:
         try:
             said = str(response.json()["message"])
         except (ValueError, LookupError, TypeError):
             said = response.reason_phrase
         asked = f"{response.request.method} {_place(response.url)}"
         told = f"{asked} answered {response.status_code}: {self._redacted(said)[:300]}"
-        return self._error(f"{told}; {advice}" if advice else told, response.status_code)
+        return self._redacted(f"{told}; {advice}" if advice else told)
 
-    def _error(self, message: str, status: int | None = None) -> ForgeError:
-        return ForgeError(self._redacted(message), status)
+    def _error(self, message: str) -> ForgeError:
+        return ForgeError(self._redacted(message))
 
     def _redacted(self, text: str) -> str:
         """Forgejo quotes a token that it does not know."""
         return text.replace(self._token, "[redacted]") if self._token else text
+
+
+def _refusal_in(state: tenacity.RetryCallState) -> TemporaryError:
+    refusal = state.outcome.exception() if state.outcome else None
+    assert isinstance(refusal, TemporaryError)
+    return refusal
+
+
+def _is_out_of_patience(state: tenacity.RetryCallState) -> bool:
+    return state.attempt_number == _TRIES or state.idle_for + state.upcoming_sleep > PATIENCE_S
 
 
 def _place(url: httpx.URL) -> str:

@@ -4,8 +4,8 @@ from collections.abc import Callable
 from typing import Any, NamedTuple
 
 from ledger.errors import InputError
+from ledger.forge.addresses import Thread, job_variable
 from ledger.forge.client import Client, ForgeError, RateLimitError
-from ledger.forge.places import Thread, job_variable
 
 MOST_BYTES = 65_536
 """GitHub refuses a comment of more characters. Counting bytes errs on the safe side."""

@@ -1,8 +1,4 @@
-"""Read a git repository. Nothing here checks out, fetches or writes.
-
-git's plumbing is called directly. GitPython would run the same commands, but importing it takes
-longer than all the calls that a test run needs, and it walks trees in Python.
-"""
+"""Git repositories, through GitPython, which is imported when the first command is run."""
 
 from ledger.git.repo import Changes, Files, Repo
 

@@ -1,31 +1,16 @@
-"""Many objects at once: what a prefix names, a blob's bytes, and the versions that files had."""
+"""The bytes of many blobs, the versions that files had, and a pull request's head."""
 
 import os
 import re
-import subprocess
-from collections.abc import Generator, Iterable, Iterator, Sequence
-from contextlib import contextmanager
-from functools import partial
+from collections.abc import Callable, Generator, Iterator, Sequence
+from contextlib import closing, suppress
 from typing import NamedTuple
 
 from ledger.errors import InputError
-from ledger.git.repo import Repo, _decoded, _environment
-
-LINK, SUBMODULE, FOLDER = "120000", "160000", "040000"
+from ledger.git.repo import GitError, Repo, on_disk
 
 _CHUNK_BYTES = 2**20
 _TRIAL_MERGE = re.compile(r"\w+ (\w+)\nMerge \1 into [0-9a-f]{40,64}\n").fullmatch
-
-
-class Object(NamedTuple):
-    id: str
-    type: str
-    size: int
-
-
-class Entry(NamedTuple):
-    mode: str
-    id: str
 
 
 class Version(NamedTuple):
@@ -34,20 +19,6 @@ class Version(NamedTuple):
     path: str
     blob: str
     commit: str
-
-
-def describe(repo: Repo, names: Iterable[str]) -> dict[str, Object]:
-    """The object that each id, or prefix of just one id, names in this clone."""
-    asked = list(dict.fromkeys(names))
-    answers = repo.run("cat-file", "--batch-check", lines=asked).splitlines() if asked else []
-    found = zip(asked, map(str.split, answers), strict=True)
-    return {name: Object(it[0], it[1], int(it[2])) for name, it in found if len(it) == 3}
-
-
-def entries_at(repo: Repo, commit: str) -> dict[str, Entry]:
-    """Every file, link, submodule and folder of a commit."""
-    listed = (each.partition("\t") for each in repo.listing("ls-tree", "-r", "-t", "-z", commit))
-    return {path: Entry(*facts.split()[::2]) for facts, _, path in listed}
 
 
 def proposed_head(repo: Repo, commit: str) -> str:
@@ -70,8 +41,9 @@ def replaced_versions(
         *(["--full-history"] if paths else ()),
         *(commit, "--", *map(on_disk, paths)),
     ]
-    with _running(repo, words) as process:
-        fields, parent = _fields(process), ""
+    parent = ""
+    # A partial clone may lack older trees, and then its history ends there.
+    with suppress(GitError), closing(repo.stream(*words)) as fields:
         for field in fields:
             if not field.lstrip("\n").startswith(":"):
                 parent = field.strip().partition(" ")[0]
@@ -93,11 +65,6 @@ def uncommitted_versions(repo: Repo, head: str) -> Iterator[Version]:
             yield Version(path, blob, head)
 
 
-def on_disk(path: str) -> str:
-    """git and documents spell a path in UTF-8, whatever the locale says."""
-    return os.fsdecode(path.encode(errors="surrogateescape"))
-
-
 def _size(repo: Repo, path: str) -> str | None:
     try:
         return str(os.lstat(repo.root / on_disk(path)).st_size)
@@ -106,54 +73,26 @@ def _size(repo: Repo, path: str) -> str | None:
 
 
 class BlobReader:
-    """One `git cat-file` for any number of blobs."""
+    """One `git cat-file` for any number of blobs, until it is closed."""
 
-    def __init__(self, process: "subprocess.Popen[bytes]") -> None:
-        assert process.stdin
-        assert process.stdout
-        self._asking, self._answers = process.stdin, process.stdout
+    def __init__(self, repo: Repo) -> None:
+        self._git = repo.program()
 
     def read(self, blob: str) -> tuple[int, Iterator[bytes]] | None:
         """The size, and bytes that must be read to their end; `None` if the clone lacks it."""
-        self._asking.write(f"{blob}\n".encode())
-        self._asking.flush()
-        facts = self._answers.readline().split()
-        return (int(facts[2]), self._chunks(blob, int(facts[2]))) if len(facts) == 3 else None
-
-    def _chunks(self, blob: str, left: int) -> Iterator[bytes]:
-        while left:
-            if not (chunk := self._answers.read(min(left, _CHUNK_BYTES))):
-                raise InputError(f"git cannot read the blob {blob}; try `git fsck`")
-            left -= len(chunk)
-            yield chunk
-        self._answers.read(1)
-
-
-@contextmanager
-def reading_blobs(repo: Repo) -> Iterator[BlobReader]:
-    with _running(repo, ["cat-file", "--batch"]) as process:
-        yield BlobReader(process)
-
-
-@contextmanager
-def _running(repo: Repo, words: Sequence[str]) -> Iterator["subprocess.Popen[bytes]"]:
-    with subprocess.Popen(
-        ["git", *words],
-        cwd=repo.root,
-        env=_environment(),
-        stdin=subprocess.PIPE,
-        stdout=subprocess.PIPE,
-        stderr=subprocess.DEVNULL,
-    ) as process:
         try:
-            yield process
-        finally:
-            process.kill()
+            _, _, size, stream = self._git.stream_object_data(blob)
+        except ValueError:
+            return None
+        return size, _chunks(stream.read, blob, size)
+
+    def close(self) -> None:
+        self._git.clear_cache()
 
 
-def _fields(process: "subprocess.Popen[bytes]") -> Iterator[str]:
-    assert process.stdout
-    rest = b""
-    for chunk in iter(partial(process.stdout.read, 2**14), b""):
-        *whole, rest = (rest + chunk).split(b"\0")
-        yield from map(_decoded, whole)
+def _chunks(read: Callable[[int], bytes], blob: str, left: int) -> Iterator[bytes]:
+    while left:
+        if not (chunk := read(_CHUNK_BYTES)):
+            raise InputError(f"git cannot read the blob {blob}; try `git fsck`")
+        left -= len(chunk)
+        yield chunk

@@ -1,20 +1,48 @@
-"""A repository's commits and index."""
+"""A repository: running git in it, and its commits and index."""
 
 import os
-import subprocess
+import shutil
 from collections.abc import Generator, Iterable, Iterator, Sequence
+from contextlib import suppress
 from itertools import pairwise
 from pathlib import Path
+from subprocess import PIPE
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 from ledger.errors import InputError, shown, warn
+
+if TYPE_CHECKING:
+    from ledger.git.program import Git
 
 Files = dict[str, str]
 """Each path from the root, and its blob's id. A submodule is one entry: its commit."""
 Changes = dict[str, str | None]
 """Each path that changed, and its new blob's id, or `None` if it is gone."""
 
-# A hook sets these, and they would override the folder that we were asked about.
-_LOCATING = ("GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE", "GIT_COMMON_DIR", "GIT_PREFIX")
+LINK, SUBMODULE, FOLDER = "120000", "160000", "040000"
+
+
+class Entry(NamedTuple):
+    mode: str
+    id: str
+
+    @property
+    def is_file(self) -> bool:
+        return self.mode.startswith("100")
+
+
+class Object(NamedTuple):
+    id: str
+    type: str
+    size: int
+
+
+class GitError(InputError):
+    """A git command failed. `complaint` is the first line of what it said."""
+
+    def __init__(self, message: str, complaint: str = "") -> None:
+        super().__init__(message)
+        self.complaint = complaint
 
 
 class Repo:
@@ -25,18 +53,54 @@ class Repo:
     @classmethod
     def find(cls, folder: str | os.PathLike[str]) -> "Repo | None":
         """The repository that holds a folder; `None` if there is none, or no git."""
-        try:
-            top = _git(Path(folder), "rev-parse", "--show-toplevel")
-            if top.returncode == 0:
-                return cls(Path(os.fsdecode(top.stdout).removesuffix("\n")))
-            own = _git(Path(folder), "rev-parse", "--absolute-git-dir")
-        except OSError:
+        if not os.path.isdir(folder) or not shutil.which("git"):  # noqa: PTH112 (never raises)
             return None
-        if own.returncode == 0:
-            return cls(Path(os.fsdecode(own.stdout).removesuffix("\n")), bare=True)
-        if b"not a git repository" not in own.stderr:
-            warn(f"git cannot read {folder}: {_complaint(own.stderr)}")
-        return None
+        inside = cls(Path(folder))
+        with suppress(GitError):
+            return cls(inside._path("--show-toplevel"))
+        try:
+            return cls(inside._path("--absolute-git-dir"), bare=True)
+        except GitError as error:
+            if "not a git repository" not in error.complaint:
+                warn(f"git cannot read {folder}: {error.complaint}")
+            return None
+
+    def run(self, *words: str, lines: Iterable[str] = ()) -> str:
+        """The output of any git command, given `lines` as its input. Raises `GitError`."""
+        given = "".join(f"{line}\n" for line in lines).encode(errors="surrogateescape")
+        process = self._start(words)
+        output, stderr = process.communicate(given)
+        if process.returncode:
+            raise self._failure(words, stderr)
+        return _decoded(output)
+
+    def listing(self, *words: str, lines: Iterable[str] = ()) -> list[str]:
+        """The output of a command that was given `-z`."""
+        return self.run(*words, lines=lines).split("\0")[:-1]
+
+    def stream(self, *words: str, separator: bytes = b"\0") -> Generator[str, None, None]:
+        """The fields of a long output, as far as they are read. Closing it ends the command."""
+        process, rest = self._start(words), b""
+        with process.proc:
+            try:
+                while chunk := process.stdout.read1():
+                    *fields, rest = (rest + chunk).split(separator)
+                    yield from map(_decoded, fields)
+                _, stderr = process.communicate()
+            finally:
+                process.kill()
+        if process.returncode:
+            raise self._failure(words, stderr)
+
+    def program(self) -> "Git":
+        """GitPython's handle on this repository."""
+        try:
+            from ledger.git.program import Git
+        except (ImportError, AttributeError):
+            # GitPython runs git as it is imported, and a project's own `git.py` would hide it.
+            cause = "it needs a working git on PATH, and GitPython as the module `git`"
+            raise GitError(f"{self.root}: git cannot be run: {cause}", cause) from None
+        return Git(self.root)
 
     def head(self) -> str | None:
         """The commit that is checked out; `None` before the first."""
@@ -44,15 +108,20 @@ class Repo:
 
     def branch(self) -> str | None:
         """`None` on a detached HEAD."""
-        ref = _decoded(_git(self.root, "symbolic-ref", "--quiet", "HEAD").stdout).strip()
-        return ref.removeprefix("refs/heads/") or None
+        with suppress(GitError):
+            return self.run("symbolic-ref", "--quiet", "HEAD").strip().removeprefix("refs/heads/")
+        return None
 
     def is_shallow(self) -> bool:
         return self.run("rev-parse", "--is-shallow-repository").strip() == "true"
 
     def shallow_hint(self) -> str:
         """The end of a message about history that is not there."""
-        return "; it is a shallow clone, so try `git fetch --unshallow`" * self.is_shallow()
+        hint = "; it is a shallow clone, so try `git fetch --unshallow`"
+        return hint if self.is_shallow() else ""
+
+    def hash_algorithm(self) -> str:
+        return self.run("rev-parse", "--show-object-format").strip()
 
     def commit(self, ref: str) -> str:
         if found := self.commits([ref]).get(ref):
@@ -61,33 +130,39 @@ class Repo:
 
     def commits(self, refs: Iterable[str]) -> dict[str, str]:
         """The whole id of each ref that names a commit in this clone."""
-        asked = [ref for ref in refs if ref.isprintable()]
-        answers = self.run(
-            "cat-file", "--batch-check=%(objectname)", lines=(f"{ref}^{{commit}}" for ref in asked)
-        )
-        found = zip(asked, answers.splitlines(), strict=True)
-        return {ref: answer for ref, answer in found if " " not in answer}
+        ref_of = {f"{ref}^{{commit}}": ref for ref in refs if ref.isprintable()}
+        return {ref_of[name]: found.id for name, found in self.objects(ref_of).items()}
+
+    def objects(self, names: Iterable[str]) -> dict[str, Object]:
+        """The object that each name, id or prefix of just one id stands for in this clone."""
+        asked = list(dict.fromkeys(names))
+        answers = self.run("cat-file", "--batch-check", lines=asked) if asked else ""
+        found = {}
+        for name, answer in zip(asked, answers.split("\n"), strict=False):
+            if not answer.endswith((" missing", " ambiguous", " submodule")):
+                object_id, kind, size = answer.split()
+                found[name] = Object(object_id, kind, int(size))
+        return found
 
     def first_parents(self, commit: str) -> Generator[tuple[int, str], None, None]:
         """The committer's time and id of a commit and its first parents, as far as is read."""
-        with subprocess.Popen(
-            ["git", "rev-list", "--first-parent", "--timestamp", commit, "--"],
-            cwd=self.root,
-            env=_environment(),
-            stdout=subprocess.PIPE,
-            stderr=subprocess.PIPE,
-        ) as process:
-            assert process.stdout
-            for line in process.stdout:
-                seconds, found = line.split()
-                yield int(seconds), found.decode()
-            _, complaint = process.communicate()
-        if process.returncode:
-            raise InputError(f"{self.root}: git rev-list failed: {_complaint(complaint)}")
+        words = ("rev-list", "--first-parent", "--timestamp", commit, "--")
+        for line in self.stream(*words, separator=b"\n"):
+            seconds, found = line.split()
+            yield int(seconds), found
+
+    def entries_at(self, commit: str) -> dict[str, Entry]:
+        """Every file, link, submodule and folder of a commit."""
+        entries = {}
+        for line in self.listing("ls-tree", "-r", "-t", "-z", commit):
+            facts, _, path = line.partition("\t")
+            mode, _, object_id = facts.split()
+            entries[path] = Entry(mode, object_id)
+        return entries
 
     def files_at(self, commit: str) -> Files:
-        entries = (each.partition("\t") for each in self.listing("ls-tree", "-r", "-z", commit))
-        return {path: facts.rpartition(" ")[2] for facts, _, path in entries}
+        entries = self.entries_at(commit)
+        return {path: entry.id for path, entry in entries.items() if entry.mode != FOLDER}
 
     def staged_files(self) -> Files:
         files = {}
@@ -119,38 +194,25 @@ class Repo:
                 changes = {}
         yield changes
 
-    def text_of(self, blob: str) -> bytes:
+    def read_blob(self, blob: str) -> bytes:
         return self.run("cat-file", "blob", blob).encode(errors="surrogateescape")
 
-    def listing(self, *words: str, lines: Iterable[str] = ()) -> list[str]:
-        """The output of a command that was given `-z`."""
-        return self.run(*words, lines=lines).split("\0")[:-1]
+    def _path(self, option: str) -> Path:
+        return Path(on_disk(self.run("rev-parse", option).removesuffix("\n")))
 
-    def run(self, *words: str, lines: Iterable[str] = ()) -> str:
-        done = _git(self.root, *words, given="".join(f"{line}\n" for line in lines))
-        if done.returncode:
-            raise InputError(f"{self.root}: git {words[0]} failed: {_complaint(done.stderr)}")
-        return _decoded(done.stdout)
+    def _start(self, words: Sequence[str]) -> Any:
+        return self.program().execute(["git", *words], istream=PIPE, as_process=True)
 
-
-def _git(folder: Path, *words: str, given: str = "") -> subprocess.CompletedProcess[bytes]:
-    return subprocess.run(
-        ["git", *words],
-        cwd=folder,
-        env=_environment(),
-        input=given.encode(errors="surrogateescape"),
-        capture_output=True,
-    )
+    def _failure(self, words: Sequence[str], stderr: bytes) -> GitError:
+        first_line = stderr.decode(errors="replace").strip().partition("\n")[0]
+        complaint = first_line.removeprefix("fatal: ")
+        return GitError(f"{self.root}: git {words[0]} failed: {complaint}", complaint)
 
 
-def _environment() -> dict[str, str]:
-    kept = {name: value for name, value in os.environ.items() if name not in _LOCATING}
-    return kept | {"GIT_OPTIONAL_LOCKS": "0", "GIT_NO_LAZY_FETCH": "1", "LC_ALL": "C"}
+def on_disk(path: str) -> str:
+    """git and documents spell a path in UTF-8, whatever the locale says."""
+    return os.fsdecode(path.encode(errors="surrogateescape"))
 
 
 def _decoded(output: bytes) -> str:
     return output.decode(errors="surrogateescape")
-
-
-def _complaint(stderr: bytes) -> str:
-    return stderr.decode(errors="replace").strip().partition("\n")[0].removeprefix("fatal: ")

@@ -6,11 +6,11 @@ from collections.abc import Callable, Collection
 
 from ledger.git.repo import Files, Repo
 
-Counts = Callable[[Repo, str, Collection[str]], bool]
+IsInput = Callable[[Repo, str, Collection[str]], bool]
 """Whether an untracked path counts, given the repository and its tracked paths."""
 
 
-def working_files(repo: Repo, counts: Counts) -> Files:
+def working_files(repo: Repo, is_input: IsInput) -> Files:
     """Tracked files as they are on disk, and the untracked ones that count."""
     files: Files = {}
     doubtful = set(repo.listing("diff-files", "--name-only", "-z", "--ignore-submodules=untracked"))
@@ -23,12 +23,12 @@ def working_files(repo: Repo, counts: Counts) -> Files:
     tracked = frozenset(files)
     untracked = repo.listing("ls-files", "--others", "--exclude-standard", "-z")
     # A name that ends in a slash is another repository, which is no part of this one.
-    doubtful.update(path for path in untracked if path[-1] != "/" and counts(repo, path, tracked))
+    doubtful.update(path for path in untracked if path[-1] != "/" and is_input(repo, path, tracked))
     unchanged = {path: blob for path, blob in files.items() if path not in doubtful}
-    return unchanged | _hashed(repo, sorted(doubtful), counts)
+    return unchanged | _hashed(repo, sorted(doubtful), is_input)
 
 
-def _hashed(repo: Repo, paths: list[str], counts: Counts) -> Files:
+def _hashed(repo: Repo, paths: list[str], is_input: IsInput) -> Files:
     found, regular = {}, []
     for path in paths:
         on_disk = repo.root / path
@@ -37,7 +37,7 @@ def _hashed(repo: Repo, paths: list[str], counts: Counts) -> Files:
         elif on_disk.is_file():
             regular.append(path)
         elif (on_disk / ".git").exists():
-            found[path] = _submodule_id(Repo(on_disk), counts)
+            found[path] = _submodule_id(Repo(on_disk), is_input)
     if regular:
         # git applies the filters and line-end rules that `git add` would.
         blobs = repo.run("hash-object", "--stdin-paths", lines=map(_quoted, regular))
@@ -47,13 +47,12 @@ def _hashed(repo: Repo, paths: list[str], counts: Counts) -> Files:
 
 def _link_id(repo: Repo, target: str) -> str:
     content = os.fsencode(target)
-    algorithm = repo.run("rev-parse", "--show-object-format").strip()
-    return hashlib.new(algorithm, b"blob %d\0%b" % (len(content), content)).hexdigest()
+    return hashlib.new(repo.hash_algorithm(), b"blob %d\0%b" % (len(content), content)).hexdigest()
 
 
-def _submodule_id(submodule: Repo, counts: Counts) -> str:
+def _submodule_id(submodule: Repo, is_input: IsInput) -> str:
     """Its commit, or if it has uncommitted changes an id that no commit has."""
-    head, files = submodule.head(), working_files(submodule, counts)
+    head, files = submodule.head(), working_files(submodule, is_input)
     if head and files == submodule.files_at(head):
         return head
     return hashlib.sha256(ascii(sorted(files.items())).encode()).hexdigest()

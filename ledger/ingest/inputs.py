@@ -20,7 +20,7 @@ from ledger.storage.blobs import blob_record
 from ledger.storage.files import file_chunks
 
 if TYPE_CHECKING:
-    from ledger.series.harness import Pinning
+    from ledger.series.harness import HarnessBump
 
 KINDS = ("fixture", "prompt", "harness", "blob")
 _LEFT_OUT = frozenset({".git", "__pycache__"})
@@ -106,7 +106,7 @@ def add(
     return _stored(reader, additions, new_id, kind)
 
 
-def add_pinned_harness(reader: Reader, pinning: "Pinning") -> str:
+def add_pinned_harness(reader: Reader, pinning: "HarnessBump") -> str:
     """Store the files that a manifest is about to pin, as a harness that trials can cite."""
     additions, root, pins = Additions(), pinning.root, pinning.after.files
     try:

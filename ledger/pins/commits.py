@@ -4,7 +4,7 @@ from collections.abc import Iterable
 from functools import cached_property
 
 from ledger.git import Repo
-from ledger.git.objects import describe, proposed_head
+from ledger.git.objects import proposed_head
 from ledger.pins.pin import LEAST_COMMIT_DIGITS, Outcome, Pin
 from ledger.pins.places import Commit
 from ledger.pins.review_runs import Covered
@@ -17,7 +17,7 @@ def may_be_git_id(pin: Pin) -> bool:
 class GitIds:
     def __init__(self, repo: Repo, commit: Commit, pins: Iterable[Pin]) -> None:
         self._repo, self._commit = repo, commit
-        self._objects = describe(repo, (pin.digest.head for pin in pins))
+        self._objects = repo.objects(pin.digest.head for pin in pins)
         self._trees: dict[str, Covered] = {}
 
     def outcome(self, pin: Pin, document: str | None) -> Outcome | None:
@@ -35,7 +35,8 @@ class GitIds:
             if path is None:
                 return Outcome("stale", target, "no folder has this content now")
             return Outcome("ok", f"{path}/")
-        return Outcome("ok", target, "not in this branch's history" * (found.id in self._unmerged))
+        note = "not in this branch's history" if found.id in self._unmerged else ""
+        return Outcome("ok", target, note)
 
     def _head(self, commit: str | None, document: str | None) -> Outcome:
         head = self._proposed

@@ -12,7 +12,8 @@ from typing import Any, Protocol
 from blake3 import blake3
 
 from ledger.git import Repo
-from ledger.git.objects import FOLDER, LINK, BlobReader, Entry, entries_at, on_disk
+from ledger.git.objects import BlobReader
+from ledger.git.repo import FOLDER, LINK, Entry, on_disk
 from ledger.pins.pin import Hashes
 from ledger.storage.files import file_chunks
 
@@ -129,10 +130,10 @@ class Commit:
 
     @cached_property
     def entries(self) -> dict[str, Entry]:
-        return entries_at(self._repo, self.id)
+        return self._repo.entries_at(self.id)
 
     def paths(self) -> Iterator[str]:
-        return (path for path, entry in self.entries.items() if entry.mode.startswith("100"))
+        return (path for path, entry in self.entries.items() if entry.is_file)
 
     def is_folder(self, path: str) -> bool:
         return path in self.entries and self.entries[path].mode == FOLDER
@@ -141,10 +142,8 @@ class Commit:
         for _ in range(_MOST_LINKS):
             entry = self.entries.get(path)
             if entry is None or entry.mode != LINK:
-                return (
-                    self._blobs.read(entry.id) if entry and entry.mode.startswith("100") else None
-                )
-            path = below(posixpath.dirname(path), os.fsdecode(self._repo.text_of(entry.id))) or ""
+                return self._blobs.read(entry.id) if entry and entry.is_file else None
+            path = below(posixpath.dirname(path), os.fsdecode(self._repo.read_blob(entry.id))) or ""
         return None
 
     def shown(self, path: str) -> str:

@@ -8,7 +8,7 @@ import attrs
 from blake3 import blake3
 
 from ledger.git import Files, Repo
-from ledger.git.objects import FOLDER, entries_at
+from ledger.git.repo import FOLDER
 from ledger.git.work_tree import working_files
 from ledger.query import lookup
 from ledger.query.session import Session
@@ -64,7 +64,7 @@ class Covered:
     @cached_property
     def _files(self) -> Files:
         if self._commit:
-            entries = entries_at(self._repo, self._commit)
+            entries = self._repo.entries_at(self._commit)
             files = {path: each.id for path, each in entries.items() if each.mode != FOLDER}
             modes = {path: each.mode for path, each in entries.items()}
         else:

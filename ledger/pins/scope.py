@@ -1,13 +1,13 @@
 """What pins are checked against."""
 
 from collections.abc import Iterable, Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import closing, contextmanager
 from functools import cached_property
 from pathlib import Path
 
 from ledger.errors import InputError
 from ledger.git import Repo
-from ledger.git.objects import BlobReader, reading_blobs
+from ledger.git.objects import BlobReader
 from ledger.pins.pin import Hashes
 from ledger.pins.places import Commit, Folder, Place, WorkTree, hashes_of
 
@@ -36,7 +36,7 @@ class Scope:
 
     @cached_property
     def git_algorithm(self) -> str:
-        return self.repo.run("rev-parse", "--show-object-format").strip() if self.repo else "sha1"
+        return self.repo.hash_algorithm() if self.repo else "sha1"
 
     def hashes(self, place: Place, path: str, algorithms: Iterable[str]) -> Hashes | None:
         """`None` if there is no such file."""
@@ -75,5 +75,5 @@ def open_scope(
             raise InputError(f"{start}: not in a git repository, so it has no commit {ref}")
         yield Scope(start, None, None, None, folders)
         return
-    with reading_blobs(repo) as blobs:
+    with closing(BlobReader(repo)) as blobs:
         yield Scope(repo.root, repo, blobs, ref or ("HEAD" if repo.bare else None), folders)

@@ -6,7 +6,7 @@ from contextlib import closing
 from itertools import islice
 
 from ledger import progress
-from ledger.git.objects import Version, describe, replaced_versions, uncommitted_versions
+from ledger.git.objects import Version, replaced_versions, uncommitted_versions
 from ledger.pins.pin import Digest, Hashes
 from ledger.pins.places import Place
 from ledger.pins.scope import Scope
@@ -72,7 +72,7 @@ def in_history(scope: Scope, digests: Iterable[Digest], depth: int) -> dict[Dige
     with closing(_versions(scope, (), depth)) as versions:
         while wanted and (some := list(islice(versions, _VERSIONS_AT_ONCE))):
             progress.report("Searching history", len(seen), 0)
-            held = describe(scope.repo, (each.blob for each in some))
+            held = scope.repo.objects(each.blob for each in some)
             for version in some:
                 if not wanted or version.blob in seen or version.blob not in held:
                     continue

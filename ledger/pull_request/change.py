@@ -36,7 +36,7 @@ class Change:
         return self.repo.files_at(self.base)
 
     def at_base(self, path: str) -> bytes | None:
-        return self.repo.text_of(self.base_files[path]) if path in self.base_files else None
+        return self.repo.read_blob(self.base_files[path]) if path in self.base_files else None
 
     def folder_of(self, store: Store) -> str | None:
         """`store/`, if this repository is the one that would track it."""

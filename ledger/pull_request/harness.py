@@ -81,7 +81,7 @@ def _as_committed(change: Change, name: str) -> Manifest | None:
         return None
     with TemporaryDirectory(prefix="ledger-") as scratch:
         copy = Path(scratch, MANIFEST)
-        copy.write_bytes(change.repo.text_of(blob))
+        copy.write_bytes(change.repo.read_blob(blob))
         try:
             return read_manifest(copy)
         except InputError:

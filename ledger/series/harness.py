@@ -18,7 +18,7 @@ _SHORTEST_REASON = 10
 
 
 @attrs.frozen(kw_only=True)
-class Pinning:
+class HarnessBump:
     """A new manifest that is still to be recorded and written."""
 
     root: Path
@@ -41,7 +41,9 @@ def check(project: Project) -> dict[str, Any]:
     return {"ok": not found["files"], **found}
 
 
-def pin(project: Project, reason: str, *, non_behavioral: bool, patterns: Iterable[str]) -> Pinning:
+def pin(
+    project: Project, reason: str, *, non_behavioral: bool, patterns: Iterable[str]
+) -> HarnessBump:
     """Pin the harness's files as they are in the work tree, with any that `patterns` adds."""
     why = clean_message(reason) or ""
     if len(why) < _SHORTEST_REASON:
@@ -63,7 +65,7 @@ def pin(project: Project, reason: str, *, non_behavioral: bool, patterns: Iterab
         }
     every = tuple(dict.fromkeys(before.patterns + added))
     after = attrs.evolve(before, version=version, patterns=every, pins=pins)
-    return Pinning(
+    return HarnessBump(
         root=project.repo.root,
         before=before,
         after=after,

@@ -156,7 +156,7 @@ def _stored_version(repo: Repo, path: str, blob: str) -> int:
 
     with TemporaryDirectory() as scratch:
         copy = Path(scratch, "manifest.json")
-        copy.write_bytes(repo.text_of(blob))
+        copy.write_bytes(repo.read_blob(blob))
         try:
             return read_manifest(copy).version
         except InputError as error:

@@ -13,7 +13,7 @@ import attrs
 
 from ledger import progress
 from ledger.errors import InputError, shown, warn
-from ledger.forge.artifacts import Artifact, Artifacts, Run
+from ledger.forge.artifacts import Artifact, Artifacts, WorkflowRun
 from ledger.forge.client import Client
 from ledger.ingest.files import Imported, ImportSettings, import_files
 from ledger.query import lookup
@@ -85,7 +85,7 @@ class Backfill:
         self.reader.store.append([record])
         return outcome
 
-    def _take(self, artifact: Artifact, run: Run, path: Path) -> str:
+    def _take(self, artifact: Artifact, run: WorkflowRun, path: Path) -> str:
         origin = run.origin or (self.client.repository.name if self.trials_only else None)
         if stores := stores_in_archive(Source(path.name, path), path.parent):
             for store in stores:
@@ -108,7 +108,7 @@ class Backfill:
         return "taken"
 
 
-def _import(reader: Reader, artifact: Artifact, run: Run, path: Path) -> Imported | None:
+def _import(reader: Reader, artifact: Artifact, run: WorkflowRun, path: Path) -> Imported | None:
     """`None` if it holds no result file."""
     fields: dict[str, Any] = {
         "run_id": artifact.run_id,

@@ -115,8 +115,8 @@ def _name_of(remote: str) -> str:
 
 
 def _backfill(reader: Reader, puller: Puller, name: str, settings: PullSettings) -> Counter[str]:
+    from ledger.forge.addresses import find_repository
     from ledger.forge.client import Client
-    from ledger.forge.places import find_repository
     from ledger.query.selection import parse_since
     from ledger.sharing.backfill import Backfill
 

@@ -35,7 +35,7 @@ class CommittedStore:
 
     def read(self, name: str) -> bytes | None:
         """A file of the store's folder, if it was there."""
-        return self._repo.text_of(self._files[name]) if name in self._files else None
+        return self._repo.read_blob(self._files[name]) if name in self._files else None
 
     def segments(self, now: Snapshot) -> list[Segment]:
         """Only those that have since left `log/` are read from git: a name is a hash."""
@@ -106,5 +106,5 @@ def _fork_point(repo: Repo, ref: str) -> str:
 
 
 def _files_in(repo: Repo, tree: str) -> dict[str, str]:
-    kind = repo.run("cat-file", "--batch-check=%(objecttype)", lines=[tree]).strip()
-    return repo.files_at(tree) if kind == "tree" else {}
+    found = repo.objects([tree]).get(tree)
+    return repo.files_at(tree) if found and found.type == "tree" else {}

@@ -2,8 +2,8 @@ import io
 
 import pytest
 
+from ledger.forge.addresses import Repository
 from ledger.forge.client import Client, ForgeError, RateLimitError
-from ledger.forge.places import Repository
 from tests.forge.hub import USER, USER_TOKEN, serving
 
 COMMENTS = "/repos/team/shop/issues/7/comments"

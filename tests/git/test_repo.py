@@ -1,9 +1,12 @@
+import subprocess
+import sys
 from contextlib import closing
 
 import pytest
 
 from ledger.errors import InputError
 from ledger.git import Repo
+from ledger.git.objects import BlobReader
 from tests.git.repos import FIRST_SUNDAY, ODD_NAMES, Checkout
 
 
@@ -91,3 +94,48 @@ def test_an_index_in_conflict_is_refused(checkout):
     checkout.git("merge", "side", check=False)
     with pytest.raises(InputError, match="a has a merge conflict"):
         Repo(checkout.root).staged_files()
+
+
+def test_a_folder_is_taken_as_it_is_spelt(tmp_path):
+    odd = Checkout(tmp_path / "$HOME")
+    head = odd.commit({"a": "1"})
+    assert Repo.find(odd.root).head() == head
+
+
+def test_an_absent_folder_is_not_taken_for_the_current_one(checkout, monkeypatch):
+    monkeypatch.chdir(checkout.root)
+    with pytest.raises(InputError, match="absent: git status failed: cannot change to"):
+        Repo(checkout.root / "absent").run("status")
+
+
+@pytest.mark.parametrize("algorithm", ["sha1", "sha256"])
+def test_one_process_reads_many_blobs(tmp_path, monkeypatch, algorithm):
+    monkeypatch.setenv("GIT_DEFAULT_HASH", algorithm)
+    checkout, texts = Checkout(tmp_path / "repo"), {"a": "1\n", "b": "", "c": "x" * 3_000_000}
+    repo, head = Repo(checkout.root), checkout.commit(texts)
+    assert repo.hash_algorithm() == algorithm
+    monkeypatch.setenv("GIT_DIR", str(tmp_path / "a hook's"))
+    with closing(BlobReader(repo)) as blobs:
+        for path, blob in repo.files_at(head).items():
+            size, chunks = blobs.read(blob)
+            assert (size, b"".join(chunks).decode()) == (len(texts[path]), texts[path])
+            assert blobs.read("f" * len(blob)) is None
+
+
+def test_a_stream_that_fails_says_why(checkout):
+    with pytest.raises(InputError, match="git rev-list failed: bad"):
+        list(Repo(checkout.root).first_parents("f" * 40))
+
+
+def test_without_the_git_program_nothing_is_found_and_commands_say_so(checkout):
+    code = "from ledger.git import Repo; print(Repo.find('.')); Repo('.').run('status')"
+    done = subprocess.run(
+        [sys.executable, "-c", code],
+        cwd=checkout.root,
+        env={"PATH": str(checkout.root)},
+        capture_output=True,
+        text=True,
+    )
+    assert done.stdout == "None\n"
+    assert "GitError: .: git cannot be run: it needs a working git on PATH" in done.stderr
+    assert "ImportError" not in done.stderr

@@ -67,8 +67,10 @@ def find_thread(
 ) -> Thread:
     """From a URL, `owner/name#12` or `12`; with none, the one that started this CI job."""
     text = text or _job_thread(environ)
-    found = next(filter(None, (form.fullmatch(text.strip()) for form in _THREADS)), None)
-    if found is None:
+    for form in _THREADS:
+        if found := form.fullmatch(text.strip()):
+            break
+    else:
         raise InputError(
             f"expected the URL of an issue or pull request, or OWNER/NAME#12, got {_quoted(text)}"
         )

@@ -3,7 +3,7 @@
 import pytest
 
 from ledger.errors import InputError
-from ledger.forge.places import GITHUB_API, Repository, find_repository, find_thread, find_token
+from ledger.forge.addresses import GITHUB_API, Repository, find_repository, find_thread, find_token
 
 FORGEJO = "https://code.example.invalid/api/v1"
 JOB = {
