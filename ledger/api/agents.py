@@ -73,7 +73,7 @@ class AgentMethods(Base):
         """
         from ledger.agents.conform.session import Conformance, conform, find_harness
         from ledger.decisions.rule import read_policy
-        from ledger.rules.conform.v1.rule import RULE
+        from ledger.rules.conform.current import RULE
 
         lists = {"command": command, "scenarios": scenarios, "readable": readable}
         for name, given in lists.items():

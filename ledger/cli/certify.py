@@ -179,7 +179,7 @@ def _edges(figures: Mapping[str, Any]) -> tuple[list[Row], list[Column]]:
 
 
 def _figure(value: float | None, sign: str = "") -> str:
-    from ledger.rules.compare.v1.wording import figure
+    from ledger.stats.wording import figure
 
     return figure(value, sign)
 

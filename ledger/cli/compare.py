@@ -103,7 +103,7 @@ def _print_body(decision: "Decision") -> None:
 
 
 def _print_sides(title: str, rows: list[dict[str, Any]], figures: Mapping[str, Any]) -> None:
-    from ledger.rules.compare.v1.wording import figure
+    from ledger.stats.wording import figure
 
     before, after = (arm.get("called") or short_id(arm["name"]) for arm in figures["arms"])
     columns = [

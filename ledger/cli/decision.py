@@ -12,18 +12,14 @@ from ledger.cli.output import emit, plain_text
 from ledger.cli.tables import print_text, short_id, short_time
 from ledger.cli.terminal import end_progress
 from ledger.errors import counted
-from ledger.records.decision import YES, present
+from ledger.records.decision import present
+from ledger.rules.registry import verdicts_of
 
 if TYPE_CHECKING:
     from ledger.api import Ledger
     from ledger.decisions.decision import Decision
     from ledger.decisions.rule import Finding
 
-EXIT_CODES = {
-    **dict.fromkeys(YES, 0),
-    **dict.fromkeys(("fail", "worse", "none", "reject", "invalid", "not_fulfilled"), 1),
-    "insufficient": 3,
-}
 _MOST_LISTED = 20
 _CITED_FIELDS = {
     "case_id": "",
@@ -63,7 +59,7 @@ def emit_decision(output: str, decision: "Decision", body: Callable[[], None] | 
     rows = [*map(attrs.asdict, decision.findings)] or [whole]
     about = {"decision": decision.id, "decision_verdict": decision.verdict}
     emit(output, decision, table, rows=(row | about for row in rows))
-    return EXIT_CODES[decision.verdict]
+    return verdicts_of(decision.rule, decision.rule_version).exit_code(decision.verdict)
 
 
 def explain_decision(book: "Ledger", decision: "Decision") -> None:

@@ -40,8 +40,8 @@ def select_command(call: Call, policy: str, ungradable: str | None, dry_run: boo
 
 
 def _print_ranking(decision: "Decision") -> None:
-    from ledger.rules.compare.v1.wording import figure
-    from ledger.rules.select.v1.amounts import spell_amount
+    from ledger.records.amounts import spell_amount
+    from ledger.stats.wording import figure
 
     def memory(row: Row) -> str:
         peak = row["peak_memory"]

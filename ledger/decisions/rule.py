@@ -50,8 +50,6 @@ class Rule(Generic[PolicyT, FactsT]):
     judge: Callable[[PolicyT, FactsT, datetime], Judgement]
     is_routine: Callable[[Finding], bool] = lambda finding: False
     """The record keeps only the first routine findings of each verdict, and counts the rest."""
-    earlier: Sequence["Rule[Any, Any]"] = ()
-    """The released versions before this one, which stored decisions may name."""
 
 
 def read_policy(

@@ -14,9 +14,8 @@ from ledger.query import lookup
 from ledger.query.engine import literal_rows
 from ledger.query.session import Session
 from ledger.records.canonical import Record
-from ledger.records.decision import YES
 from ledger.records.times import parse_time
-from ledger.rules.registry import find_rule
+from ledger.rules.registry import find_rule, verdicts_of
 from ledger.verify.problems import Verification
 
 
@@ -54,7 +53,7 @@ def check_decisions(
 def _standing(decision: Record, stale: list[str], is_cited: bool) -> tuple[Level, str]:
     if stale:
         return "error" if is_cited else "notice", f"is stale: {'; '.join(stale)}"
-    is_refusal = is_cited and decision["verdict"] not in YES
+    is_refusal = is_cited and not _is_yes(decision, decision["verdict"])
     return (
         "warning" if is_refusal else "notice",
         f"says {decision['verdict']}: {decision['summary']}",
@@ -68,9 +67,9 @@ def _under_base_policy(
     if not governing:
         return
     verdicts = [(_verdict(session, decision, each), each) for each in reversed(governing)]
-    verdict, policy = min(verdicts, key=lambda each: each[0] not in YES)
+    verdict, policy = min(verdicts, key=lambda each: not _is_yes(decision, each[0]))
     used = from_record(*lookup.find(session, decision["policy"]))
-    is_loosened = decision["verdict"] in YES and verdict not in YES
+    is_loosened = _is_yes(decision, decision["verdict"]) and not _is_yes(decision, verdict)
     yield (
         "error" if is_loosened else "warning",
         f"was not made under the base's {policy.name}, which says {verdict}. It changes "
@@ -88,3 +87,7 @@ def _verdict(session: Session, decision: Record, policy: Policy) -> str:
         return str(derive(then, rule, settings, question, at).record["verdict"])
     except LedgerError as error:
         return f"nothing ({error})"
+
+
+def _is_yes(decision: Record, verdict: str) -> bool:
+    return verdicts_of(decision["rule"], decision["rule_version"]).is_yes(verdict)

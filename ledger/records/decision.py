@@ -5,9 +5,6 @@ from typing import Any
 
 from ledger.records.canonical import Record
 
-YES = frozenset({"pass", "better", "no_difference", "selected", "promote", "fulfilled"})
-"""The verdicts with which a rule says yes."""
-
 # A list holds the shape of its items. A name that ends in `?` may be absent.
 _SHAPE: dict[str, Any] = {
     "rule": str,

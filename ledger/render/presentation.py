@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 from ledger.decisions.decision import Decision
 from ledger.records.canonical import Record
 from ledger.records.decision import present
-from ledger.rules.compare.v1.wording import figure
+from ledger.stats.wording import figure
 
 _TONES = {
     "good": "pass better no_difference selected promote fulfilled healthy release improved met",

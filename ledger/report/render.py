@@ -13,7 +13,7 @@ from markupsafe import Markup
 from ledger.errors import counted
 from ledger.render import presentation
 from ledger.report import charts
-from ledger.rules.compare.v1.wording import figure
+from ledger.stats.wording import figure
 
 _STYLES = ("theme.css", "layout.css", "charts.css")
 _SCRIPTS = ("data.js", "elements.js", "cases.js", "timeline.js", "decision.js", "main.js")

@@ -1,25 +1,63 @@
 """A released rule version never changes, or `verify` would call users' decisions false.
 
-`released/` is a synthetic store with decisions by version 1 of each rule here. Never make it
-again: give a rule that must change its next version, and keep the old one in `Rule.earlier`.
+`frozen/NAME-vN/` is a synthetic store, written by the commit that released that version. Never
+write one again: give a rule that must change its next version.
 """
 
 import shutil
 from pathlib import Path
 
+import pytest
+
 from ledger import Ledger
+from ledger.rules.registry import RULES, find_rule, verdicts_of
 from tests.support import ROOT
 
+FROZEN = Path(__file__).with_name("frozen")
+VERSIONS = [(name, each) for name, newest in RULES.items() for each in range(1, newest + 1)]
 
-def test_released_decisions_replay(store):
-    shutil.copytree(Path(__file__).with_name("frozen") / "mixed-v1", store)
-    with Ledger.open(store) as book:
-        assert book.verify().problems == []
-        assert {row["rule"] for row in book.decisions()} == {"gate", "compare", "select", "certify"}
+
+def open_copy(source, target):
+    shutil.copytree(source, target, ignore=shutil.ignore_patterns(".cache"))
+    return Ledger.open(target)
+
+
+@pytest.mark.filterwarnings("ignore:.*absent")
+@pytest.mark.parametrize("name", sorted(each.name for each in FROZEN.iterdir()))
+def test_released_decisions_replay(name, store):
+    with open_copy(FROZEN / name, store) as book:
+        verified = book.verify()
+    assert verified.problems == []
+    assert verified.decisions > 0
+
+
+@pytest.mark.parametrize(("name", "version"), VERSIONS)
+def test_each_version_has_a_store_with_just_the_verdicts_that_it_declares(name, version, store):
+    rule, declared = find_rule(name, version), verdicts_of(name, version)
+    assert (rule.name, rule.version) == (name, version)
+    with open_copy(FROZEN / f"{name}-v{version}", store) as book:
+        records = [row["record"] for row in book.log(kind="decision", limit=0)]
+    own = [each for each in records if (each["rule"], each["rule_version"]) == (name, version)]
+    assert {each["verdict"] for each in own} == set(declared.of_decisions)
+    findings = [finding for each in own for finding in each.get("findings", ())]
+    assert {each["verdict"] for each in findings} == set(declared.of_findings)
+
+
+def test_every_version_folder_is_in_the_registry():
+    folders = {(each.parent.name, each.name) for each in ROOT.glob("ledger/rules/*/v[0-9]*/")}
+    assert folders == {(name, f"v{version}") for name, version in VERSIONS}
+
+
+def test_the_verdicts_of_a_later_release_are_read_with_caution():
+    later = verdicts_of("gate", RULES["gate"] + 1)
+    assert (later.exit_code("fail"), later.tone("fail")) == (1, "bad")
+    assert (later.exit_code("novel"), later.tone("novel")) == (3, "plain")
+    unknown = verdicts_of("novel", 1)
+    assert not unknown.is_yes("pass")
+    assert unknown.finding_tone("failed") == "plain"
 
 
 def test_the_projects_own_store_verifies_and_replays(store):
-    shutil.copytree(ROOT / "store", store, ignore=shutil.ignore_patterns(".cache"))
-    with Ledger.open(store) as book:
+    with open_copy(ROOT / "store", store) as book:
         assert book.verify().problems == []
         assert "conform" in {row["rule"] for row in book.decisions(limit=0)}

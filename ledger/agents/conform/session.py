@@ -25,8 +25,7 @@ from ledger.ingest.run_fields import RunFields
 from ledger.ingest.trials import Appender
 from ledger.process.command import CommandNotStartedError, SupervisorLostError
 from ledger.query.reader import Reader
-from ledger.rules.conform.v1.rule import RULE, ConformPolicy
-from ledger.rules.conform.v1.suite import CASE_PREFIX, SCENARIOS
+from ledger.rules.conform.current import CASE_PREFIX, RULE, SCENARIOS, ConformPolicy
 from ledger.storage.store import Store
 
 _SETTABLE = ("run_id", "cli_version", "params", "labels", "commit_sha", "branch")

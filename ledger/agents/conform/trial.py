@@ -9,7 +9,7 @@ from ledger.agents.conform.witness import Witness
 from ledger.agents.harness.blobs import json_blob, text_blob
 from ledger.agents.harness.episode import Episode
 from ledger.ingest.inputs import Additions
-from ledger.rules.conform.v1.suite import SCENARIOS
+from ledger.rules.conform.current import SCENARIOS
 
 
 def faults(name: str, episode: Episode, seen: Witness) -> dict[str, str | None]:

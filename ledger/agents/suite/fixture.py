@@ -9,7 +9,7 @@ import attrs
 from ledger.agents.suite.settings import Positive, Verbatim
 from ledger.config import structure
 from ledger.errors import InputError, shown
-from ledger.rules.select.v1.policy import Text
+from ledger.rules.select.current import Text
 from ledger.series.globs import matcher
 from ledger.sources.toml import read_toml
 

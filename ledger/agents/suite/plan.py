@@ -15,7 +15,7 @@ from ledger.query.engine import literal
 from ledger.query.reader import Reader
 from ledger.records.canonical import Record, canonical_bytes, digest
 from ledger.records.trial import clean_fields, key_bytes
-from ledger.rules.select.v1.policy import Cascade
+from ledger.rules.select.current import Cascade
 
 _SEAT = ("case_id", "model", "cli_version", "policy_version", "params", "prompt", "part")
 

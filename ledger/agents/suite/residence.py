@@ -9,7 +9,7 @@ from ledger.agents.suite.faults import Fault
 from ledger.agents.suite.ollama import Held, Ollama, full_name
 from ledger.agents.suite.settings import Candidate, Settings
 from ledger.errors import InputError, shown, suggestion, warn
-from ledger.rules.select.v1.amounts import spell_amount
+from ledger.records.amounts import spell_amount
 
 
 @attrs.define

@@ -11,9 +11,9 @@ import orjson
 from ledger.agents.harness.proxy import Model
 from ledger.config import Bounds, Count, Reads, structure
 from ledger.errors import InputError, shown, suggestion
+from ledger.records.amounts import clean_amount, in_units_of
 from ledger.records.values import clean_settings
-from ledger.rules.select.v1.amounts import clean_amount, in_units_of
-from ledger.rules.select.v1.policy import Cascade, Text
+from ledger.rules.select.current import Cascade, Text
 from ledger.sources.toml import read_toml
 
 

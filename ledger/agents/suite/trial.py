@@ -15,7 +15,7 @@ from ledger.errors import warn
 from ledger.process.command import CommandNotStartedError, SupervisorLostError
 from ledger.records.canonical import Record
 from ledger.records.trial import MAP_FIELDS
-from ledger.rules.select.v1.cascade import parse_condition
+from ledger.rules.select.current import parse_condition
 
 _COMPARISONS = {
     "<": operator.lt,

@@ -6,7 +6,7 @@ from ledger.decisions.rule import Finding
 from ledger.errors import counted
 from ledger.experiments.protocol import BOUNDS, Protocol, Requirement
 from ledger.rules.certify.v1.readout import Reading
-from ledger.rules.compare.v1.wording import figure
+from ledger.stats.wording import figure
 
 MET, NOT_MET, UNKNOWN = "met", "not_met", "unknown"
 _FIGURES = {

@@ -15,7 +15,7 @@ from ledger.rules.certify.v1.facts import Facts, gather
 from ledger.rules.certify.v1.independence import INVALID, NOTE
 from ledger.rules.certify.v1.readout import Reading
 from ledger.rules.certify.v1.requirements import verdict_of, weigh
-from ledger.rules.compare.v1.wording import figure
+from ledger.stats.wording import figure
 
 _FEW_UNITS = 20
 

@@ -10,7 +10,7 @@ from ledger.decisions.rule import Finding
 from ledger.errors import counted
 from ledger.rules.compare.v1.facts import Facts
 from ledger.rules.compare.v1.policy import ComparePolicy
-from ledger.rules.compare.v1.wording import figure
+from ledger.stats.wording import figure
 
 NOTE = "note"
 

@@ -16,8 +16,9 @@ from ledger.rules.compare.v1.comparison import Comparison, compare, fewest_units
 from ledger.rules.compare.v1.facts import Facts, gather
 from ledger.rules.compare.v1.policy import ComparePolicy
 from ledger.rules.compare.v1.units import units_of
-from ledger.rules.compare.v1.wording import difference, figure, more_cases, what_it_takes
+from ledger.rules.compare.v1.wording import difference, more_cases, what_it_takes
 from ledger.stats.paired import values
+from ledger.stats.wording import figure
 
 
 def ask(session: Session, policy: ComparePolicy, baseline: str, challenger: str) -> Question:

@@ -1,4 +1,4 @@
-"""What version 1 of the rule demands. `runner.conform` plays these scenarios and checks."""
+"""What version 1 of the rule demands. `agents.conform` plays these scenarios and checks."""
 
 from typing import Literal, NamedTuple
 

@@ -12,20 +12,9 @@ from ledger.rules.gate.v1.findings import Standing
 from ledger.rules.gate.v1.health import Health, assess
 from ledger.rules.gate.v1.panel import Result, grade
 from ledger.rules.gate.v1.policy import GatePolicy
+from ledger.rules.gate.v1.verdicts import VERDICTS
 
-VERDICTS = (
-    "failed",
-    "broken",
-    "missing",
-    "flaky",
-    "drift",
-    "lapsed",
-    "quarantine",
-    "release",
-    "insufficient",
-    "healthy",
-)
-"""Of findings, most urgent first."""
+_BY_URGENCY = list(VERDICTS.of_findings)
 _ABSENT = Result(
     "incomplete",
     "Recent runs on main had it, but this run has no fresh trial of it. If it was removed on "
@@ -105,7 +94,7 @@ def _series(facts: Facts, case: Case) -> Series | None:
 
 def _verdict(policy: GatePolicy, facts: Facts, due: list[Standing]) -> tuple[str, str]:
     blocking = Counter(each.verdict for each in due if each.blocks)
-    listed = ", ".join(f"{blocking[each]:,} {each}" for each in VERDICTS if blocking[each])
+    listed = ", ".join(f"{blocking[each]:,} {each}" for each in _BY_URGENCY if blocking[each])
     cases = counted(len(due), "case")
     if blocking.keys() - {"missing"}:
         return "fail", f"Of {cases}: {listed}."
@@ -145,4 +134,4 @@ def _tiers(due: list[Standing]) -> list[dict[str, Any]]:
 
 
 def _urgency(finding: Finding) -> tuple[bool, int]:
-    return not finding.figures["blocks"], VERDICTS.index(finding.verdict)
+    return not finding.figures["blocks"], _BY_URGENCY.index(finding.verdict)

@@ -4,8 +4,8 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from ledger.errors import counted
+from ledger.records.amounts import in_units_of, spell_amount
 from ledger.rules.compare.v1.cells import Cell
-from ledger.rules.select.v1.amounts import in_units_of, spell_amount
 from ledger.rules.select.v1.facts import Candidate
 from ledger.rules.select.v1.policy import SelectPolicy
 

@@ -6,12 +6,12 @@ from typing import Any, NamedTuple
 
 from ledger.decisions.rule import Finding
 from ledger.errors import counted, suggestion
-from ledger.rules.compare.v1.wording import figure
-from ledger.rules.select.v1.amounts import spell_amount
+from ledger.records.amounts import spell_amount
 from ledger.rules.select.v1.eligibility import Bar
 from ledger.rules.select.v1.facts import Candidate
 from ledger.rules.select.v1.policy import SelectPolicy
 from ledger.rules.select.v1.scoring import Score
+from ledger.stats.wording import figure
 
 
 class Entry(NamedTuple):

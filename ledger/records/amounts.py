@@ -1,4 +1,7 @@
-"""Amounts in a budget: plain numbers in the field's own unit, or sizes such as `64 GiB`."""
+"""Amounts in a budget: plain numbers in the field's own unit, or sizes such as `64 GiB`.
+
+Stored decisions hold these spellings, so they never change.
+"""
 
 import re
 from decimal import Decimal
