@@ -21,6 +21,7 @@ class ExperimentMethods(Base):
         seal: Sequence[str] = (),
         content: Sequence[str] = (),
         id_column: str | None = None,
+        encoding: str | None = None,
         dry_run: bool = False,
     ) -> list[dict[str, Any]]:
         """Cut a pool, which is a table's path or its rows, into parts of these names and sizes."""
@@ -36,6 +37,7 @@ class ExperimentMethods(Base):
             seal=seal,
             content=content,
             id_column=id_column,
+            encoding=encoding,
         )
         return cut_pool(self._reader, pool, cut, dry_run=dry_run)
 

@@ -53,6 +53,7 @@ def _format_names(_ctx: click.Context, _param: click.Parameter, typed: str) -> l
 @click.option(
     "--pass-mark", type=float, help="The least score that passes, if there are only scores."
 )
+@click.option("--encoding", metavar="NAME", help="The files' encoding, if not as detected.")
 @click.option(
     "--here",
     is_flag=True,

@@ -53,6 +53,7 @@ def split_command() -> None:
     help="What a renamed copy would share.  [default: content, else fixture]",
 )
 @click.option("--id-column", metavar="COLUMN", help="What names a case.  [default: case_id]")
+@click.option("--encoding", metavar="NAME", help="The pool's encoding, if not as detected.")
 @click.option("--dry-run", is_flag=True, help="Show the parts, but store nothing.")
 def cut_command(call: Call, pool: str, parts: dict[str, int], **options: Any) -> None:
     """Cut POOL, a CSV, JSON or JSON Lines table with a row for each case.

@@ -2,7 +2,6 @@
 
 import re
 
-from ledger.errors import warn
 from ledger.formats import table
 from ledger.formats.base import Format, ReadOptions
 from ledger.formats.registry import recognise
@@ -36,10 +35,7 @@ def identify(source: Source, forced: Format | None, options: ReadOptions) -> For
             # It may be cut before the part by which its format is known.
             _ = source.document
         return None
-    if source.defect:
-        raise source.error(None, source.defect)
-    if source.caveat:
-        warn(f"{source.name}: {source.caveat}")
+    source.warn_of_caveat()
     return format
 
 
@@ -72,8 +68,6 @@ def _choose(source: Source, forced: Format | None, options: ReadOptions) -> Form
 
 
 def _advice(source: Source, options: ReadOptions) -> str:
-    if source.defect:
-        return source.defect
     if source.filename.lower().endswith(".xls"):
         return "this is a spreadsheet; save the sheet as CSV"
     if not is_json(source) and _JSON_AFTER_TEXT(source.head):

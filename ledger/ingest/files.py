@@ -42,6 +42,7 @@ class ImportSettings:
     fields: Mapping[str, Any] = attrs.field(factory=dict)
     mapping: Mapping[str, str] = attrs.field(factory=dict)
     pass_mark: float | None = None
+    encoding: str | None = None
     here: bool = False
     replace: bool = False
     keep: bool = False
@@ -73,7 +74,7 @@ def import_files(
         Staging(reader, screen, Path(scratch) if settings.dry_run else None) as intake,
     ):
         job = _Import(reader, screen, intake, settings)
-        job.stage(list(open_sources(paths, Path(scratch))))
+        job.stage(list(open_sources(paths, Path(scratch), settings.encoding)))
         return job.finish()
 
 

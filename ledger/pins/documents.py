@@ -3,8 +3,7 @@
 import re
 from collections.abc import Iterable
 from contextlib import suppress
-from pathlib import Path, PurePosixPath
-from tempfile import TemporaryDirectory
+from pathlib import PurePosixPath
 
 import attrs
 
@@ -14,8 +13,7 @@ from ledger.pins.digests import may_hold_digest
 from ledger.pins.pin import Pin
 from ledger.pins.structured import READERS, json_pins
 from ledger.pins.trees import MalformedError
-from ledger.sources.encoding import SNIFF_BYTES, as_utf8, is_binary
-from ledger.sources.source import Source
+from ledger.sources.encoding import SNIFF_BYTES, decode, is_binary
 
 MOST_BYTES = 32 * 2**20
 
@@ -81,15 +79,4 @@ def _decoded(document: Document) -> str:
     content = document.content
     if len(content) > MOST_BYTES:
         raise InputError(f"{document.name}: over 32 MiB, which is too large for a document")
-    if b"\0" not in content:
-        with suppress(UnicodeDecodeError):
-            return _with_line_feeds(content.decode("utf-8-sig"))
-    with TemporaryDirectory(prefix="ledger-") as scratch:
-        copy = Path(scratch, "document")
-        copy.write_bytes(content)
-        source = as_utf8(Source(document.name, copy), Path(scratch))
-        return _with_line_feeds(source.path.read_bytes().decode(errors="replace"))
-
-
-def _with_line_feeds(text: str) -> str:
-    return text.replace("\r\n", "\n").replace("\r", "\n").rstrip("\x1a\0")
+    return decode(content).rstrip("\x1a\0")

@@ -19,7 +19,7 @@ _MOST_PROBLEMS = 10
 
 
 @contextmanager
-def text_source(path: Path) -> Iterator["Source"]:
+def text_source(path: Path, encoding: str | None = None) -> Iterator["Source"]:
     """One text file, in UTF-8 however it was saved."""
     from tempfile import TemporaryDirectory
 
@@ -28,11 +28,9 @@ def text_source(path: Path) -> Iterator["Source"]:
 
     with TemporaryDirectory() as scratch:
         try:
-            source = as_utf8(Source(str(path), path), Path(scratch))
+            source = as_utf8(Source(str(path), path), Path(scratch), encoding)
         except OSError as error:
             raise InputError(f"{path}: cannot be read: {error.strerror}") from None
-        if source.defect:
-            raise source.error(None, source.defect)
         yield source
 
 

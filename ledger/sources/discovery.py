@@ -12,22 +12,25 @@ from typing import IO
 
 from ledger.errors import InputError, warn
 from ledger.sources.archives import Unpacker, is_litter, natural_key
-from ledger.sources.encoding import as_utf8
+from ledger.sources.encoding import as_utf8, check_encoding
 from ledger.sources.source import Source
 
 _FOREIGN_FOLDERS = frozenset({".git", ".hg", "node_modules", "__pycache__", "__MACOSX"})
 _FOREIGN_MARKERS = ("ledger.toml", "pyvenv.cfg", "conda-meta")
 
 
-def open_sources(paths: Iterable[str | os.PathLike[str]], scratch: Path) -> Iterator[Source]:
+def open_sources(
+    paths: Iterable[str | os.PathLike[str]], scratch: Path, encoding: str | None = None
+) -> Iterator[Source]:
     """Each file under `paths`, once, unpacked and in UTF-8. Copies go into the folder `scratch`."""
+    check_encoding(encoding)
     finder = _Finder(scratch)
     for given in [os.fspath(path) for path in paths]:
         with _reporting_os_errors(given):
             for found in finder.find(given):
                 with _reporting_os_errors(found.name):
                     for source in Unpacker(found.path.stat().st_size, scratch).unpack(found):
-                        yield as_utf8(source, scratch)
+                        yield as_utf8(source, scratch, encoding)
 
 
 class _Finder:

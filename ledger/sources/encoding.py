@@ -1,67 +1,133 @@
-"""Turn text, however it was saved, into UTF-8 with no byte-order mark."""
+"""Turn bytes into text, and a file into UTF-8 with no byte-order mark."""
 
 import codecs
 import re
 from collections.abc import Iterator
+from contextlib import suppress
 from functools import partial
+from itertools import chain
 from pathlib import Path
 from tempfile import NamedTemporaryFile
 
 import attrs
 from blake3 import blake3
 
+from ledger.errors import InputError, shown, warn
 from ledger.sources.source import Source
 
 SNIFF_BYTES = 8192
 _CHUNK_BYTES = 2**18  # small enough to stay in the processor's cache between passes
 
-# UTF-32's little-endian mark begins with UTF-16's, so it comes first.
-_WIDE_ENCODINGS = ("utf-32-le", "utf-32-be", "utf-16-le", "utf-16-be")
-_CONTROL_BYTES = bytes(set(range(32)) - set(b"\t\n\f\r\x1b"))
+_UNICODE = (
+    *("utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be"),
+    *("utf-32", "utf-32-le", "utf-32-be"),
+)
+_MARKS = tuple("\ufeff".encode(name) for name in ("utf-8", "utf-16-le", "utf-16-be", "utf-32-be"))
+# A second single-byte page, such as cp1251, would take some short Western files for its own.
+_CODE_PAGES = ("cp1252", "cp932", "cp949", "cp950", "gb18030")
+_DECLARES_CODE_PAGE = re.compile(rb"""\s*<\?xml[^>]*\sencoding\s*=\s*["'](?!(?i:utf|us-))""").match
+_NON_ASCII_RUN = re.compile(rb"[\x80-\xff]+")
+_CONTROL = re.compile(r"[\x00-\x08\x0b\x0e-\x1a\x1c-\x1f]")
 _MARKUP_OPENING = re.compile(rb'\s*(?:<[?!\w]{2}|\[?\s*\{\s*")').match
 _BARE_RETURN = re.compile("\r(?!\n)")
 
 
-def is_binary(head: bytes) -> bool:
-    """Whether a file that starts so is no text in any encoding."""
-    if _unicode_encoding(head) or _MARKUP_OPENING(head):
-        return False
-    controls = len(head) - len(head.translate(None, _CONTROL_BYTES))
-    return controls > len(head) / 20
+def decode(data: bytes, name: str | None = None) -> str:
+    """The text, with no mark and every line ended by LF. Given a `name`, a guess is warned of."""
+    encoding = _detect(data)
+    if name and (caveat := _caveat(data, encoding)):
+        warn(f"{name}: {caveat}; if that is wrong, save the file as UTF-8")
+    text = data.decode(encoding, "replace").lstrip("\ufeff")
+    return text.replace("\r\n", "\n").replace("\r", "\n")
 
 
-def as_utf8(source: Source, scratch: Path) -> Source:
+def as_utf8(source: Source, scratch: Path, encoding: str | None = None) -> Source:
     """The source with its digest. The text is copied only if it has to change."""
     with source.path.open("rb") as file:
         head = file.read(SNIFF_BYTES)
-    if is_binary(head):
+    if is_binary(head, encoding):
         return source
-    encoding = _unicode_encoding(head)
-    if encoding in _WIDE_ENCODINGS:
-        return _transcoded(source, encoding, scratch)
+    # Hashing proves most files to be UTF-8, so that they need never be held in memory.
+    if encoding is None and b"\0" not in head:
+        with suppress(UnicodeDecodeError):
+            digest = _digest_of_utf8(source.path)
+            text = head.decode("utf-8", "ignore")
+            if text.startswith("\ufeff") or _lines_end_in_return(text):
+                return _transcoded(source, "utf-8", scratch)
+            return attrs.evolve(source, digest=digest)
+    data = source.path.read_bytes()
+    codec = encoding or _detect(data)
     try:
-        digest = _digest_of_utf8(source.path)
-    except UnicodeDecodeError:
-        from ledger.sources.code_pages import guess_encoding
-
-        guess = guess_encoding(source, marked_utf8=encoding is not None)
-        source = attrs.evolve(source, caveat=guess.caveat, defect=guess.defect)
-        return _transcoded(source, guess.encoding, scratch)
-    if encoding or _lines_end_in_return(head.decode("utf-8", "ignore")):
-        return _transcoded(source, "utf-8", scratch)
-    return attrs.evolve(source, digest=digest)
+        caveat = _undecodable(data, codec) if encoding else _caveat(data, codec)
+        return _transcoded(attrs.evolve(source, caveat=caveat), codec, scratch)
+    except UnicodeError as error:  # such as --encoding utf-16 for a file with no mark
+        raise source.error(None, f"cannot be read as {codec}: {error}") from None
 
 
-def _unicode_encoding(head: bytes) -> str | None:
-    """What a byte-order mark says, or else the zero bytes among ASCII characters."""
-    for encoding in ("utf-8", *_WIDE_ENCODINGS):
-        if head.startswith("\ufeff".encode(encoding)):
-            return encoding
-    if b"\0" in head:
-        for encoding in _WIDE_ENCODINGS:
-            text = head.decode(encoding, "replace")
-            if "\0" not in text and sum(" " <= char <= "~" for char in text) > len(text) / 3:
-                return encoding
+def check_encoding(name: str | None) -> None:
+    """Refuse an `--encoding` that names no text encoding."""
+    try:
+        if name is not None:
+            b"text".decode(name, "replace")
+    except (LookupError, ValueError):
+        hint = "name one such as utf-8, cp1252, cp1251 or shift_jis"
+        raise InputError(f"--encoding: {shown(name)} is not a text encoding; {hint}") from None
+
+
+def is_binary(head: bytes, encoding: str | None = None) -> bool:
+    """Whether a file that starts so is no text."""
+    if _MARKUP_OPENING(head):
+        return False
+    # Only in UTF-16 and UTF-32, which are full of zero bytes, is a control byte no control.
+    text = head.decode((encoding or _detect(head)) if b"\0" in head else "latin-1", "replace")
+    return len(_CONTROL.findall(text)) > len(text) / 20
+
+
+def _detect(data: bytes) -> str:
+    """chardet's answer. It rules a Unicode encoding out for one stray byte, so it is steered."""
+    if data.isascii() and b"\0" not in data:
+        return "utf-8"  # spares loading chardet, a tenth of a second, for most policies
+    import chardet
+
+    is_marked = data.startswith(_MARKS)
+    candidates: tuple[str, ...] | None = _UNICODE + _CODE_PAGES
+    if is_marked or _is_mostly_utf8(data):
+        candidates = _UNICODE
+    elif _DECLARES_CODE_PAGE(data):
+        candidates = None  # any, since chardet then follows the declaration
+    found = chardet.detect(
+        data,
+        max_bytes=16 if is_marked else len(data),
+        include_encodings=candidates,
+        no_match_encoding="utf-8",
+        prefer_superset=True,
+        compat_names=False,
+    )
+    return found["encoding"] or "utf-8"
+
+
+def _is_mostly_utf8(data: bytes) -> bool:
+    """Text in a code page is seldom UTF-8 by chance. XML holds raw output, so more strays."""
+    runs = valid = 0
+    for match in _NON_ASCII_RUN.finditer(data):
+        runs += 1
+        valid += match[0].decode("utf-8", "ignore").encode() == match[0]
+    return valid > runs / (50 if data.startswith(b"<") else 5)
+
+
+def _caveat(data: bytes, detected: str) -> str | None:
+    """What a user should be told of a detected encoding."""
+    if detected in _UNICODE or _DECLARES_CODE_PAGE(data):
+        return _undecodable(data, detected)
+    return f"the text is not UTF-8; {detected} is assumed"
+
+
+def _undecodable(data: bytes, encoding: str) -> str | None:
+    try:
+        data.decode(encoding)
+    except UnicodeDecodeError as error:
+        line = error.object[: error.start].decode(encoding, "replace").count("\n") + 1
+        return f"line {line}: bytes that are not {error.encoding.upper()} are read as U+FFFD"
     return None
 
 
@@ -92,11 +158,10 @@ def _digest_of_utf8(path: Path) -> str:
 
 def _transcoded(source: Source, encoding: str, scratch: Path) -> Source:
     texts = codecs.iterdecode(_chunks(source.path), encoding, "replace")
-    text: str | None = next(texts, "").lstrip("\ufeff")
-    returns = _lines_end_in_return((text or "")[:SNIFF_BYTES])
+    first = next(texts, "").lstrip("\ufeff")
+    returns = _lines_end_in_return(first[:SNIFF_BYTES])
     with NamedTemporaryFile(dir=scratch, delete=False) as copy:
-        while text is not None:
+        for text in chain([first], texts):
             copy.write((_BARE_RETURN.sub("\n", text) if returns else text).encode())
-            text = next(texts, None)
     path = Path(copy.name)
     return attrs.evolve(source, path=path, digest=_digest_of_utf8(path))

@@ -10,7 +10,7 @@ import attrs
 import orjson
 from blake3 import blake3
 
-from ledger.errors import InputError
+from ledger.errors import InputError, warn
 
 HEAD_BYTES = 256 * 1024
 MAX_LINE_BYTES = 64 * 2**20
@@ -39,8 +39,6 @@ class Source:
     first_line: int = 1
     caveat: str | None = None
     """What was assumed in decoding the text. It is worth a warning only in a result file."""
-    defect: str | None = None
-    """Why the text cannot be decoded. It is an error only in a result file."""
 
     @cached_property
     def digest(self) -> str:
@@ -136,6 +134,10 @@ class Source:
             while data := file.read(size) + file.readline(MAX_LINE_BYTES + 1):
                 yield attrs.evolve(self, span=(start, start + len(data)), first_line=line)
                 start, line = start + len(data), line + data.count(b"\n")
+
+    def warn_of_caveat(self) -> None:
+        if self.caveat:
+            warn(f"{self.name}: {self.caveat}; if that is wrong, name the encoding with --encoding")
 
     def error(self, place: Place, cause: object) -> InputError:
         """An error that names this file, the place and the cause."""

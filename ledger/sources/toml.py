@@ -1,37 +1,33 @@
 """Read a TOML file of settings."""
 
 import os
-import tempfile
 import tomllib
 from pathlib import Path
 from typing import Any
 
-import attrs
+from ledger.errors import InputError
+from ledger.sources.encoding import decode
 
-from ledger.errors import warn
-from ledger.sources.encoding import as_utf8
-from ledger.sources.source import Source
-
-_MAX_POLICY_BYTES = 2**20
+_MAX_BYTES = 2**20
 
 
 def read_toml(path: str | os.PathLike[str]) -> dict[str, Any]:
-    source = Source(os.fspath(path), Path(path))
+    name = os.fspath(path)
     try:
-        if source.path.stat().st_size > _MAX_POLICY_BYTES:
-            raise source.error(None, "over 1 MiB, which is too large for a policy")
-        with tempfile.TemporaryDirectory(prefix="ledger-") as scratch:
-            # A copy first, since a pipe can be read only once.
-            copy = Path(scratch, "given")
-            copy.write_bytes(source.path.read_bytes())
-            decoded = as_utf8(attrs.evolve(source, path=copy), Path(scratch))
-            text = decoded.path.read_text("utf-8")
-        if decoded.defect:
-            raise source.error(None, decoded.defect)
-        if decoded.caveat:
-            warn(f"{source.name}: {decoded.caveat}")
-        return tomllib.loads(text.rstrip("\x1a\0"))
+        with Path(path).open("rb") as file:
+            data = file.read(_MAX_BYTES + 1)
     except OSError as error:
-        raise source.error(None, f"cannot be read: {error.strerror}") from None
+        raise InputError(f"{name}: cannot be read: {error.strerror}") from None
+    except ValueError as error:  # a NUL in the path
+        raise InputError(f"{name}: cannot be read: {error}") from None
+    return parse_toml(data, name)
+
+
+def parse_toml(data: bytes, name: str) -> dict[str, Any]:
+    """The settings in a file's content. `name` is what messages call the file."""
+    if len(data) > _MAX_BYTES:
+        raise InputError(f"{name}: over 1 MiB, which is too large for a policy")
+    try:
+        return tomllib.loads(decode(data, name).rstrip("\x1a\0"))
     except (ValueError, RecursionError) as error:
-        raise source.error(None, f"not valid TOML: {error}") from None
+        raise InputError(f"{name}: not valid TOML: {error}") from None

@@ -52,7 +52,6 @@ def test_stray_bytes_do_not_garble_the_rest(tmp_path, caplog):
     ("codec", "name"),
     [
         ("cp1252", "déjà vu"),
-        ("cp1251", "проверка входа в систему после смены пароля и выхода из старого сеанса"),
         ("cp932", "パスワードを変更したあとで、もう一度ログインできることを確認します"),
     ],
 )
@@ -62,6 +61,34 @@ def test_an_assumed_code_page_is_named(tmp_path, caplog, codec, name):
     assert f"{codec} is assumed" in caplog.text
 
 
-def test_an_ambiguous_code_page_is_refused(tmp_path):
-    with pytest.raises(InputError, match=r"line 2: .*ambiguous; save the file as UTF-8"):
-        trials_in(tmp_path, b"case_id,outcome\n\xe0\xe1\xe2\xe3,passed\n")
+@pytest.mark.parametrize("codec", ["utf-8", "utf-8-sig", "utf-16", "utf-32"])
+def test_half_a_character_costs_a_unicode_file_only_that(tmp_path, caplog, codec):
+    content = (TEXT + "\ud800,passed\n").encode(codec, "surrogatepass")
+    names = values(trials_in(tmp_path, content), "case_id")
+    assert names[:2] == ["crème brûlée", "Größe – 5 €"]
+    assert set(names[2]) == {"\ufffd"}
+    assert "line 4: bytes that are not UTF-" in caplog.text
+
+
+@pytest.mark.parametrize("codec", ["utf-8", "utf-8-sig", "utf-16", "utf-16-be", "cp1252"])
+def test_bytes_decode_to_the_same_text(codec):
+    assert encoding.decode(TEXT.replace("\n", "\r\n").encode(codec)) == TEXT
+
+
+def test_a_named_encoding_is_used_and_gives_the_digest_of_utf8(book, tmp_path, caplog):
+    text = "case_id,outcome\nвход,passed\n"
+    path = write(tmp_path / "a.csv", text.encode("cp1251"))
+    book.import_files(path, dry_run=True)
+    assert "is assumed; if that is wrong, name the encoding with --encoding" in caplog.text
+    caplog.clear()
+    assert book.import_files(path, encoding="cp1251").sample[0]["case_id"] == "вход"
+    assert not caplog.text
+    assert book.import_files(write(path, text)).duplicates == 1
+    book.split(write(path, text.encode("cp1251")), {"dev": 1}, encoding="cp1251")
+    assert book.split_cases(book.splits()[0]["id"])[0]["case_id"] == "вход"
+
+
+@pytest.mark.parametrize("name", ["klingon", "base64", "rot13", "idna", ""])
+def test_an_unknown_encoding_is_refused(book, tmp_path, name):
+    with pytest.raises(InputError, match=f"--encoding: '{name}' is not a text encoding"):
+        book.import_files(write(tmp_path / "a.csv", TEXT), encoding=name)

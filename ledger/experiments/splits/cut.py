@@ -48,6 +48,7 @@ class Cut:
     seal: list[str] = attrs.field(converter=_texts)
     content: list[str] = attrs.field(converter=_texts)
     id_column: str | None
+    encoding: str | None
     balanced: bool
     fresh: bool
 
@@ -66,7 +67,7 @@ def cut_pool(reader: Reader, pool: Pool, cut: Cut, *, dry_run: bool) -> list[Row
     tests = sorted({*map(Trait.parse_test, cut.where)})
     with reader.store.lock:
         session = reader.session()
-        cases = read_pool(session, pool, cut.id_column, cut.content)
+        cases = read_pool(session, pool, cut.id_column, cut.content, cut.encoding)
         for trait in strata + tests:
             trait.require(cases)
         eligible = without_copies(chosen := meeting(cases, tests))

@@ -17,6 +17,7 @@ from ledger.query.session import Session
 from ledger.records.canonical import canonical_bytes
 from ledger.records.values import clean_name, clean_settings
 from ledger.series.documents import text_source
+from ledger.sources.encoding import check_encoding
 from ledger.sources.source import Place, Source
 
 Pool = str | os.PathLike[str] | Iterable[Mapping[str, Any]]
@@ -26,7 +27,11 @@ _MOST_LABEL_CHARS = 200
 
 
 def read_pool(
-    session: Session, pool: Pool, id_column: str | None, content: Sequence[str]
+    session: Session,
+    pool: Pool,
+    id_column: str | None,
+    content: Sequence[str],
+    encoding: str | None,
 ) -> list[Case]:
     """In order of name."""
     fixtures = contents(session, "fixture")
@@ -34,7 +39,9 @@ def read_pool(
     if not isinstance(pool, str | os.PathLike):
         rows = ((f"row {number}", row) for number, row in enumerate(pool, 1))
         return reader.cases(Source("pool", Path()), rows)
-    with text_source(Path(pool)) as source:
+    check_encoding(encoding)
+    with text_source(Path(pool), encoding) as source:
+        source.warn_of_caveat()
         table = find_table(source, reader.has_id)
         if not reader.has_id(table.columns):
             raise source.error(None, reader.lacks_id(table.columns))
