@@ -4,8 +4,8 @@ from collections.abc import Iterator
 from typing import Any
 
 from ledger.formats.base import Format, Occurrences, ReadOptions, Row, case_name
-from ledger.formats.project_paths import project_paths
-from ledger.formats.runner_reports import (
+from ledger.formats.common.project_paths import project_paths
+from ledger.formats.common.runner_reports import (
     Fields,
     attempt_rows,
     document_recogniser,

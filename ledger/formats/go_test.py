@@ -9,7 +9,7 @@ import attrs
 
 from ledger.errors import shown, warn
 from ledger.formats.base import Format, ReadOptions, Row, case_name
-from ledger.formats.runner_reports import OUTSIDE_TESTS, Executions, Fields, measured
+from ledger.formats.common.runner_reports import OUTSIDE_TESTS, Executions, Fields, measured
 from ledger.sources.source import Source
 
 _OUTCOMES = {"pass": "passed", "fail": "failed", "skip": "skipped"}

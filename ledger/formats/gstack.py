@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 
 from ledger.errors import shown
 from ledger.formats.base import Format, ReadOptions, Row
-from ledger.formats.evals import Fields
+from ledger.formats.common.evals import Fields
 from ledger.records.trial import DIRTY
 from ledger.sources.source import Source
 

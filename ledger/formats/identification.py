@@ -4,9 +4,9 @@ import re
 
 from ledger.formats import table
 from ledger.formats.base import Format, ReadOptions
+from ledger.formats.common.xml_stream import root_name
 from ledger.formats.registry import recognise
-from ledger.formats.table_layout import is_json
-from ledger.formats.xml_stream import root_name
+from ledger.formats.table.layout import is_json
 from ledger.sources.source import Source
 
 # NeMo Gym leaves an empty failures file when nothing failed.

@@ -5,8 +5,8 @@ from typing import Any
 
 from ledger.errors import warn
 from ledger.formats.base import Format, Occurrences, ReadOptions, Row, case_name
-from ledger.formats.project_paths import project_paths
-from ledger.formats.runner_reports import (
+from ledger.formats.common.project_paths import project_paths
+from ledger.formats.common.runner_reports import (
     OUTSIDE_TESTS,
     Fields,
     attempt_rows,

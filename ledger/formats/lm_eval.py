@@ -6,7 +6,7 @@ from collections.abc import Iterator, Mapping
 
 from ledger.errors import warn
 from ledger.formats.base import Format, ReadOptions, Row, case_name
-from ledger.formats.evals import (
+from ledger.formats.common.evals import (
     Fields,
     Json,
     as_score,

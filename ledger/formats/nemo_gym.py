@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from ledger.formats.base import Format, ReadOptions, Row, case_name
-from ledger.formats.evals import (
+from ledger.formats.common.evals import (
     Fields,
     Json,
     as_score,

@@ -4,7 +4,7 @@ from collections import Counter, defaultdict
 from collections.abc import Iterator
 
 from ledger.formats.base import Format, PromptText, ReadOptions, Row, case_name
-from ledger.formats.evals import (
+from ledger.formats.common.evals import (
     Fields,
     Json,
     as_score,

@@ -7,9 +7,9 @@ import attrs
 
 from ledger.errors import shown, warn
 from ledger.formats.base import Format, ReadOptions, Row
-from ledger.formats.project_paths import project_path
-from ledger.formats.pytest_names import junit_case_id
-from ledger.formats.runner_reports import (
+from ledger.formats.common.project_paths import project_path
+from ledger.formats.common.pytest_names import junit_case_id
+from ledger.formats.common.runner_reports import (
     OUTSIDE_TESTS,
     Executions,
     Fields,

@@ -8,8 +8,8 @@ import attrs
 
 from ledger.errors import InputError, shown
 from ledger.formats.base import Format, Occurrences, ReadOptions, Row, case_name
-from ledger.formats.cells import clock_seconds
-from ledger.formats.xml_stream import Attributes, XmlStream, root_name
+from ledger.formats.common.cells import clock_seconds
+from ledger.formats.common.xml_stream import Attributes, XmlStream, root_name
 from ledger.records.times import clean_time
 from ledger.sources.source import Source
 

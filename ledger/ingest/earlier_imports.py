@@ -7,7 +7,7 @@ import attrs
 import orjson
 
 from ledger.errors import InputError, warn
-from ledger.formats.table_columns import outcome_column
+from ledger.formats.table.columns import outcome_column
 from ledger.ingest.chunks import read_chunks
 from ledger.ingest.rows import Reading
 from ledger.ingest.screen import Screen, key_of

@@ -6,7 +6,7 @@ import pytest
 
 from ledger.errors import InputError
 from ledger.formats.base import case_name
-from ledger.formats.pytest_names import junit_case_id
+from ledger.formats.common.pytest_names import junit_case_id
 
 _OPTIONS_WITH_PATHS = ("--ledger-store", "--ledger-model", "--ledger-run-id")
 

@@ -7,7 +7,7 @@ from typing import Any
 import pytest
 
 from ledger.errors import LedgerError, counted
-from ledger.formats.runner_reports import Executions
+from ledger.formats.common.runner_reports import Executions
 from ledger.ingest.provenance import merge_fields
 from ledger.ingest.run_fields import RunFields
 from ledger.pytest_plugin.attempts import Attempt, Attempts, worker_of

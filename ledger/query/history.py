@@ -5,7 +5,7 @@ from typing import Any
 import attrs
 
 from ledger.errors import InputError, NotFoundError, shown, suggestion
-from ledger.formats.pytest_names import case_id_of
+from ledger.formats.common.pytest_names import case_id_of
 from ledger.query.columns import listed
 from ledger.query.engine import literal, statement
 from ledger.query.rates import rates

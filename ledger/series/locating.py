@@ -6,7 +6,7 @@ from collections import defaultdict
 from collections.abc import Collection, Iterable
 from pathlib import Path
 
-from ledger.formats.project_paths import with_slashes
+from ledger.formats.common.project_paths import with_slashes
 from ledger.series.globs import folders_of
 
 is_pytest_file = re.compile(r"(?:^|/)(?:test_[^/]*|[^/]*_test)\.py$").search

@@ -3,7 +3,7 @@ import math
 import pytest
 
 from ledger.formats.base import ReadOptions
-from ledger.formats.evals import as_setting, graded, leading_keys
+from ledger.formats.common.evals import as_setting, graded, leading_keys
 
 
 @pytest.mark.parametrize(

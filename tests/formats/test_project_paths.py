@@ -1,6 +1,6 @@
 import pytest
 
-from ledger.formats.project_paths import project_path, project_paths
+from ledger.formats.common.project_paths import project_path, project_paths
 
 CHECKOUTS = [
     "/home/runner/work/app/app",

@@ -5,7 +5,7 @@ import sys
 import pytest
 
 from ledger.errors import InputError
-from ledger.formats.pytest_names import junit_case_id
+from ledger.formats.common.pytest_names import junit_case_id
 from tests.formats.reading import read
 from tests.formats.runner_samples import first_of, histories, json_lines, read_text
 

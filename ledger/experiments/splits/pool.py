@@ -10,8 +10,8 @@ import attrs
 from ledger.errors import InputError, counted, shown, warn
 from ledger.experiments.splits.content import contents, text_content
 from ledger.experiments.splits.split import Case
-from ledger.formats.table_columns import squashed
-from ledger.formats.table_layout import find_table
+from ledger.formats.table.columns import squashed
+from ledger.formats.table.layout import find_table
 from ledger.query import lookup
 from ledger.query.session import Session
 from ledger.records.canonical import canonical_bytes

@@ -9,7 +9,7 @@ import orjson
 
 from ledger.config import check_value
 from ledger.errors import InputError, NotFoundError, shown, suggestion, warn
-from ledger.formats.pytest_names import case_id_of
+from ledger.formats.common.pytest_names import case_id_of
 from ledger.query import lookup
 from ledger.query.engine import literal
 from ledger.query.reader import Reader

@@ -8,7 +8,7 @@ from typing import Any
 import orjson
 
 from ledger.decisions.rule import Question
-from ledger.formats.runner_reports import OUTSIDE_TESTS
+from ledger.formats.common.runner_reports import OUTSIDE_TESTS
 from ledger.query.columns import field_sql, listed
 from ledger.query.engine import literal, literal_rows, statement
 from ledger.query.evidence import Evidence

@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from typing import Any
 
 from ledger.formats.base import Occurrences, case_name
-from ledger.formats.junit_scan import FAILURES, Case, Suite, Verdict
+from ledger.formats.junit.scan import FAILURES, Case, Suite, Verdict
 
 _TEARDOWN_MESSAGES = ("failed on teardown", "test teardown failure")
 

@@ -9,10 +9,10 @@ from typing import Any
 import orjson
 
 from ledger.errors import InputError, shown
-from ledger.formats import cells, dates
 from ledger.formats.base import PromptText
-from ledger.formats.table_columns import cell_at, field_named
-from ledger.formats.table_layout import Table, is_our_export
+from ledger.formats.common import cells, dates
+from ledger.formats.table.columns import cell_at, field_named
+from ledger.formats.table.layout import Table, is_our_export
 from ledger.records.times import spell_time
 from ledger.records.trial import FIELDS, MAP_FIELDS
 from ledger.records.values import strip_ansi

@@ -13,8 +13,9 @@ from tempfile import SpooledTemporaryFile
 from typing import IO, Any
 
 from ledger.formats.base import Format, ReadOptions, Row
-from ledger.formats.junit_repeats import Repeats
-from ledger.formats.junit_scan import (
+from ledger.formats.common.xml_stream import Attributes, root_name
+from ledger.formats.junit.repeats import Repeats
+from ledger.formats.junit.scan import (
     EARLIER_FAILURES,
     FAILURES,
     Case,
@@ -22,7 +23,6 @@ from ledger.formats.junit_scan import (
     Suite,
     Verdict,
 )
-from ledger.formats.xml_stream import Attributes, root_name
 from ledger.sources.source import Source
 
 Fields = dict[str, Any]

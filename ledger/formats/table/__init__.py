@@ -6,9 +6,9 @@ from typing import Any
 
 from ledger.errors import InputError, counted, shown, warn
 from ledger.formats.base import Format, ReadOptions, Row
-from ledger.formats.table_columns import MISSING, REQUIRED, Columns, cell_at, listed, squashed
-from ledger.formats.table_layout import Table, find_table, is_json
-from ledger.formats.table_values import ColumnReader
+from ledger.formats.table.columns import MISSING, REQUIRED, Columns, cell_at, listed, squashed
+from ledger.formats.table.layout import Table, find_table, is_json
+from ledger.formats.table.values import ColumnReader
 from ledger.sources.source import Source
 
 _SUFFIXES = ("", ".csv", ".tsv", ".tab", ".psv", ".txt", ".json", ".jsonl", ".ndjson")

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator, Mapping
 from itertools import takewhile
 
 from ledger.formats.base import Format, ReadOptions, Row, case_name
-from ledger.formats.evals import (
+from ledger.formats.common.evals import (
     Fields,
     Json,
     as_score,
@@ -19,7 +19,7 @@ from ledger.formats.evals import (
     token_usage,
     ungradable,
 )
-from ledger.formats.inspect_zip import json_members, member_names
+from ledger.formats.inspect_ai.container import json_members, member_names
 from ledger.sources.source import Source
 
 _LETTERS = {"C": 1.0, "P": 0.5, "I": 0.0, "N": 0.0}

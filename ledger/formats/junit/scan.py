@@ -8,9 +8,9 @@ import attrs
 
 from ledger.errors import InputError, warn
 from ledger.formats.base import case_name
-from ledger.formats.cells import clock_seconds, decimal_mark, is_absent, parse_number
-from ledger.formats.dates import parse_moment
-from ledger.formats.xml_stream import Attributes, XmlStream
+from ledger.formats.common.cells import clock_seconds, decimal_mark, is_absent, parse_number
+from ledger.formats.common.dates import parse_moment
+from ledger.formats.common.xml_stream import Attributes, XmlStream
 from ledger.records.times import spell_time
 from ledger.sources.source import Source
 
