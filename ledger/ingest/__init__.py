@@ -1,1 +1,13 @@
-"""Files and trials in, each once."""
+"""Put trials into the store, each once.
+
+`files.import_files` takes result files through these steps:
+
+1. find the files, and unpack them: `ledger.sources.discovery`
+2. identify each file's format: `ledger.formats.identification`
+3. look for an earlier import of the file: `earlier_imports`
+4. read its rows, and make trials of them: `rows`
+5. drop duplicates, and refuse conflicts: `duplicates`
+6. write all that is left as one append: `staging`
+
+`trials.Appender` takes a program's own trials through steps 5 and 6.
+"""

@@ -3,31 +3,27 @@
 import os
 import tempfile
 from collections import Counter
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import Any
 
 import attrs
-import orjson
 
 from ledger import progress
 from ledger.errors import InputError, counted, warn
 from ledger.formats.base import Format, ReadOptions
 from ledger.formats.identification import identify
 from ledger.formats.registry import format_named
-from ledger.ingest.chunks import read_chunks
-from ledger.ingest.earlier_imports import EarlierImports, token_of
+from ledger.ingest.duplicates import DuplicateFilter, TrialIndex
+from ledger.ingest.earlier_imports import EarlierImports
 from ledger.ingest.inputs import Additions
 from ledger.ingest.retract import revivals
-from ledger.ingest.rows import FileChunk, Reading
-from ledger.ingest.screen import Screen
-from ledger.ingest.sieve import Sieve
+from ledger.ingest.rows import FileChunk, Reading, read_trials
 from ledger.ingest.staging import Staging
 from ledger.query.reader import Reader
-from ledger.records.canonical import LINE_BODY, Record, new_record
+from ledger.records.canonical import Record
 from ledger.records.retraction import retractions
 from ledger.records.trial import OUTCOMES, clean_fields
-from ledger.records.values import clean_name
 from ledger.series.cited import Citations
 from ledger.sources.discovery import open_sources
 from ledger.sources.source import Source
@@ -68,26 +64,64 @@ class Imported:
 def import_files(
     reader: Reader, paths: Iterable[str | os.PathLike[str]], settings: ImportSettings
 ) -> Imported:
-    screen = Screen(reader)
+    """The steps are numbered as in this package's docstring."""
+    flags, index = _Flags(reader, settings), TrialIndex(reader)
     with (
         tempfile.TemporaryDirectory(prefix="ledger-") as scratch,
-        Staging(reader, screen, Path(scratch) if settings.dry_run else None) as intake,
+        Staging(reader.store, index, Path(scratch) if settings.dry_run else None) as staging,
     ):
-        job = _Import(reader, screen, intake, settings)
-        job.stage(list(open_sources(paths, Path(scratch), settings.encoding)))
-        return job.finish()
+        # 1. Find the files.
+        sources = list(open_sources(paths, Path(scratch), settings.encoding))
+        earlier = EarlierImports(reader, index, sources, replace=settings.replace)
+        summary = _Summary(sources)
+        # Copies, so that what a format caches on one is freed with each file.
+        for source in map(attrs.evolve, sources):
+            # 2. Identify the format.
+            format = identify(source, flags.format, flags.options)
+            if format is None:
+                summary.passed_over.append(source.name)
+                continue
+            # 3. Look for an earlier import.
+            reading = earlier.reconcile(flags.reading(source, format))
+            # 4. Read the rows, and make trials.
+            for chunk in read_trials(reading, flags.stamp if settings.here else None):
+                staging.add(chunk)
+                summary.add_chunk(chunk)
+            summary.end_file(reading, earlier, keep=settings.keep)
+        summary.check_found()
+        sample = staging.first_trials(_SAMPLE_TRIALS)
+        with reader.store.lock:
+            # 5. Drop duplicates.
+            staging.runs |= earlier.replaced.runs
+            replacing = earlier.replaced.keys if settings.replace else None
+            found = staging.drop_duplicates(replacing=replacing)
+            # 6. Write.
+            if not settings.dry_run:
+                staging.commit(_other_records(reader, summary, found, staging.count))
+    if found.stay_retracted:
+        warn(
+            f"left {counted(found.stay_retracted, 'trial')} retracted; "
+            "--replace would revive what this import holds"
+        )
+    return Imported(
+        appended=staging.count - found.duplicates - found.revived,
+        duplicates=found.duplicates,
+        retracted=len(found.to_retract()),
+        revived=found.revived,
+        files=summary.files,
+        passed_over=summary.passed_over,
+        sample=sample,
+    )
 
 
-class _Import:
-    def __init__(
-        self, reader: Reader, screen: Screen, intake: Staging, settings: ImportSettings
-    ) -> None:
-        self._reader, self._screen, self._intake, self._settings = reader, screen, intake, settings
-        self._forced = format_named(settings.format) if settings.format else None
-        self._citations = Citations.of(reader)
+class _Flags:
+    """What the user said of every file, checked before any is opened."""
+
+    def __init__(self, reader: Reader, settings: ImportSettings) -> None:
+        self.format = format_named(settings.format) if settings.format else None
         self._fields = clean_fields(settings.fields)
-        self._stamper = None
         if settings.here:
+            # Late, as these bring in git and the identity schemes, which no other import needs.
             from ledger.ingest.provenance import merge_fields, provenance_fields
             from ledger.series.stamping import Stamper
 
@@ -95,122 +129,21 @@ class _Import:
             self._stamper = Stamper.here(reader, Path.cwd())
             if "commit_sha" not in self._fields:
                 warn("--here found no commit: this is neither a git work tree nor a CI job")
+        self._citations = Citations.of(reader)
         self._citations.resolve(self._fields)
-        self._options = ReadOptions(settings.pass_mark, settings.mapping, frozenset(self._fields))
-        self._additions = Additions()
-        self._copies: Counter[str] = Counter()
-        self._absent: set[str] = set()
-        self._superseded: set[bytes] = set()
-        self._files: list[dict[str, Any]] = []
-        self._passed_over: list[str] = []
-        self._sample: list[Record] = []
-        self._bytes_done = self._bytes_in_all = 0
+        self.options = ReadOptions(settings.pass_mark, settings.mapping, frozenset(self._fields))
 
-    def stage(self, sources: list[Source]) -> None:
-        names = [(_recorded_name(source), source.digest) for source in sources]
-        earlier = EarlierImports(self._reader, self._screen, names)
-        self._bytes_in_all = sum(source.path.stat().st_size for source in sources)
-        for listed in sources:
-            # A copy, so that what a reader caches on it is freed with each file.
-            source = attrs.evolve(listed)
-            if format := identify(source, self._forced, self._options):
-                self._stage_file(source, format, earlier)
-            else:
-                self._passed_over.append(source.name)
-        if not self._files:
-            looked_at = f" among {', '.join(self._passed_over[:5])}" if self._passed_over else ""
-            raise InputError(f"found no result file{looked_at}")
-
-    def finish(self) -> Imported:
-        replace = self._settings.replace
-        with self._reader.store.lock:
-            sieve = self._intake.sift(replacing=self._superseded if replace else None)
-            if not self._settings.dry_run:
-                self._intake.commit(self._additions.land_blobs(self._reader) + self._amends(sieve))
-        if sieve.stay_retracted:
-            warn(
-                f"left {counted(sieve.stay_retracted, 'trial')} retracted; "
-                "--replace would revive what this import holds"
-            )
-        return Imported(
-            appended=self._intake.count - sieve.duplicates - sieve.revived,
-            duplicates=sieve.duplicates,
-            retracted=len(sieve.to_retract()),
-            revived=sieve.revived,
-            files=self._files,
-            passed_over=self._passed_over,
-            sample=self._sample,
-        )
-
-    def _amends(self, sieve: Sieve) -> list[Record]:
-        reason = f"replaced by an import of {', '.join(each['file'] for each in self._files[:3])}"
-        records = retractions(reason, sieve.to_retract())
-        if sieve.to_revive:
-            records += revivals(self._reader.session(), sieve.to_revive, reason)
-        if self._absent and self._intake.count > sieve.duplicates:
-            left = counted(len(self._absent), "cited record or blob", "cited records and blobs")
-            warn(f"the export left {left} behind; `ledger pull` takes in a whole store")
-            records += retractions("cited by exported trials", self._absent, "absent")
-        return records
-
-    def _stage_file(self, source: Source, format: Format, earlier: EarlierImports) -> None:
-        reading = self._reading(source, format, earlier)
-        tally: Counter[str] = Counter()
-        dated, others, unnamed_run = False, 0, False
-        for chunk in self._chunks(reading):
-            self._intake.add(chunk)
-            self._additions.update(chunk.prompts)
-            self._absent |= chunk.absent
-            tally.update(chunk.outcomes)
-            dated, others = dated or chunk.dated, others + chunk.other_records
-            unnamed_run = unnamed_run or reading.token in chunk.runs
-            wanted = _SAMPLE_TRIALS - len(self._sample)
-            first_lines = chunk.lines.split(b"\n", wanted)[:-1] if wanted else []
-            self._sample += (orjson.loads(line[LINE_BODY]) for line in first_lines)
-        if others:
-            warn(f"{source.name}: passed over {counted(others, 'record')} other than trials")
-        elif not tally:
-            warn(f"{source.name} holds no trials")
-        if unnamed_run and format.free_rows and not self._settings.replace:
-            earlier.warn_of_edit(reading, _recorded_name(source))
-        counts = {outcome: tally[outcome] for outcome in OUTCOMES}
-        self._files.append(
-            {"file": source.name, "format": format.name, "trials": tally.total(), **counts}
-        )
-        self._record_import(reading, dated, earlier)
-
-    def _reading(self, source: Source, format: Format, earlier: EarlierImports) -> Reading:
-        """How to read a file, given what earlier imports of it left."""
-        replace, related = self._settings.replace, earlier.of_content(source)
-        if replace:
-            related = earlier.to_replace(source, _recorded_name(source), self._fields.get("run_id"))
-        token = token_of(related[0]) if related else source.digest
-        self._copies[token] += 1
-        reading = Reading(
+    def reading(self, source: Source, format: Format) -> Reading:
+        return Reading(
             source=source,
             format=format.name,
-            options=self._options,
+            options=self.options,
             fields=self._fields,
-            token=token,
-            copy=self._copies[token],
+            token=source.digest,
             citations=self._citations,
         )
-        if replace:
-            footprint = earlier.replaced_by(reading, related)
-            self._superseded |= footprint.keys
-            self._intake.runs |= footprint.runs
-        else:
-            earlier.check_repeat(reading)
-        return reading
 
-    def _chunks(self, reading: Reading) -> Iterator[FileChunk]:
-        source = reading.source
-        for chunk in read_chunks(reading, self._stamp if self._stamper else None):
-            progress.report("Reading", self._bytes_done + chunk.bytes_read, self._bytes_in_all)
-            yield chunk
-        self._bytes_done += source.path.stat().st_size
-
-    def _stamp(self, row: Record) -> None:
+    def stamp(self, row: Record) -> None:
         """Key a row by the work tree, unless it or the flags say what it is a trial of."""
         case_id, labels = row.get("case_id"), row.get("labels")
         keyed = any(row.get(name) or name in self._fields for name in _KEYING_FIELDS)
@@ -218,26 +151,69 @@ class _Import:
             file = labels.get("file") if isinstance(labels, dict) else None
             row.update(self._stamper.fields(case_id, file if isinstance(file, str) else None))
 
-    def _record_import(self, reading: Reading, dated: bool, earlier: EarlierImports) -> None:
-        source = reading.source
-        record = new_record(
-            "import",
-            digest=source.digest,
-            format=reading.format,
-            token=reading.token if reading.token != source.digest else None,
-            dated=dated or None,
-            fields=self._fields,
-            mapping=dict(self._settings.mapping),
-            blob=self._additions.blob(source.path) if self._settings.keep else None,
+
+class _Summary:
+    """What the files held, gathered as they are read."""
+
+    def __init__(self, sources: list[Source]) -> None:
+        self.files: list[dict[str, Any]] = []
+        self.passed_over: list[str] = []
+        self.additions = Additions()
+        """The `import` records, the files' prompts, and with `keep` the files themselves."""
+        self.absent: set[str] = set()
+        self._bytes_done = 0
+        self._bytes_in_all = sum(source.path.stat().st_size for source in sources)
+        self._begin_file()
+
+    def _begin_file(self) -> None:
+        self._outcomes: Counter[str] = Counter()
+        self._runs: set[str] = set()
+        self._dated, self._other_records = False, 0
+
+    def add_chunk(self, chunk: FileChunk) -> None:
+        progress.report("Reading", self._bytes_done + chunk.bytes_read, self._bytes_in_all)
+        self.additions.update(chunk.prompts)
+        self.absent |= chunk.absent
+        self._outcomes.update(chunk.outcomes)
+        self._runs |= chunk.runs
+        self._dated |= chunk.dated
+        self._other_records += chunk.other_records
+
+    def end_file(self, reading: Reading, earlier: EarlierImports, *, keep: bool) -> None:
+        source, trials = reading.source, self._outcomes.total()
+        if self._other_records:
+            others = counted(self._other_records, "record")
+            warn(f"{source.name}: passed over {others} other than trials")
+        elif not trials:
+            warn(f"{source.name} holds no trials")
+        if reading.token in self._runs and format_named(reading.format).free_rows:
+            earlier.warn_of_edit(reading)
+        blob = self.additions.blob(source.path) if keep else None
+        if record := earlier.new_import_record(reading, self._dated, blob):
+            self.additions.record(record)
+        counts = {outcome: self._outcomes[outcome] for outcome in OUTCOMES}
+        self.files.append(
+            {"file": source.name, "format": reading.format, "trials": trials, **counts}
         )
-        # The same content under another path is nothing new.
-        if all(record | {"name": each["name"]} != each for each in earlier.of_content(source)):
-            self._additions.record(record | {"name": _recorded_name(source)})
+        self._bytes_done += source.path.stat().st_size
+        self._begin_file()
+
+    def check_found(self) -> None:
+        if not self.files:
+            looked_at = f" among {', '.join(self.passed_over[:5])}" if self.passed_over else ""
+            raise InputError(f"found no result file{looked_at}")
 
 
-def _recorded_name(source: Source) -> str:
-    """The path from the working folder; the rest of an absolute one is nobody's business."""
-    path = Path(source.name)
-    if path.is_absolute():
-        path = path.relative_to(Path.cwd()) if path.is_relative_to(Path.cwd()) else path
-    return clean_name(path.as_posix()[-1000:]) or "-"
+def _other_records(
+    reader: Reader, summary: _Summary, found: DuplicateFilter, staged: int
+) -> list[Record]:
+    """The records that are written with the trials. Their blobs are stored first."""
+    reason = f"replaced by an import of {', '.join(each['file'] for each in summary.files[:3])}"
+    records = summary.additions.land_blobs(reader) + retractions(reason, found.to_retract())
+    if found.to_revive:
+        records += revivals(reader.session(), found.to_revive, reason)
+    if summary.absent and staged > found.duplicates:
+        left = counted(len(summary.absent), "cited record or blob", "cited records and blobs")
+        warn(f"the export left {left} behind; `ledger pull` takes in a whole store")
+        records += retractions("cited by exported trials", summary.absent, "absent")
+    return records

@@ -11,8 +11,8 @@ import attrs
 from ledger import progress
 from ledger.errors import InputError, shown, warn
 from ledger.query import lookup
-from ledger.query.engine import literal, one_of
 from ledger.query.reader import Reader
+from ledger.query.stored_records import harnesses_named, present_ids
 from ledger.records.canonical import Record, new_record, record_id
 from ledger.records.scrub import holds_token, scrub_prose
 from ledger.records.values import clean_message, clean_name
@@ -34,7 +34,8 @@ class Additions:
     blobs: dict[str, Path | bytes] = attrs.field(factory=dict)
 
     def record(self, record: Record) -> str:
-        self.records[new_id := record_id(record)] = record
+        new_id = record_id(record)
+        self.records[new_id] = record
         return new_id
 
     def blob(self, content: Path | bytes) -> str:
@@ -68,9 +69,7 @@ class Additions:
                 reader.store.blobs.put(blob_id, _chunks(self.blobs[blob_id]))
         if reader.is_empty():
             return list(self.records.values())
-        kinds = one_of("kind", {record["kind"] for record in self.records.values()})
-        query = f"SELECT id FROM internal.lines WHERE {kinds} AND {one_of('id', self.records)}"
-        present = set(reader.session().column(query))
+        present = present_ids(reader.session(), self.records)
         return [record for each, record in self.records.items() if each not in present]
 
 
@@ -186,27 +185,27 @@ def _entry(path: Path, additions: Additions) -> Record:
 def _versioned(
     reader: Reader, record: Record, version: int | None, reason: str | None, non_behavioral: bool
 ) -> Record:
-    """The harness's standing record if its content is unchanged, else its next version."""
+    """The harness's stored record if its content is unchanged, else its next version."""
     if version is not None and (type(version) is not int or version < 0):
         raise InputError(f"version: expected a whole number, got {shown(version)}")
     by_version = {each.record["version"]: each for each in _harnesses(reader, record["name"])}
     newest = max(by_version, default=0)
-    standing = by_version.get(newest if version is None else version)
-    if standing and all(standing.record.get(key) == record.get(key) for key in ("files", "text")):
-        return standing.record
-    why = {"reason": text} if (text := clean_message(reason or "")) else {}
+    current = by_version.get(newest if version is None else version)
+    if current and all(current.record.get(key) == record.get(key) for key in ("files", "text")):
+        return current.record
+    reason = clean_message(reason or "")
+    why = {"reason": reason} if reason else {}
     if non_behavioral:
-        if not standing or not why:
+        if not current or not why:
             raise InputError("a non-behavioral change needs a reason, and a version to continue")
-        return record | {"version": standing.record["version"]} | why | _continuing(standing)
-    if standing and version is not None:
+        return record | {"version": current.record["version"]} | why | _continuing(current)
+    if current and version is not None:
         raise InputError(f"version {version} of the harness {record['name']!r} has other content")
     return record | {"version": newest + 1 if version is None else version} | why
 
 
 def _harnesses(reader: Reader, name: str | None) -> list[lookup.Stored]:
-    named = f"json_extract_string(record, 'name') = {literal(name)}"
-    return [] if reader.is_empty() else lookup.of_kind(reader.session(), "harness", where=named)
+    return [] if reader.is_empty() else harnesses_named(reader.session(), name)
 
 
 def _continuing(earlier: lookup.Stored) -> Record:

@@ -5,8 +5,7 @@ from collections.abc import Iterable, Set
 import attrs
 
 from ledger.errors import InputError, warn
-from ledger.query import lookup
-from ledger.query.engine import literal, literal_rows
+from ledger.query import lookup, stored_records
 from ledger.query.reader import Reader
 from ledger.query.session import Session
 from ledger.records.canonical import Record
@@ -30,12 +29,11 @@ def retract(
     session = reader.session()
     targets = {each for given in record_ids for each in _targets(session, given)}
     if run_id is not None:
-        targets |= _trials_where(session, f"run_id = {literal(lookup.find_run(session, run_id))}")
+        targets |= stored_records.trial_ids_in_run(session, lookup.find_run(session, run_id))
     if not targets:
         raise InputError("there is nothing to retract: name a record, a batch of trials or a run")
     targets = lookup.with_twins(session, targets)
-    already = f"SELECT id FROM internal.retracted WHERE id IN {literal_rows(targets)}"
-    if fresh := targets.difference(session.column(already)):
+    if fresh := targets - stored_records.retracted_ids(session, targets):
         return _append(reader, retractions(reason, fresh), len(fresh))
     warn("that was retracted already")
     earlier = [each.id for each in lookup.retractions_of(session, targets)]
@@ -58,7 +56,7 @@ def redact(reader: Reader, blob: str, reason: str) -> Retracted:
 def acknowledge(reader: Reader, absent: str, reason: str) -> Retracted:
     """Say why a batch or record that others cite is not in the store."""
     session, prefix = reader.session(), lookup.id_prefix(absent)
-    if session.column(f"FROM internal.lines WHERE starts_with(id, {literal(prefix)}) LIMIT 1"):
+    if stored_records.holds_id(session, prefix):
         raise InputError(f"{prefix} is not absent: the store holds it")
     parents = [each for each in session.snapshot.history.absent if each.startswith(prefix)]
     absent_id = (
@@ -69,9 +67,9 @@ def acknowledge(reader: Reader, absent: str, reason: str) -> Retracted:
 
 def revivals(session: Session, trial_ids: Set[str], reason: str) -> list[Record]:
     """Withdraw what retracts these trials, and retract again whatever else it named."""
-    standing = lookup.retractions_of(session, trial_ids)
-    records = retractions(reason, (each.id for each in standing))
-    for _, earlier in standing:
+    in_force = lookup.retractions_of(session, trial_ids)
+    records = retractions(reason, (each.id for each in in_force))
+    for _, earlier in in_force:
         records += retractions(earlier["reason"], set(earlier["records"]) - trial_ids)
     return records
 
@@ -79,16 +77,12 @@ def revivals(session: Session, trial_ids: Set[str], reason: str) -> list[Record]
 def _targets(session: Session, given: str) -> set[str]:
     record_id, record = lookup.find(session, given)
     if record["kind"] == "batch":
-        return _trials_where(session, f"batch = {literal(record_id)}")
+        return stored_records.trial_ids_in_batch(session, record_id)
     if record["kind"] == "blob":
         raise InputError(f"{given} is a blob; erase it with `retract --blob {record['blob'][:12]}`")
     if record["kind"] == "retraction" and "blobs" in record:
         raise InputError(f"{given} is a redaction, which cannot be undone")
     return {record_id}
-
-
-def _trials_where(session: Session, condition: str) -> set[str]:
-    return set(session.column(f"SELECT id FROM internal.lines WHERE is_trial AND {condition}"))
 
 
 def _append(reader: Reader, records: list[Record], count: int) -> Retracted:

@@ -1,10 +1,11 @@
-"""Turn a file's rows into stored lines, giving each trial its place in a run."""
+"""Read a file's rows and make trials of them, on several cores if the file is large."""
 
 from array import array
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from functools import partial
+from itertools import chain, islice
 from operator import itemgetter
 from typing import Any, TypeVar
 
@@ -12,9 +13,10 @@ import attrs
 
 from ledger.errors import InputError, shown
 from ledger.formats.base import PromptText, ReadOptions, Row
-from ledger.formats.registry import format_named
+from ledger.formats.registry import format_named, read_rows
 from ledger.ingest.inputs import Additions
 from ledger.ingest.staging import Chunk
+from ledger.process.workers import is_worth_spreading, map_in_order
 from ledger.records.bulk import clean_all, key_hashes, trial_lines
 from ledger.records.canonical import Record, record_id, record_line
 from ledger.records.trial import FIELDS, MAP_FIELDS, NUMBERING, clean_fields, trial_line
@@ -24,9 +26,13 @@ from ledger.sources.source import Place, Source
 
 Result = TypeVar("Result")
 
+_PIECE_BYTES = 2 * 2**20
+# Few enough to stay in the processor's cache.
+_ROWS_AT_ONCE = 1000
 # What a stored record or a row of the `trials` view has besides a trial's fields.
 _EXPORT_KEYS = frozenset({"id", "kind", "v", "received_at", "series_id"})
-_UNUSUAL_KEYS = _EXPORT_KEYS | CITING_FIELDS | {"record"}
+# Rows with one of these keys cannot be checked in bulk.
+_ONE_BY_ONE_KEYS = _EXPORT_KEYS | CITING_FIELDS | {"record"}
 
 
 @attrs.frozen(kw_only=True)
@@ -58,39 +64,77 @@ class FileChunk(Chunk):
     prompts: Additions = attrs.field(factory=Additions)
 
 
-def encode_rows(reading: Reading, rows: list[Row], rows_before: int) -> FileChunk:
-    return _Encoder(reading, rows_before).encode(rows)
+def read_trials(
+    reading: Reading, amend: Callable[[Record], None] | None = None
+) -> Iterator[FileChunk]:
+    """The file's trials, in order. `amend` may change each row before it is checked."""
+    size = reading.source.path.stat().st_size
+    if not is_worth_spreading(size):
+        return map(partial(_make_trials, reading), _row_groups(reading, amend))
+    # What goes to a worker holds no connection, and nothing that a format has cached.
+    sent = attrs.evolve(
+        reading, source=attrs.evolve(reading.source), citations=reading.citations.detached()
+    )
+    if amend or not format_named(reading.format).line_by_line:
+        return map_in_order(partial(_make_trials, sent), _row_groups(reading, amend), size)
+    pieces = (attrs.evolve(sent, source=piece) for piece in sent.source.pieces(_PIECE_BYTES))
+    return chain.from_iterable(map_in_order(_read_piece, pieces, size))
 
 
-class _Encoder:
+def _row_groups(
+    reading: Reading, amend: Callable[[Record], None] | None = None
+) -> Iterator[tuple[int, list[Row]]]:
+    """The rows in groups, each with the number of rows before it."""
+    rows = read_rows(format_named(reading.format), reading.source, reading.options)
+    rows_before = 0
+    while group := list(islice(rows, _ROWS_AT_ONCE)):
+        if amend:
+            for _, row in group:
+                amend(row)
+        yield rows_before, group
+        rows_before += _ROWS_AT_ONCE
+
+
+def _read_piece(piece: Reading) -> list[FileChunk]:
+    return [_make_trials(piece, group) for group in _row_groups(piece)]
+
+
+def _make_trials(reading: Reading, group: tuple[int, list[Row]]) -> FileChunk:
+    rows_before, rows = group
+    return _TrialMaker(reading, rows_before).make(rows)
+
+
+class _TrialMaker:
+    """Checks one group of rows, applies the flags, and names each trial's run and part."""
+
     def __init__(self, reading: Reading, rows_before: int) -> None:
         self._reading = reading
-        self.format = format_named(reading.format)
+        self._format = format_named(reading.format)
         self._maps = {name: item for name, item in reading.fields.items() if name in MAP_FIELDS}
         self._cites = not CITING_FIELDS.isdisjoint(reading.fields)
         self._copy_token = reading.token + (f"-{reading.copy}" if reading.copy > 1 else "")
         self._prompt_ids: dict[PromptText, str] = {}
         self._count = rows_before
 
-    def encode(self, rows: list[Row]) -> FileChunk:
+    def make(self, rows: list[Row]) -> FileChunk:
         source = self._reading.source
         chunk = FileChunk(source.name, bytes_read=source.span[0] if source.span else 0)
         places, trials = [place for place, _ in rows], [trial for _, trial in rows]
         names = set().union(*trials)
-        if self._cites or not names.isdisjoint(_UNUSUAL_KEYS):
-            found = self._each(partial(self._unusual, chunk=chunk), rows)
-            chunk.other_records = found.count(None)
-            places = [place for place, each in zip(places, found, strict=True) if each]
-            trials = [each[0] for each in found if each]
-            chunk.lines = b"".join(each[1] for each in found if each)
+        if self._cites or not names.isdisjoint(_ONE_BY_ONE_KEYS):
+            made = self._each(partial(self._make_one, chunk=chunk), rows)
+            chunk.other_records = made.count(None)
+            places = [place for place, each in zip(places, made, strict=True) if each]
+            trials = [trial for trial, _ in filter(None, made)]
+            chunk.lines = b"".join(line for _, line in filter(None, made))
         else:
             with self._locating(clean_fields, places, trials):
                 clean_all(trials, names)
-            if self._are_placed(trials, names):
+            if self._have_run_and_part(trials, names):
                 chunk.dated = True
             else:
                 for place, trial in rows:
-                    self._place(trial, place, chunk)
+                    self._set_run_and_part(trial, place, chunk)
             with self._locating(trial_line, places, trials):
                 chunk.lines = trial_lines(trials, names | self._reading.fields.keys())
         chunk.hashes = key_hashes(trials)
@@ -123,9 +167,9 @@ class _Encoder:
             self._each(lambda row, _: for_one(row), zip(places, trials, strict=True))
             raise
 
-    def _are_placed(self, trials: list[Record], names: set[str]) -> bool:
-        """A quick test that `_place` would change none of them."""
-        numbering = NUMBERING if self.format.numbered else {"part"}
+    def _have_run_and_part(self, trials: list[Record], names: set[str]) -> bool:
+        """A quick test that `_set_run_and_part` would change none of them."""
+        numbering = NUMBERING if self._format.numbered else {"part"}
         return (
             not self._reading.fields
             and "run_id" in names
@@ -133,7 +177,7 @@ class _Encoder:
             and set(map(len, trials)) == {len(names)}
         )
 
-    def _place(self, trial: Record, place: Place, chunk: FileChunk) -> None:
+    def _set_run_and_part(self, trial: Record, place: Place, chunk: FileChunk) -> None:
         """Apply the flags, and name the run and the part."""
         if "started_at" in trial or "run_id" in trial or "part" in trial:
             chunk.dated, token = True, self._reading.token
@@ -145,23 +189,25 @@ class _Encoder:
         if "run_id" not in trial:
             trial["run_id"] = token
         if "part" not in trial and not (
-            self.format.numbered and ("repetition" in trial or "retry" in trial)
+            self._format.numbered and ("repetition" in trial or "retry" in trial)
         ):
-            trial["part"] = f"{token}:{self._row_number(place)}" if self.format.free_rows else token
+            trial["part"] = (
+                f"{token}:{self._row_number(place)}" if self._format.free_rows else token
+            )
 
     def _row_number(self, place: Place) -> int:
         # Pieces of a file are read apart, and only their line numbers are known to all.
         self._count += 1
-        return place if self.format.line_by_line and isinstance(place, int) else self._count
+        return place if self._format.line_by_line and isinstance(place, int) else self._count
 
     def _override(self, trial: Record) -> None:
         merged = {name: trial[name] | item for name, item in self._maps.items() if name in trial}
         trial.update(self._reading.fields, **merged)
 
-    def _unusual(
+    def _make_one(
         self, row: dict[str, Any], place: Place, chunk: FileChunk
     ) -> tuple[Record, bytes] | None:
-        """A row that cites records, or that came from a store. `None` if it is no trial."""
+        """The trial and line of a row that cites or came from a store; `None` if it is no trial."""
         stored = _stored_record(row)
         if stored is not None:
             if stored.get("kind") != "trial":
@@ -175,18 +221,18 @@ class _Encoder:
         if isinstance(prompt := row.get("prompt"), PromptText):
             row = {**row, "prompt": self._prompt_id(prompt, chunk)}
         trial = clean_fields(row)
-        untouched = exported and not NUMBERING.isdisjoint(trial)
-        if untouched:
+        keeps_key = exported and not NUMBERING.isdisjoint(trial)
+        if keeps_key:
             chunk.dated = True
             self._override(trial)
         else:
-            self._place(trial, place, chunk)
-        lacking = self._reading.citations.lacking(trial) if untouched else set()
+            self._set_run_and_part(trial, place, chunk)
+        lacking = self._reading.citations.lacking(trial) if keeps_key else set()
         if lacking and all(map(is_whole_id, lacking)):
             chunk.absent |= lacking
         else:
             self._reading.citations.resolve(trial)
-        if not untouched:
+        if not keeps_key:
             self._reading.citations.stamp(trial)
         line = trial_line(trial)
         # Fields that this release does not know stay, and so does the id.

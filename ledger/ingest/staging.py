@@ -1,53 +1,56 @@
-"""One append of trials, in which each counts once and no two collapse into one."""
+"""One append of trials in the making, in which each counts once and no two collapse into one."""
 
 from array import array
 from bisect import bisect_right
-from collections.abc import MutableSequence
+from collections.abc import Iterable, MutableSequence
 from contextlib import ExitStack
+from itertools import islice
+from operator import itemgetter
 from pathlib import Path
 
 import attrs
 import orjson
 
 from ledger import progress
-from ledger.ingest.screen import Screen
-from ledger.ingest.sieve import Sieve
-from ledger.query.reader import Reader
-from ledger.records.canonical import LINE_BODY, Record, line_id, record_line
+from ledger.ingest.duplicates import DuplicateFilter, TrialIndex
+from ledger.records.canonical import BODY_OF_WHOLE_LINE, Record, record_line
 from ledger.records.trial import repeated
 from ledger.sources.source import Place
 from ledger.storage.draft import Draft
+from ledger.storage.store import Store
 
 CHUNK_TRIALS = 10_000
 
 
 @attrs.define
 class Chunk:
-    """Checked trials as stored lines, with what it takes to screen them unread."""
+    """Checked trials as stored lines, with what it takes to rule out duplicates unread."""
 
     origin: str
     lines: bytes = b""
     hashes: "array[int]" = attrs.field(factory=lambda: array("Q"))
+    """A short hash of each trial's key."""
     places: MutableSequence[Place] = attrs.field(factory=list)
     runs: set[str] = attrs.field(factory=set)
     """The runs in which the store may already hold one of these keys."""
 
 
 class Staging(ExitStack):
-    """Stage chunks, `sift` them against the store, then `commit`. Until then nothing is stored."""
+    """`add` chunks, `drop_duplicates`, then `commit`. Until then nothing is stored."""
 
-    def __init__(self, reader: Reader, screen: Screen, rehearse_in: Path | None = None) -> None:
-        """With `rehearse_in`, lines wait in that folder, and the store is not touched."""
+    def __init__(self, store: Store, index: TrialIndex, dry_run_in: Path | None = None) -> None:
+        """With `dry_run_in`, lines wait in that folder, and the store is not touched."""
         super().__init__()
-        self._reader, self._screen, self._folder = reader, screen, rehearse_in
+        self._store, self._index, self._folder = store, index, dry_run_in
         self._draft = self._new_draft()
         self._hashes = array("Q")
         self._chunks: list[tuple[int, str, MutableSequence[Place]]] = []
         self.runs: set[str] = set()
+        """The runs whose stored trials are compared with the staged ones."""
 
     def add(self, chunk: Chunk) -> None:
         self._draft.add(chunk.lines)
-        self._chunks.append((len(self._hashes), chunk.origin, chunk.places))
+        self._chunks.append((self.count, chunk.origin, chunk.places))
         self._hashes += chunk.hashes
         self.runs |= chunk.runs
 
@@ -56,46 +59,50 @@ class Staging(ExitStack):
         """How many trials were staged, duplicates included."""
         return len(self._hashes)
 
-    def sift(self, *, replacing: set[bytes] | None = None, ids: list[str] | None = None) -> Sieve:
-        """Drop duplicates and refuse conflicts. In `ids`, a duplicate gets its original's id."""
-        sieve = Sieve(screen=self._screen, where=self._where, replacing=replacing)
-        suspects = repeated(self._hashes)
+    def first_trials(self, count: int) -> list[Record]:
+        lines = islice(self._draft.lines(), count)
+        return [orjson.loads(line[BODY_OF_WHOLE_LINE]) for line in lines]
+
+    def drop_duplicates(
+        self, *, replacing: set[bytes] | None = None, ids: list[str] | None = None
+    ) -> DuplicateFilter:
+        """Raises `ConflictError` for a conflict. In `ids`, a duplicate gets its original's id."""
+        found = DuplicateFilter(index=self._index, where=self._where, replacing=replacing)
+        repeated_hashes = repeated(self._hashes)
         if self.runs:
-            self._screen.load(self.runs)
-        against_store = bool(self.runs and self._screen)
-        if not suspects and not against_store:
-            return sieve
+            self._index.load(self.runs)
+        against_store = bool(self.runs) and not self._index.is_empty()
+        if not repeated_hashes and not against_store:
+            return found
         staged, self._draft = self._draft, self._new_draft()
         kept = []
-        for index, line in enumerate(staged.lines()):
-            standing, may_repeat = None, self._hashes[index] in suspects
+        for position, line in enumerate(staged.lines()):
+            original_id, may_repeat = None, self._hashes[position] in repeated_hashes
             if against_store or may_repeat:
-                trial = orjson.loads(line[:-1][LINE_BODY])
-                standing = sieve.standing_id(index, line_id(line), trial, may_repeat)
-            if standing is None:
+                original_id = found.original_id(position, line, may_repeat)
+            if original_id is None:
                 kept.append(line)
             elif ids:
-                ids[index] = standing
-            if index % CHUNK_TRIALS == 0:
-                progress.report("Looking for duplicates", index, self.count)
+                ids[position] = original_id
+            if position % CHUNK_TRIALS == 0:
+                progress.report("Looking for duplicates", position, self.count)
                 self._draft.add(b"".join(kept))
                 kept.clear()
         self._draft.add(b"".join(kept))
         staged.close()
-        return sieve
+        return found
 
-    def commit(self, others: list[Record] | None = None) -> None:
-        """Land the trials, and any other records, as one append."""
-        if others:
-            self._draft.add(b"".join(map(record_line, others)))
-        self._reader.store.commit(self._draft)
+    def commit(self, others: Iterable[Record] = ()) -> None:
+        """Write the trials, and any other records, as one append."""
+        self._draft.add(b"".join(map(record_line, others)))
+        self._store.commit(self._draft)
 
     def _new_draft(self) -> Draft:
-        return self.enter_context(Draft(self._reader.store.layout, self._folder))
+        return self.enter_context(Draft(self._store.layout, self._folder))
 
-    def _where(self, index: int) -> str:
-        position = bisect_right(self._chunks, index, key=lambda chunk: chunk[0]) - 1
-        start, origin, places = self._chunks[position]
-        place = places[index - start]
+    def _where(self, position: int) -> str:
+        chunk_number = bisect_right(self._chunks, position, key=itemgetter(0)) - 1
+        start, origin, places = self._chunks[chunk_number]
+        place = places[position - start]
         where = f"line {place}" if isinstance(place, int) else place
         return ": ".join(filter(None, [origin, where])) or "append"

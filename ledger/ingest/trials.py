@@ -6,7 +6,7 @@ from itertools import islice
 from typing import Any
 
 from ledger.errors import InputError, shown, warn
-from ledger.ingest.screen import Screen
+from ledger.ingest.duplicates import TrialIndex
 from ledger.ingest.staging import CHUNK_TRIALS, Chunk, Staging
 from ledger.query.reader import Reader
 from ledger.records.canonical import line_id
@@ -19,27 +19,27 @@ TrialLike = Trial | Mapping[str, Any]
 class Appender:
     def __init__(self, reader: Reader) -> None:
         self._reader = reader
-        self._screen = Screen(reader)
+        self._index = TrialIndex(reader)
         self._citations = Citations.of(reader)
 
     def extend(self, trials: Iterable[TrialLike], *, numbered_errors: bool = True) -> list[str]:
         """Append as one batch. A duplicate's id is that of the trial already stored."""
         ids: list[str] = []
         remaining = enumerate(trials, 1)
-        with Staging(self._reader, self._screen) as intake:
+        with Staging(self._reader.store, self._index) as staging:
             while some := list(islice(remaining, CHUNK_TRIALS)):
                 chunk, lines = Chunk(""), []
                 for number, trial in some:
                     lines.append(self._encode(trial, chunk, number if numbered_errors else None))
                 chunk.lines = b"".join(lines)
-                intake.add(chunk)
+                staging.add(chunk)
                 ids += map(line_id, lines)
             with self._reader.store.lock:
-                sieve = intake.sift(ids=ids)
-                intake.commit()
-        if sieve.duplicates:
-            retracted = " (and retracted)" if sieve.stay_retracted else ""
-            warn(f"{sieve.duplicates:,} of {len(ids):,} trials were already stored{retracted}")
+                found = staging.drop_duplicates(ids=ids)
+                staging.commit()
+        if found.duplicates:
+            retracted = " (and retracted)" if found.stay_retracted else ""
+            warn(f"{found.duplicates:,} of {len(ids):,} trials were already stored{retracted}")
         return ids
 
     def _encode(self, trial: TrialLike, chunk: Chunk, number: int | None) -> bytes:

@@ -4,9 +4,9 @@ from collections.abc import Callable
 from typing import NamedTuple
 
 from ledger.errors import InputError
-from ledger.query.engine import literal
 from ledger.query.lookup import only_match
 from ledger.query.reader import Reader
+from ledger.query.stored_records import citable_records
 from ledger.records.canonical import Record, canonical_bytes, digest
 from ledger.records.trial import CITED_KINDS
 from ledger.storage.blobs import Blobs
@@ -103,12 +103,10 @@ class Citations:
 def _citable_records(reader: Reader) -> dict[str, Citable]:
     if reader.is_empty():
         return {}
-    rows = reader.session().tuples(
-        "SELECT DISTINCT id, kind, record->>'version', record->>'continues' FROM internal.lines"
-        f" WHERE kind IN ({', '.join(map(literal, CITED_KINDS))})"
-        " AND id NOT IN (SELECT id FROM internal.retracted)"
-    )
-    return {record_id: Citable(*facts) for record_id, *facts in rows}
+    rows = citable_records(reader.session())
+    return {
+        record_id: Citable(kind, version, continues) for record_id, kind, version, continues in rows
+    }
 
 
 def _short_digest(inputs: Record) -> str:

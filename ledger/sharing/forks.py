@@ -13,10 +13,10 @@ import orjson
 
 from ledger import progress
 from ledger.errors import InputError, counted, shown, warn
-from ledger.ingest.screen import Screen, key_of, result_of
+from ledger.ingest.duplicates import TrialIndex, key_of, result_of
 from ledger.ingest.staging import CHUNK_TRIALS
-from ledger.query.engine import literal_rows
 from ledger.query.reader import Reader
+from ledger.query.stored_records import kinds_by_id
 from ledger.records.canonical import LINE_BODY, Record, frame, line_id
 from ledger.records.times import now, parse_time
 from ledger.records.trial import FIELDS, clean_fields, trial_line
@@ -35,7 +35,7 @@ class Taken(NamedTuple):
     duplicates: int
 
 
-class _Found(NamedTuple):
+class _ForkTrial(NamedTuple):
     id: str
     trial: Record
     place: str
@@ -44,13 +44,13 @@ class _Found(NamedTuple):
 def take_trials(reader: Reader, source: Endpoint, origin: str) -> Taken:
     if not (name := clean_name(origin.strip())):
         raise InputError("the origin needs a name")
-    return persistently(source, lambda: _Taking(reader, source, name).run())
+    return persistently(source, lambda: _ForkImport(reader, source, name).run())
 
 
-class _Taking:
+class _ForkImport:
     def __init__(self, reader: Reader, source: Endpoint, origin: str) -> None:
         self._reader, self._source, self._origin = reader, source, origin
-        self._screen = Screen(reader)
+        self._index = TrialIndex(reader)
         self._results: dict[bytes, bytes] = {}
         self._tally: Counter[str] = Counter()
         self._began = now()
@@ -69,8 +69,8 @@ class _Taking:
                 warn(f"{self._source.address}: passed over {counted(count, 'record')} {why}")
         return Taken(len(landed), self._tally["new"], self._tally["duplicate"])
 
-    def _trials(self) -> Iterator[_Found]:
-        """Those in batches that this store lacks: a fork often began as a copy of it."""
+    def _trials(self) -> Iterator[_ForkTrial]:
+        """The trials in batches that this store lacks: a fork often began as a copy of it."""
         offered, held = self._source.inventory(), Folder(self._reader.store).inventory()
         check_whole(self._source, offered, held)
         shares = list(offered.cover(offered.history.batches.keys() - held.history.batches.keys()))
@@ -80,23 +80,26 @@ class _Taking:
             plain = open_segment(self._source, segment, b"".join(self._source.read(segment.name)))
             for batch in (each for each in segment.batches if each.id in share):
                 place = f"{self._source.address}/log/{segment.name}: batch {batch.id[:12]}"
-                for line in plain[batch.start : batch.end].split(b"\n")[:-2]:
+                *lines, _batch_line, _ = plain[batch.start : batch.end].split(b"\n")
+                for line in lines:
                     record = _record(line, place)
                     if record.get("kind") == "trial":
-                        yield _Found(line_id(line), record, place)
+                        yield _ForkTrial(line_id(line), record, place)
                     else:
                         self._tally["other"] += 1
 
-    def _new_lines(self, some: list[_Found]) -> Iterator[bytes]:
+    def _new_lines(self, some: list[_ForkTrial]) -> Iterator[bytes]:
         cited = {str(each.trial.get(kind)) for each in some for kind in _INPUTS}
-        held = self._held_kinds(cited.union(each.id for each in some))
+        ids = cited.union(each.id for each in some)
+        held = {} if self._reader.is_empty() else kinds_by_id(self._reader.session(), ids)
         fresh = [self._marked(each, held) for each in some if each.id not in held]
         self._tally["duplicate"] += len(some) - len(fresh)
-        self._screen.load({trial["run_id"] for trial, _ in fresh})
+        self._index.load({trial["run_id"] for trial, _ in fresh})
         for trial, line in fresh:
             key, result = key_of(trial), result_of(trial)
-            earlier = {each.result for each in self._screen.held(key)}
-            earlier.update([self._results[key]] if key in self._results else [])
+            earlier = {each.result for each in self._index.under(key)}
+            if key in self._results:
+                earlier.add(self._results[key])
             if earlier:
                 self._tally["duplicate" if result in earlier else "rival"] += 1
             else:
@@ -104,19 +107,7 @@ class _Taking:
                 self._tally["new"] += 1
                 yield line
 
-    def _held_kinds(self, record_ids: set[str]) -> dict[str, str]:
-        """The kind of each record that is stored: as it is, or marked by an earlier pull."""
-        if self._reader.is_empty():
-            return {}
-        ids = literal_rows(record_ids)
-        rows = self._reader.session().tuples(
-            f"SELECT id, kind FROM internal.lines WHERE id IN {ids} UNION ALL"
-            " SELECT labels['origin_id'], kind FROM internal.lines"
-            f" WHERE is_trial AND labels['origin_id'] IN {ids}"
-        )
-        return dict(rows)
-
-    def _marked(self, found: _Found, held: dict[str, str]) -> tuple[Record, bytes]:
+    def _marked(self, found: _ForkTrial, held: dict[str, str]) -> tuple[Record, bytes]:
         try:
             if found.trial.get("v") != 1:
                 raise InputError(f"version {shown(found.trial.get('v'))} needs a newer release")

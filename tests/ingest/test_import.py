@@ -5,7 +5,7 @@ import sys
 import pytest
 
 from ledger import ConflictError, InputError, Ledger
-from ledger.ingest import chunks
+from ledger.ingest import rows as reading
 from ledger.process import workers as parallel
 from tests.commands import git, run_installed
 from tests.stores import column, count, kept_files, problem_kinds, segments, trial, write_lines
@@ -264,7 +264,7 @@ def test_worker_processes_store_the_same_trials(tmp_path, monkeypatch):
 
     alone = imported("alone")
     monkeypatch.setattr(parallel, "_LEAST_BYTES", 0)
-    monkeypatch.setattr(chunks, "_PIECE_BYTES", 500)
+    monkeypatch.setattr(reading, "_PIECE_BYTES", 500)
     assert imported("spread") == alone
     assert alone[0] == (2601, 49, 0, 0)
     path.write_text(path.read_text() + "{\n")
