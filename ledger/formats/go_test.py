@@ -7,9 +7,9 @@ from typing import Any
 
 import attrs
 
-from ledger.errors import shown, warn
-from ledger.formats.base import Format, ReadOptions, Row, case_name
-from ledger.formats.common.runner_reports import OUTSIDE_TESTS, Executions, Fields, measured
+from ledger.errors import shown
+from ledger.formats.base import Fields, Format, ReadOptions, Row, case_name
+from ledger.formats.common.runner_reports import OUTSIDE_TESTS, Executions, measured
 from ledger.sources.source import Source
 
 _OUTCOMES = {"pass": "passed", "fail": "failed", "skip": "skipped"}
@@ -201,9 +201,7 @@ def _events(source: Source) -> Iterator[tuple[int, Any]]:
                 yield number, event
             elif action and action not in unknown_actions:
                 unknown_actions.add(action)
-                warn(
-                    str(source.error(number, f"the unknown action {shown(action)} is passed over"))
-                )
+                source.warn(number, f"the unknown action {shown(action)} is passed over")
         elif not_built := _NOT_BUILT.match(line):
             name = not_built[1].decode(errors="replace")
             yield number, {"Action": "output", "Package": name, "Output": noise.text}

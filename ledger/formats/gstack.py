@@ -6,8 +6,7 @@ from collections.abc import Callable, Iterator, Mapping
 from typing import Any, NamedTuple
 
 from ledger.errors import shown
-from ledger.formats.base import Format, ReadOptions, Row
-from ledger.formats.common.evals import Fields
+from ledger.formats.base import Fields, Format, ReadOptions, Row
 from ledger.records.trial import DIRTY
 from ledger.sources.source import Source
 
@@ -30,25 +29,25 @@ _LABELS = (
 )
 
 
-class _Rule(NamedTuple):
+class _Constraint(NamedTuple):
     expected: str
     holds: Callable[[Any], object]
 
 
-def _one_of(*choices: str) -> _Rule:
-    return _Rule(" or ".join(choices), lambda value: value in choices)
+def _one_of(*choices: str) -> _Constraint:
+    return _Constraint(" or ".join(choices), lambda value: value in choices)
 
 
-def _whole_from(least: int) -> _Rule:
-    return _Rule(
+def _whole_from(least: int) -> _Constraint:
+    return _Constraint(
         f"a whole number from {least}",
         lambda value: _AMOUNT.holds(value) and value >= least and value == int(value),
     )
 
 
-def _matching(expected: str, pattern: str) -> _Rule:
+def _matching(expected: str, pattern: str) -> _Constraint:
     matches = re.compile(pattern, re.ASCII | re.DOTALL).fullmatch
-    return _Rule(expected, lambda value: type(value) is str and matches(value))
+    return _Constraint(expected, lambda value: type(value) is str and matches(value))
 
 
 def _has(value: object, *keys: str) -> bool:
@@ -73,13 +72,13 @@ def _is_failure_detail(value: Any) -> bool:
     return _has(value, "expected", "received")
 
 
-_AMOUNT = _Rule(
+_AMOUNT = _Constraint(
     "a number that is not negative",
     lambda value: type(value) in (int, float) and 0 <= value < math.inf,
 )
 _ORDINAL = _whole_from(1)
-_FLAG = _Rule("true or false", lambda value: type(value) is bool)
-_TEXT = _Rule("text", lambda value: type(value) is str)
+_FLAG = _Constraint("true or false", lambda value: type(value) is bool)
+_TEXT = _Constraint("text", lambda value: type(value) is str)
 _NAME = _matching("text that is not empty", ".+")
 _BRIEF = _matching("text of at most 300 characters", ".{0,300}")
 _REQUIRED = {
@@ -88,7 +87,7 @@ _REQUIRED = {
     "file": _NAME,
     "tier": _NAME,
     "kind": _one_of("rule", "behavior", "judge"),
-    "panel": _Rule("whole numbers n and k with 1 <= k <= n", _is_panel),
+    "panel": _Constraint("whole numbers n and k with 1 <= k <= n", _is_panel),
     "trial": _ORDINAL,
     "attempt": _ORDINAL,
     "policy_version": _whole_from(0),
@@ -99,7 +98,7 @@ _REQUIRED = {
     "execution": _one_of("executed", "reused"),
     "source": _one_of("shard", "junit", "backfill"),
 }
-_RULES = {
+_CONSTRAINTS = {
     **_REQUIRED,
     **dict.fromkeys(("run_id", "sha", "lane", "model", "cli_version", "recorded_at"), _TEXT),
     "input_identity": _TEXT,
@@ -118,8 +117,10 @@ _RULES = {
         "assertion",
         "unknown",
     ),
-    "failure_detail": _Rule("expected and received, or 1 to 8 judge rows", _is_failure_detail),
-    "sessions": _Rule(
+    "failure_detail": _Constraint(
+        "expected and received, or 1 to 8 judge rows", _is_failure_detail
+    ),
+    "sessions": _Constraint(
         "at most 32 objects with key, runner, elapsed_ms and end",
         lambda value: _is_list_of(value, range(33), "key", "runner", "elapsed_ms", "end"),
     ),
@@ -134,8 +135,8 @@ def line_problems(line: Mapping[str, Any]) -> list[str]:
     """All that is wrong with one line. Fields that the schema does not name are allowed."""
     problems = [f"{name} is missing" for name in _REQUIRED if line.get(name) is None]
     for name, value in line.items():
-        if value is not None and name in _RULES and not _RULES[name].holds(value):
-            problems.append(f"{name}: expected {_RULES[name].expected}, got {shown(value)}")
+        if value is not None and name in _CONSTRAINTS and not _CONSTRAINTS[name].holds(value):
+            problems.append(f"{name}: expected {_CONSTRAINTS[name].expected}, got {shown(value)}")
     return problems or list(_contradictions(line))
 
 

@@ -4,11 +4,10 @@ from collections.abc import Iterator
 from typing import Any
 
 from ledger.errors import warn
-from ledger.formats.base import Format, Occurrences, ReadOptions, Row, case_name
+from ledger.formats.base import Fields, Format, Occurrences, ReadOptions, Row, case_name
 from ledger.formats.common.project_paths import project_paths
 from ledger.formats.common.runner_reports import (
     OUTSIDE_TESTS,
-    Fields,
     attempt_rows,
     document_recogniser,
     epoch_time,

@@ -5,19 +5,18 @@ from collections import Counter
 from collections.abc import Iterator, Mapping
 
 from ledger.errors import warn
-from ledger.formats.base import Format, ReadOptions, Row, case_name
+from ledger.formats.base import Fields, Format, ReadOptions, Row, case_name
 from ledger.formats.common.evals import (
-    Fields,
     Json,
     as_score,
     as_setting,
+    errors_at,
     fingerprint,
     first_line_keys,
     from_unix_time,
     generation_params,
     graded,
     identifier,
-    reading,
     side_file,
     warn_of_unknown_model,
 )
@@ -50,7 +49,7 @@ def _read(source: Source, options: ReadOptions) -> Iterator[Row]:
     trials: dict[tuple[str, int], tuple[int, Fields]] = {}
     seen: Counter[tuple[str, str | None]] = Counter()
     for number, line in source.json_lines():
-        with reading(source, number):
+        with errors_at(source, number):
             case_id = case_name(task or fingerprint(line.get("doc")), identifier(line, "doc_id"))
             scores, settings = _scores(line), generation_params(_generation(line))
         seen[case_id, line.get("filter")] += 1

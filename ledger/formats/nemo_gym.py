@@ -4,18 +4,17 @@ from collections import Counter
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from ledger.formats.base import Format, ReadOptions, Row, case_name
+from ledger.formats.base import Fields, Format, ReadOptions, Row, case_name
 from ledger.formats.common.evals import (
-    Fields,
     Json,
     as_score,
+    errors_at,
     fingerprint,
     first_line_keys,
     from_unix_time,
     generation_params,
     graded,
     ordinal,
-    reading,
     side_file,
     token_usage,
     ungradable,
@@ -73,7 +72,7 @@ def _read(source: Source, options: ReadOptions) -> Iterator[Row]:
 
 
 def _trials(failures: list[_Attempt], rollouts: list[_Attempt], run_id: str) -> Iterator[Fields]:
-    """A trial for each attempt, in order. Those that broke early borrow what they lack."""
+    """A trial for each attempt, in order. Attempts that broke early borrow what they lack."""
     answered = [a for a in reversed(rollouts + failures) if a.subject["model"]]
     subjects = {key: a.subject for a in answered for key in (None, a.agent, (a.agent, a.task))}
     asked = {a.task: a for a in reversed(rollouts + failures) if a.question}
@@ -108,7 +107,7 @@ def _attempts(source: Source, options: ReadOptions) -> list[_Attempt]:
     for number, line in source.json_lines():
         if "response" not in line and "reward" not in line and "_ng_failure_class" not in line:
             raise source.error(number, "expected a rollout, with a response and a reward")
-        with reading(source, number):
+        with errors_at(source, number):
             attempts.append(_attempt(number, line, options, is_first=not attempts))
     return attempts
 

@@ -3,12 +3,11 @@
 from collections.abc import Iterator
 from typing import Any
 
-from ledger.formats.base import Format, Occurrences, ReadOptions, Row, case_name
+from ledger.formats.base import Fields, Format, Occurrences, ReadOptions, Row, case_name
 from ledger.formats.common.project_paths import project_path, with_slashes
 from ledger.formats.common.runner_reports import (
     OUTSIDE_TESTS,
     Executions,
-    Fields,
     attempt_rows,
     document_recogniser,
     outcome_of,
@@ -62,7 +61,8 @@ def _attempt(source: Source, place: Place, test: Any, result: Any) -> Fields:
     # A result has no status while its test is still running.
     status = str(result.get("status", "interrupted")).lower()
     outcome = outcome_of(source, place, status, _OUTCOMES)
-    message = _message(result.get("error") or next(iter(result.get("errors") or ()), {}))
+    errors = result.get("errors") or [{}]
+    message = _message(result.get("error") or errors[0])
     if outcome in ("passed", "failed"):
         expected = test.get("expectedStatus", "passed").lower()
         outcome = "passed" if status == expected else "failed"

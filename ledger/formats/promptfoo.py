@@ -3,17 +3,16 @@
 from collections import Counter, defaultdict
 from collections.abc import Iterator
 
-from ledger.formats.base import Format, PromptText, ReadOptions, Row, case_name
+from ledger.formats.base import Fields, Format, PromptText, ReadOptions, Row, case_name
 from ledger.formats.common.evals import (
-    Fields,
     Json,
     as_score,
     as_setting,
+    errors_at,
     fingerprint,
     generation_params,
     leading_keys,
     ordinal,
-    reading,
     shortened,
     ungradable,
     warn_of_unknown_model,
@@ -58,7 +57,7 @@ def _read(source: Source, options: ReadOptions) -> Iterator[Row]:
     case_ids = _case_ids(results)
     for index in order:
         result, case_id, place = results[index], case_ids[index], f"result {index + 1}"
-        with reading(source, place):
+        with errors_at(source, place):
             subject, outcome = subjects.of(result), _result(result)
         series = (case_id, repr(subject))
         repeats[series] += 1

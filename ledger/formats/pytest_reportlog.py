@@ -5,14 +5,13 @@ from typing import Any
 
 import attrs
 
-from ledger.errors import shown, warn
-from ledger.formats.base import Format, ReadOptions, Row
+from ledger.errors import shown
+from ledger.formats.base import Fields, Format, ReadOptions, Row
 from ledger.formats.common.project_paths import project_path
 from ledger.formats.common.pytest_names import junit_case_id
 from ledger.formats.common.runner_reports import (
     OUTSIDE_TESTS,
     Executions,
-    Fields,
     epoch_time,
     measured,
     outcome_of,
@@ -75,10 +74,8 @@ def _read(source: Source, options: ReadOptions) -> Iterator[Row]:
     for attempt in _attempts(source):
         fields = attempt.fields()
         case_id = fields["case_id"]
-        yield (
-            attempt.line,
-            fields | executions.number(case_id, is_retry=to_rerun.get(case_id, False)),
-        )
+        fields |= executions.number(case_id, is_retry=to_rerun.get(case_id, False))
+        yield attempt.line, fields
         to_rerun[case_id] = attempt.will_rerun
 
 
@@ -103,7 +100,7 @@ def _attempts(source: Source) -> Iterator[_Attempt]:
             running.clear()
         elif kind not in passed_over:
             passed_over.add(kind)
-            warn(str(source.error(number, f"the unknown report {shown(kind)} is passed over")))
+            source.warn(number, f"the unknown report {shown(kind)} is passed over")
     if in_session:
         raise source.error(number, "the log ends before the session does; it was cut short")
     yield from running.values()

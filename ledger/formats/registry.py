@@ -1,7 +1,9 @@
 """Find the format of a file among those installed, and read it without a traceback."""
 
 from collections.abc import Iterator
+from contextlib import suppress
 from functools import cache
+from importlib.metadata import entry_points
 
 from ledger.errors import InputError, suggestion, warn
 from ledger.formats.base import Format, ReadOptions, Row
@@ -23,8 +25,6 @@ _SHAPE_ERRORS = (
 @cache
 def installed_formats() -> dict[str, Format]:
     """Every format by name, in the order in which they are asked."""
-    from importlib.metadata import entry_points
-
     found: list[Format] = []
     for entry in entry_points(group=ENTRY_POINT):
         try:
@@ -47,11 +47,9 @@ def format_named(name: str) -> Format:
 def recognise(source: Source) -> Format | None:
     """The format of the content, or `None` if it is no result file."""
     for format in installed_formats().values():
-        try:
+        with suppress(*_SHAPE_ERRORS):
             if format.recognise(source):
                 return format
-        except _SHAPE_ERRORS:
-            continue
     return None
 
 
@@ -64,7 +62,6 @@ def read_rows(format: Format, source: Source, options: ReadOptions) -> Iterator[
             yield row
     except _SHAPE_ERRORS as error:
         cause = f"{error} is missing" if isinstance(error, KeyError) else str(error)
-        after = f"line {place}" if isinstance(place, int) else place
-        raise source.error(
-            after and f"after {after}", f"not a well-formed {format.name} file: {cause}"
-        ) from error
+        if place:
+            place = f"after line {place}" if isinstance(place, int) else f"after {place}"
+        raise source.error(place, f"not a well-formed {format.name} file: {cause}") from error

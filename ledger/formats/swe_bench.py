@@ -4,8 +4,8 @@ import re
 from collections.abc import Iterator
 
 from ledger.errors import shown
-from ledger.formats.base import Format, ReadOptions, Row
-from ledger.formats.common.evals import Fields, leading_keys, ungradable, warn_of_unknown_model
+from ledger.formats.base import Fields, Format, ReadOptions, Row
+from ledger.formats.common.evals import leading_keys, ungradable, warn_of_unknown_model
 from ledger.sources.source import Source
 
 # Model names often hold a dot (`gpt-4.1`); run ids seldom do.

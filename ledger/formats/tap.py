@@ -75,7 +75,7 @@ class _Parser:
 
     def __init__(self) -> None:
         self.points: list[tuple[int, _Point]] = []
-        """Those with no parent yet, each with its indentation."""
+        """The points with no parent yet, each with its indentation."""
         self.planned: int | None = None
         self.ran = 0
         self.bailed_out = False
@@ -92,7 +92,8 @@ class _Parser:
             # Unnumbered, it can be a test's own output, or the verdict of `prove` on a script.
             if point["number"] or not (indent % 4 or (self._script and text == "ok")):
                 self._add(indent, _parse_point(number, point))
-                self.ran += indent == 0
+                if indent == 0:
+                    self.ran += 1
         elif text.startswith("#"):
             self._add_comment(indent, text)
         elif text:

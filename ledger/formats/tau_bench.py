@@ -5,16 +5,15 @@ from collections.abc import Iterator
 from typing import Any
 
 from ledger.errors import warn
-from ledger.formats.base import Format, ReadOptions, Row, case_name
+from ledger.formats.base import Fields, Format, ReadOptions, Row, case_name
 from ledger.formats.common.evals import (
-    Fields,
     Json,
     as_score,
+    errors_at,
     graded,
     identifier,
     leading_keys,
     ordinal,
-    reading,
     ungradable,
     warn_of_unknown_model,
 )
@@ -44,7 +43,7 @@ def _read(source: Source, options: ReadOptions) -> Iterator[Row]:
     run = _run_from_name(source, options)
     for number, result in enumerate(results, 1):
         place = f"result {number}"
-        with reading(source, place):
+        with errors_at(source, place):
             fields = {
                 "case_id": case_name(domain, identifier(result, "task_id")),
                 "repetition": (ordinal(result, "trial") or 0) + 1,

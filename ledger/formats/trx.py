@@ -33,7 +33,7 @@ class _Result:
     is_summary: bool = False
 
 
-class _Run:
+class _Report:
     """Gathers all results, because their classes are defined only after them."""
 
     def __init__(self, source: Source) -> None:
@@ -107,14 +107,14 @@ def _fields(attributes: Attributes) -> dict[str, Any]:
 
 
 def _read(source: Source, options: ReadOptions) -> Iterator[Row]:
-    run, occurrences = _Run(source), Occurrences()
+    report, occurrences = _Report(source), Occurrences()
     # The file's order changes from run to run, and namesakes are numbered by order.
-    run.results.sort(key=lambda result: result.fields.get("started_at", "").rstrip("Z"))
-    for result in run.results:
-        classname = run.classes.get(result.test_id, "")
+    report.results.sort(key=lambda result: result.fields.get("started_at", "").rstrip("Z"))
+    for result in report.results:
+        classname = report.classes.get(result.test_id, "")
         name = result.name.removeprefix(f"{classname}.") if classname else result.name
         case_id = occurrences.case_id(case_name(classname, name))
-        yield result.line, {"case_id": case_id, "run_id": run.id, **result.fields}
+        yield result.line, {"case_id": case_id, "run_id": report.id, **result.fields}
 
 
 FORMAT = Format(name="trx", recognise=lambda source: root_name(source) == "TestRun", read=_read)

@@ -42,7 +42,7 @@ def is_well_formed(record: Record) -> bool:
 
 
 def ancestry(batches: Mapping[str, Batch], heads: Iterable[str]) -> set[str]:
-    """Those of `batches` that the heads pin: themselves and all that they follow."""
+    """The batches that the heads pin: themselves and all that they follow."""
     reached: set[str] = set()
     frontier = list(heads)
     while frontier:

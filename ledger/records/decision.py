@@ -56,7 +56,10 @@ def _misfit(value: object, shape: Any, place: str) -> str | None:
         ]
     else:
         return place
-    return next(filter(None, (_misfit(*part) for part in parts)), None)
+    for part in parts:
+        if misfit := _misfit(*part):
+            return misfit
+    return None
 
 
 def present(figures: Mapping[str, Any]) -> Iterator[tuple[str, Any]]:

@@ -39,7 +39,7 @@ def is_well_formed(record: Record) -> bool:
 
 
 def withdrawn(retracted_by: Mapping[str, Sequence[str]]) -> set[str]:
-    """The retractions that no longer hold, given those that name each retraction."""
+    """The retractions that no longer hold, given the retractions that name each one."""
 
     @cache
     def holds(retraction_id: str) -> bool:

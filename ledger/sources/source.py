@@ -2,6 +2,7 @@
 
 import json
 from collections.abc import Iterator
+from contextlib import suppress
 from functools import cached_property
 from pathlib import Path
 from typing import Any
@@ -66,10 +67,8 @@ class Source:
     def first_object(self) -> dict[str, Any]:
         """The first line if it is a JSON object, else an empty one."""
         if self.head.startswith("{"):
-            try:
+            with suppress(InputError):
                 return next((value for _, value in self.json_lines()), {})
-            except InputError:
-                pass
         return {}
 
     @cached_property
@@ -112,10 +111,8 @@ class Source:
             yield number, value
 
     def parse_json(self, data: bytes, first_line: int = 1) -> Any:
-        try:
+        with suppress(orjson.JSONDecodeError):
             return orjson.loads(data)
-        except orjson.JSONDecodeError:
-            pass
         try:
             # Python writes NaN and half surrogate pairs, which orjson will not read.
             return json.loads(data)
@@ -128,16 +125,19 @@ class Source:
             raise self.error(first_line, f"not valid JSON: {error}") from None
 
     def pieces(self, size: int) -> Iterator["Source"]:
-        """Runs of whole lines of about `size` bytes, which can be read apart."""
+        """Stretches of whole lines of about `size` bytes, which can be read apart."""
         start, line = 0, 1
         with self.path.open("rb") as file:
             while data := file.read(size) + file.readline(MAX_LINE_BYTES + 1):
                 yield attrs.evolve(self, span=(start, start + len(data)), first_line=line)
                 start, line = start + len(data), line + data.count(b"\n")
 
+    def warn(self, place: Place, cause: object) -> None:
+        warn(str(self.error(place, cause)))
+
     def warn_of_caveat(self) -> None:
         if self.caveat:
-            warn(f"{self.name}: {self.caveat}; if that is wrong, name the encoding with --encoding")
+            self.warn(None, f"{self.caveat}; if that is wrong, name the encoding with --encoding")
 
     def error(self, place: Place, cause: object) -> InputError:
         """An error that names this file, the place and the cause."""

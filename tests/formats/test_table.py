@@ -69,6 +69,8 @@ def test_the_column_settles_a_number_with_two_readings(tmp_path, delimiter, cell
         "Sat, 14 Mar 2026 14:05:00 +0100",
         "Sat Mar 14 13:05:00 UTC 2026",
         "March 14th, 2026 at 8:05 am -05:00",
+        "Sat Mar 14 2026 14:05:00 GMT+0100",
+        "2026年3月14日 13:05",
         "1773493500",
         "1773493500000",
         "46095.5451388889",
@@ -76,6 +78,14 @@ def test_the_column_settles_a_number_with_two_readings(tmp_path, delimiter, cell
 )
 def test_spellings_of_a_time(tmp_path, cell):
     assert values(column(tmp_path, "started_at", cell), "started_at") == ["2026-03-14T13:05:00Z"]
+
+
+@pytest.mark.parametrize(
+    "cell", ["Sun 01/02/2026", "14 Mar 2026 13:05 EST", "14 March", "1 2 2026"]
+)
+def test_a_time_with_several_readings_is_refused(tmp_path, cell):
+    with pytest.raises(InputError, match=f"line 2: started_at: .*{cell}"):
+        column(tmp_path, "started_at", cell)
 
 
 @pytest.mark.parametrize(("later", "first"), [("13/02/2026", "02-01"), ("02/13/2026", "01-02")])

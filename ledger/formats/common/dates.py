@@ -1,6 +1,11 @@
-"""How people, spreadsheets and runners spell a moment."""
+"""How people, spreadsheets and runners spell a moment.
+
+dateutil is not used: it reads `GMT+0100` as an hour behind UTC, passes over a zone such as `EST`,
+and takes what a date lacks from the day of the import.
+"""
 
 import re
+from contextlib import suppress
 from datetime import UTC, datetime, timedelta
 from typing import Literal
 
@@ -9,32 +14,21 @@ from ledger.records.times import parse_time
 
 DateOrder = Literal["day first", "month first"]
 
-_MONTHS = (
-    *("january", "february", "march", "april", "may", "june"),
-    *("july", "august", "september", "october", "november", "december"),
-)
-_WEEKDAY = re.compile(r"^(?:mon|tue|wed|thu|fri|sat|sun)[a-z]*\.?,? +")
+_WEEKDAY = re.compile(r"^(?:mon|tue|wed|thu|fri|sat|sun)[a-z]*\.?,? +", re.IGNORECASE)
 _TIME = re.compile(
     r"(?:t|,? +(?:at +)?)(\d\d?):(\d\d)(?::(\d\d)(?:[.,](\d+))?)? *(?:([ap])\.?m\.?)?"
     r" *(?:z|utc|gmt)? *(?:([-+]\d\d):?(\d\d)?)?(?= |$)"
 )
-_YEAR_FIRST = re.compile(r"(\d{4})[-/.年] ?(\d\d?)[-/.月] ?(\d\d?)[.日]?").fullmatch
 _YEAR_LAST = re.compile(r"(\d\d?)([-/.]) ?(\d\d?)[-/.] ?(\d{4}|\d\d)(?!\d)")
-_DAY, _MONTH, _YEAR = (
-    r"(?P<day>\d\d?)(?:st|nd|rd|th)?",
-    r"(?P<month>[a-z]{3,9})",
-    r"(?P<year>\d{4}|\d\d)",
-)
-_WITH_MONTH_NAME = [
-    re.compile(r"[-/., ]+".join(parts)).fullmatch
-    for parts in ((_DAY, _MONTH, _YEAR), (_MONTH, _DAY, _YEAR))
-]
+_SEPARATOR = re.compile(r"[-/.,年月日]|(?<=\d)(?:st|nd|rd|th)|(?<=sep)t\b")
+# For `strptime`, once the separators are spaces.
+_WITH_MONTH_NAME = ("%d %b %Y", "%d %B %Y", "%b %d %Y", "%B %d %Y")
 _COUNT = re.compile(r"(\d{5}|\d{10}|\d{13}|\d{16}|\d{19})(?:[.,](\d+))?").fullmatch
 
 
 def date_order(text: str) -> DateOrder | None:
     """The order of day and month that this spelling proves, if any."""
-    date = _YEAR_LAST.match(text)
+    date = _YEAR_LAST.match(_WEEKDAY.sub("", text))
     if date and int(date[3]) > 12:
         return "month first"
     # Nobody who writes the month first writes dots.
@@ -42,7 +36,7 @@ def date_order(text: str) -> DateOrder | None:
 
 
 def needs_order(text: str) -> bool:
-    date = _YEAR_LAST.match(text)
+    date = _YEAR_LAST.match(_WEEKDAY.sub("", text))
     return date is not None and int(date[1]) != int(date[3])
 
 
@@ -50,10 +44,8 @@ def parse_moment(text: str, order: DateOrder | None = None) -> datetime:
     """A time in UTC. One without a zone is taken to be UTC."""
     if count := _COUNT(text):
         return _counted_moment(count[1], float(f"0.{count[2] or 0}"))
-    try:
+    with suppress(InputError):
         return parse_time(text)
-    except InputError:
-        pass
     order = order or date_order(text)
     if order is None and needs_order(text):
         raise InputError(f"{shown(text)} is ambiguous: day or month first? Write it as YYYY-MM-DD")
@@ -78,13 +70,12 @@ def _counted_moment(whole: str, fraction: float) -> datetime:
 
 def _spelt_moment(text: str, order: DateOrder | None) -> datetime:
     time = _TIME.search(text)
-    year, month, day = _date(_TIME.sub("", text, 1), order)
-    midnight = datetime(year + 2000 if year < 100 else year, month, day, tzinfo=UTC)
+    midnight = _midnight(_TIME.sub("", text, 1), order)
     if time is None:
         return midnight
     hour, minute, second, fraction, half, zone_hours, zone_minutes = time.groups("")
     moment = midnight.replace(
-        hour=int(hour) % 12 + 12 * (half == "p") if half else int(hour),
+        hour=int(hour) % 12 + (12 if half == "p" else 0) if half else int(hour),
         minute=int(minute),
         second=int(second or 0),
         microsecond=int(fraction[:6].ljust(6, "0")),
@@ -93,14 +84,16 @@ def _spelt_moment(text: str, order: DateOrder | None) -> datetime:
     return moment + offset if zone_hours.startswith("-") else moment - offset
 
 
-def _date(text: str, order: DateOrder | None) -> tuple[int, int, int]:
-    if date := _YEAR_FIRST(text):
-        return int(date[1]), int(date[2]), int(date[3])
-    if date := _YEAR_LAST.fullmatch(text):
-        first, second, year = int(date[1]), int(date[3]), int(date[4])
-        return (year, first, second) if order == "month first" else (year, second, first)
-    for spelling in _WITH_MONTH_NAME:
-        if date := spelling(text):
-            month = [name.startswith(date["month"]) for name in _MONTHS].index(True) + 1
-            return int(date["year"]), month, int(date["day"])
-    raise ValueError(text)
+def _midnight(date: str, order: DateOrder | None) -> datetime:
+    if _YEAR_LAST.fullmatch(date):
+        spellings = ["%m %d %Y" if order == "month first" else "%d %m %Y"]
+    else:
+        spellings = list(_WITH_MONTH_NAME)
+    # A year may have two digits, unless it comes first.
+    spellings += [spelling.replace("%Y", "%y") for spelling in spellings]
+    for spelling in [*spellings, "%Y %m %d"]:
+        with suppress(ValueError):
+            return datetime.strptime(_SEPARATOR.sub(" ", date).strip(), spelling).replace(
+                tzinfo=UTC
+            )
+    raise ValueError(date)

@@ -11,11 +11,11 @@ from tempfile import TemporaryDirectory
 from typing import Any
 
 from ledger.errors import shown, warn
-from ledger.formats.base import ReadOptions
+from ledger.formats.base import Fields, ReadOptions
 from ledger.records.canonical import digest
+from ledger.sources.discovery import open_sources
 from ledger.sources.source import Place, Source
 
-Fields = dict[str, Any]
 Json = Mapping[str, Any]
 
 # A weighted sum that should be 1 often falls short of it in the last digits.
@@ -60,8 +60,6 @@ def first_line_keys(source: Source) -> set[str]:
 @contextmanager
 def side_file(source: Source, name: str) -> Iterator[Source | None]:
     """The file of that name beside `source`, unpacked and decoded as any other, if it is there."""
-    from ledger.sources.discovery import open_sources
-
     names = (name, f"{name}.gz")
     paths = [source.origin.with_name(name) for name in names] if source.origin else []
     present = [path for path in paths if path.is_file()]
@@ -99,7 +97,7 @@ def identifier(entry: Json, name: str) -> str | int:
 
 
 @contextmanager
-def reading(source: Source, place: Place) -> Iterator[None]:
+def errors_at(source: Source, place: Place) -> Iterator[None]:
     """Report an entry of an unexpected shape at its own place."""
     try:
         yield

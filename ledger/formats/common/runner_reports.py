@@ -7,10 +7,8 @@ from datetime import UTC, datetime
 from typing import Any
 
 from ledger.errors import InputError, shown
-from ledger.formats.base import Row
+from ledger.formats.base import Fields, Row
 from ledger.sources.source import Place, Source
-
-Fields = dict[str, Any]
 
 MAX_RETRIES = 1000
 OUTSIDE_TESTS = "error"

@@ -1,4 +1,8 @@
-"""Stream XML as test runners write it, which is not always well-formed."""
+"""Stream XML as test runners write it, which is not always well-formed.
+
+Forbidden characters are mended before expat sees them. lxml's recovering parser is not used: it
+takes a cut file for a whole one, and drops an attribute that holds `&#0;`.
+"""
 
 import re
 from collections.abc import Callable, Iterator
@@ -168,11 +172,8 @@ def _legal_reference(match: re.Match[bytes]) -> bytes:
         return _sign(0xFFFF)
     if len(codes) > len(text):
         return text.encode()
-    return (
-        match[0]
-        if text in "\t\n\r" or (text >= " " and text not in "\ufffe\uffff")
-        else _sign(codes[0])
-    )
+    is_legal = text in "\t\n\r" or (text >= " " and text not in "\ufffe\uffff")
+    return match[0] if is_legal else _sign(codes[0])
 
 
 def _sign(code: int) -> bytes:

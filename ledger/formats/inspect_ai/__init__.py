@@ -4,18 +4,17 @@ import re
 from collections.abc import Iterable, Iterator, Mapping
 from itertools import takewhile
 
-from ledger.formats.base import Format, ReadOptions, Row, case_name
+from ledger.formats.base import Fields, Format, ReadOptions, Row, case_name
 from ledger.formats.common.evals import (
-    Fields,
     Json,
     as_score,
     as_setting,
+    errors_at,
     generation_params,
     graded,
     identifier,
     leading_keys,
     ordinal,
-    reading,
     token_usage,
     ungradable,
 )
@@ -63,7 +62,7 @@ def _rows(
         raise source.error(None, "the log holds no samples; run without --no-log-samples")
     run = _run(header)
     for number, sample in enumerate(samples, 1):
-        with reading(source, f"sample number {number}"):
+        with errors_at(source, f"sample number {number}"):
             name, epoch = identifier(sample, "id"), ordinal(sample, "epoch")
             fields = {
                 **run,
@@ -181,7 +180,7 @@ def _deciding_score(scores: Mapping[str, float | None], spec: Json) -> float | N
     """The task's headline score, else the first value of its first scorer."""
     headline = spec.get("headline_metric") or {}
     scorers = [scorer["name"].rpartition("/")[2] for scorer in spec.get("scorers") or []]
-    scorer = headline.get("scorer") or next(iter(scorers), None)
+    scorer = headline.get("scorer") or (scorers[0] if scorers else None)
     names = [name for name in scores if scorer in (None, name, name.partition(".")[0])]
     if not names and not any(name.partition(".")[0] in scorers for name in scores):
         names = list(scores)  # scored by a solver, or afterwards by a scorer of another name

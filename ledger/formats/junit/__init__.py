@@ -10,22 +10,20 @@ from collections import Counter
 from collections.abc import Iterator
 from operator import itemgetter
 from tempfile import SpooledTemporaryFile
-from typing import IO, Any
+from typing import IO
 
-from ledger.formats.base import Format, ReadOptions, Row
+from ledger.formats.base import Fields, Format, ReadOptions, Row
 from ledger.formats.common.xml_stream import Attributes, root_name
 from ledger.formats.junit.repeats import Repeats
 from ledger.formats.junit.scan import (
     EARLIER_FAILURES,
     FAILURES,
     Case,
+    Result,
     Scanner,
     Suite,
-    Verdict,
 )
 from ledger.sources.source import Source
-
-Fields = dict[str, Any]
 
 _SPOOL_MEMORY_BYTES = 8 * 2**20
 _STATUSES = {
@@ -75,7 +73,7 @@ def _rows(
 ) -> Iterator[Row]:
     shared = [_suite_fields(suite, scanner.run_id) for suite in scanner.suites]
     for case in cases:
-        name, line, index, time, attributes, verdicts = case
+        name, line, index, time, attributes, results = case
         fields = shared[index].copy()
         fields["case_id"] = name
         if time and (seconds := scanner.seconds(time, index, line)) is not None:
@@ -84,10 +82,10 @@ def _rows(
             _add_attributes(fields, attributes, scanner, line)
         if repeated and hash(name) in repeated:
             if (placed := repeats.place(case)) is not None:
-                for attempt in _attempts(fields, verdicts or [], scanner, case):
+                for attempt in _attempts(fields, results or [], scanner, case):
                     yield line, attempt | placed
-        elif verdicts:
-            for attempt in _attempts(fields, verdicts, scanner, case):
+        elif results:
+            for attempt in _attempts(fields, results, scanner, case):
                 yield line, attempt
         else:
             yield line, fields
@@ -108,16 +106,14 @@ def _add_attributes(fields: Fields, attributes: Attributes, scanner: Scanner, li
             fields["outcome"] = outcome
 
 
-def _attempts(
-    fields: Fields, verdicts: list[Verdict], scanner: Scanner, case: Case
-) -> list[Fields]:
+def _attempts(fields: Fields, results: list[Result], scanner: Scanner, case: Case) -> list[Fields]:
     """The executions that one element stands for, in the order in which they ran."""
     _, line, index, *_ = case
     earlier: list[Fields] = []
     later: list[Fields] = []
     failure: Fields = {}
     skip: Fields = {}
-    for tag, attributes in verdicts:
+    for tag, attributes in results:
         if tag in FAILURES:
             failure = failure or _failure(tag, attributes)
         elif tag == "skipped":

@@ -6,7 +6,7 @@ from typing import Literal
 
 import attrs
 
-from ledger.errors import InputError, warn
+from ledger.errors import InputError
 from ledger.formats.base import case_name
 from ledger.formats.common.cells import clock_seconds, decimal_mark, is_absent, parse_number
 from ledger.formats.common.dates import parse_moment
@@ -15,14 +15,14 @@ from ledger.records.times import spell_time
 from ledger.sources.source import Source
 
 # Plain tuples, because `marshal` spools those several times faster than any class.
-Verdict = tuple[str, Attributes]
-"""A child such as `failure`. Its `message` attribute falls back on its text."""
-Case = tuple[str, int, int, str, Attributes | None, list[Verdict] | None]
-"""`classname::name`, line, index of the suite, `time`, other attributes, and verdicts."""
+Result = tuple[str, Attributes]
+"""A child of a `testcase`, such as `failure`. Its `message` attribute falls back on its text."""
+Case = tuple[str, int, int, str, Attributes | None, list[Result] | None]
+"""`classname::name`, line, index of the suite, `time`, other attributes, and results."""
 
 FAILURES = frozenset({"failure", "error"})
 EARLIER_FAILURES = frozenset({"flakyFailure", "flakyError"})
-_VERDICTS = FAILURES | EARLIER_FAILURES | {"rerunFailure", "rerunError", "skipped"}
+_RESULTS = FAILURES | EARLIER_FAILURES | {"rerunFailure", "rerunError", "skipped"}
 _SAYS_NOTHING = ("", "Failed", "failed")
 # pytest's suite can have any name, but no other runner writes these attributes in this order.
 _PYTEST_SUITE = ("name", "errors", "failures", "skipped", "tests", "time", "timestamp", "hostname")
@@ -51,21 +51,21 @@ class Scanner:
         stream, parser, open_suites = self._stream, self._stream.parser, self._open_suites
         batch: list[Case] = []
         case: Attributes | None = None
-        verdicts: list[Verdict] | None = None
+        results: list[Result] | None = None
         line = 0
 
         # Closures and not methods: these two run for every element of the file.
         def start(tag: str, attributes: Attributes) -> None:
-            nonlocal case, verdicts, line
+            nonlocal case, results, line
             if tag == "testcase" or (tag := stream.enter(tag)) == "testcase":
                 if case is not None:
                     stream.fail("a <testcase> stands inside another")
-                case, verdicts, line = attributes, None, parser.CurrentLineNumber
+                case, results, line = attributes, None, parser.CurrentLineNumber
             elif case is None:
                 self._start_outside_case(tag, attributes)
             elif self._start_inside_case(tag, attributes):
-                verdicts = verdicts or []
-                verdicts.append((tag, attributes))
+                results = results or []
+                results.append((tag, attributes))
 
         def end(tag: str) -> None:
             nonlocal case
@@ -75,7 +75,7 @@ class Scanner:
                 if not (classname and name) or len(case_id) > 1000:
                     case_id = self._unusual_name(classname, name, line)
                 time = case.pop("time", "")
-                batch.append((case_id, line, open_suites[-1], time, case or None, verdicts))
+                batch.append((case_id, line, open_suites[-1], time, case or None, results))
                 case = None
             elif case is not None:
                 self._read_message()
@@ -105,7 +105,7 @@ class Scanner:
             return spell_time(parse_moment(timestamp.strip()))
         except InputError as error:
             if not self._warned_of_time:
-                warn(str(self._stream.source.error(line, f"timestamp is left out: {error}")))
+                self._stream.source.warn(line, f"timestamp is left out: {error}")
             self._warned_of_time = True
             return None
 
@@ -134,10 +134,10 @@ class Scanner:
         )
 
     def _start_inside_case(self, tag: str, attributes: Attributes) -> bool:
-        """Whether the element is a verdict."""
+        """Whether the element is a result."""
         if tag != "stackTrace":
             self._read_message()
-        if tag not in _VERDICTS:
+        if tag not in _RESULTS:
             return False
         if attributes.get("message", "") in _SAYS_NOTHING:
             self._unread_message = attributes

@@ -5,7 +5,7 @@ import io
 import re
 from collections.abc import Callable, Iterable, Iterator
 from functools import partial
-from itertools import islice
+from itertools import dropwhile, islice
 from typing import Any
 
 import attrs
@@ -25,7 +25,7 @@ _RUN_WIDE_FIELDS = (
     *("run_id", "attempt", "commit_sha", "branch"),
 )
 
-Suffices = Callable[[list[str]], bool]
+ColumnTest = Callable[[list[str]], bool]
 """Whether these columns are the ones that are looked for."""
 
 
@@ -43,7 +43,7 @@ def is_json(source: Source) -> bool:
     return _JSON_OPENING(source.head) is not None
 
 
-def find_table(source: Source, suffices: Suffices) -> Table:
+def find_table(source: Source, suffices: ColumnTest) -> Table:
     """The table whose columns suffice, or else the likeliest one, to name in a message."""
     return _json_table(source, suffices) if is_json(source) else _delimited_table(source, suffices)
 
@@ -53,7 +53,7 @@ def is_our_export(columns: Iterable[str]) -> bool:
     return {"id", "received_at"} <= set(columns)
 
 
-def _delimited_table(source: Source, suffices: Suffices) -> Table:
+def _delimited_table(source: Source, suffices: ColumnTest) -> Table:
     declared = _DECLARED_DELIMITER(source.head)
     candidates = [
         (delimiter, cells)
@@ -93,15 +93,15 @@ def _delimited_rows(source: Source, delimiter: str, header: list[str]) -> Iterat
     unnamed = [index for index, column in enumerate(header) if not column]
     width = len(header)
     records = _records(source, delimiter, exact)
-    any(_as_header(cells) == header for _, cells in records)  # passes over title rows
-    for line, cells in records:
+    from_header = dropwhile(lambda record: _as_header(record[1]) != header, records)
+    for line, cells in islice(from_header, 1, None):
         if not exact:
             cells = [cell.strip() for cell in cells]
         # Files that were joined repeat their header.
         if not any(cells) or (cells[0].endswith(header[0]) and _as_header(cells) == header):
             continue
         # Only a first column may lack a name and hold values: pandas and R put their index there.
-        if any(cells[width:]) or any(any(cells[index : index + 1]) for index in unnamed if index):
+        if any(cells[width:]) or any(cells[index] for index in unnamed if 0 < index < len(cells)):
             cause = f"there are more cells than named columns; quote cells that hold {delimiter!r}"
             raise source.error(line, cause)
         row = {column: _unguarded(cell) for column, cell in zip(header, cells, strict=False)}
@@ -141,7 +141,7 @@ def _unguarded(cell: str) -> str:
     return cell[1:] if _GUARDED_FORMULA(cell) else cell
 
 
-def _json_table(source: Source, suffices: Suffices) -> Table:
+def _json_table(source: Source, suffices: ColumnTest) -> Table:
     if source.first_object and any(line.strip() for line in _after_first(source)):
         return _table_of(source.json_lines)
     document = source.document
@@ -153,7 +153,8 @@ def _json_table(source: Source, suffices: Suffices) -> Table:
         raise source.error(None, f"several lists could be the results: {', '.join(fitting)}")
     whole = _table_of(lambda: iter([(None, document)]))
     if fitting or (len(lists) == 1 and not suffices(whole.columns)):
-        return next(iter((fitting or lists).values()))
+        (only,) = (fitting or lists).values()
+        return only
     return whole
 
 

@@ -156,7 +156,8 @@ class ColumnReader:
 
     @cached_property
     def _date_order(self) -> dates.DateOrder | None:
-        return next(filter(None, map(dates.date_order, self._texts([self.column]))), None)
+        orders = (dates.date_order(text) for text in self._texts([self.column]))
+        return next((order for order in orders if order), None)
 
     def _texts(self, columns: list[str]) -> Iterator[str]:
         for _, row in self._table.rows():
