@@ -121,6 +121,8 @@ class Inputs:
 def _read_prompt(path: Path) -> str:
     with text_source(path) as source:
         text = source.path.read_text("utf-8", "replace")
+    if source.caveat:
+        source.warn(None, f"{source.caveat}; if that is wrong, save the file as UTF-8")
     if not text.strip():
         raise InputError(f"{path}: the prompt is empty")
     return text
