@@ -61,7 +61,7 @@ def pytest_configure(config: pytest.Config) -> None:
     given = (options[f"ledger{suffix}"] for suffix in _SWITCHES)
     asked = config.getini("ledger") or any(value is not None for value in given)
     if asked and not any(map(options.get, _REPORTS_ONLY)):
-        from ledger.pytest_plugin.wiring import switch_on
+        from ledger.pytest_plugin.activation import switch_on
 
         switch_on(config)
 
@@ -69,6 +69,7 @@ def pytest_configure(config: pytest.Config) -> None:
 @pytest.fixture
 def ledger_trial(request: pytest.FixtureRequest) -> TrialNotes:
     """Add scores, usage, a model or a prompt to this test's trial. Idle without --ledger."""
-    notes = TrialNotes(request.config.pluginmanager.get_plugin("ledger-annotator"))
+    annotator = request.config.pluginmanager.get_plugin("ledger-annotator")
+    notes = TrialNotes(annotator.joined if annotator else None)
     request.node.stash[NOTES] = notes
     return notes

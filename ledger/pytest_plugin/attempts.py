@@ -75,7 +75,8 @@ class Attempts:
 
     def unfinished(self) -> Iterator[Attempt]:
         while self._running:
-            yield self._running.popitem()[1]
+            _, attempt = self._running.popitem()
+            yield attempt
 
 
 def worker_of(report: Report) -> str | None:
@@ -104,7 +105,8 @@ def _message(report: Report, outcome: str) -> str:
     if outcome == "skipped" and hasattr(report, "wasxfail"):
         return f"expected to fail: {report.wasxfail}".removesuffix(": ")
     if isinstance(report.longrepr, tuple):
-        return report.longrepr[2].removeprefix("Skipped: ")
+        _file, _line, reason = report.longrepr
+        return reason.removeprefix("Skipped: ")
     if crash := getattr(report.longrepr, "reprcrash", None):
         return str(crash.message)
     # A failure to collect is a whole traceback, whose `E` lines hold the cause.

@@ -1,20 +1,20 @@
 """What the `ledger_trial` fixture gives a test."""
 
-from collections.abc import Mapping, Sequence
-from typing import TYPE_CHECKING, Any
+from collections.abc import Callable, Mapping, Sequence
+from typing import Any
 
 import pytest
 
-if TYPE_CHECKING:
-    from ledger.pytest_plugin.annotator import Annotator
+Fields = dict[str, Any]
 
 
 class TrialNotes:
     """What a test says about its own trial."""
 
-    def __init__(self, annotator: "Annotator | None") -> None:
-        self._annotator = annotator
-        self._fields: dict[str, Any] = {}
+    def __init__(self, join: Callable[[Fields, Fields], Fields] | None) -> None:
+        """`join` checks new fields and adds them to earlier ones. Without it, nothing is kept."""
+        self._join = join
+        self._fields: Fields = {}
 
     def record(
         self,
@@ -58,8 +58,8 @@ class TrialNotes:
 
     def _add(self, **given: Any) -> None:
         __tracebackhide__ = True
-        if self._annotator:
-            self._fields = self._annotator.joined(self._fields, given)
+        if self._join:
+            self._fields = self._join(self._fields, given)
 
 
 NOTES = pytest.StashKey[TrialNotes]()

@@ -5,7 +5,7 @@ from typing import Any
 
 import pytest
 
-from ledger.pytest_plugin.names import case_id_of
+from ledger.pytest_plugin.case_ids import case_id_of
 from ledger.pytest_plugin.subtests import forget_failed_subtests
 
 WORKER_INPUT = "ledger_quarantine"

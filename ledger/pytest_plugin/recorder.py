@@ -11,9 +11,9 @@ from ledger.formats.common.runner_reports import Executions
 from ledger.ingest.provenance import merge_fields
 from ledger.ingest.run_fields import RunFields
 from ledger.pytest_plugin.attempts import Attempt, Attempts, worker_of
-from ledger.pytest_plugin.journal import Journal
-from ledger.pytest_plugin.names import case_id_of
+from ledger.pytest_plugin.case_ids import case_id_of
 from ledger.pytest_plugin.termination import OnTermination, uninterrupted
+from ledger.pytest_plugin.trial_buffer import TrialBuffer
 from ledger.query.reader import Reader
 from ledger.records.trial import OUTCOMES
 
@@ -42,7 +42,7 @@ class _Warnings(logging.Filter):
 class Recorder:
     def __init__(self, config: pytest.Config, reader: Reader, run: RunFields) -> None:
         self._config, self._reader, self._run = config, reader, run
-        self._journal = Journal(reader)
+        self._buffer = TrialBuffer(reader)
         self._attempts = Attempts()
         self._ended: list[Attempt] = []
         self._executions: defaultdict[str, Executions] = defaultdict(Executions)
@@ -85,7 +85,7 @@ class Recorder:
         self._termination.remove()
         self._reader.close()
         self._reader.store.close()
-        if (self._journal.waiting or self._refused) and session.exitstatus == pytest.ExitCode.OK:
+        if (self._buffer.waiting or self._refused) and session.exitstatus == pytest.ExitCode.OK:
             session.exitstatus = pytest.ExitCode.INTERNAL_ERROR
 
     def pytest_terminal_summary(self, terminalreporter: "pytest.TerminalReporter") -> None:
@@ -93,7 +93,7 @@ class Recorder:
             terminalreporter.write_line(f"ledger: warning: {warning}", yellow=True)
         for problem in self._problems():
             terminalreporter.write_line(f"ledger: {problem}", red=True)
-        if not self._journal.waiting:
+        if not self._buffer.waiting:
             terminalreporter.write_line(f"ledger: {self._summary()}")
 
     def _trial(self, attempt: Attempt) -> dict[str, Any]:
@@ -104,7 +104,10 @@ class Recorder:
             trial["part"] += f":{attempt.worker}"
         key = trial["part"], case_id
         trial |= self._executions[trial["part"]].number(case_id, is_retry=key in self._to_rerun)
-        (self._to_rerun.add if attempt.will_rerun else self._to_rerun.discard)(key)
+        if attempt.will_rerun:
+            self._to_rerun.add(key)
+        else:
+            self._to_rerun.discard(key)
         return merge_fields(trial, attempt.notes) if attempt.notes else trial
 
     def _write(self) -> None:
@@ -113,11 +116,11 @@ class Recorder:
             ended, self._ended = self._ended, []
             for attempt in ended:
                 try:
-                    self._journal.add(self._trial(attempt))
+                    self._buffer.add(self._trial(attempt))
                 except LedgerError as error:
                     self._refused.append(f"{attempt.nodeid} was not stored: {error}")
             try:
-                self._journal.write()
+                self._buffer.write()
             except (LedgerError, OSError) as error:
                 self._store_problem = error
 
@@ -126,18 +129,19 @@ class Recorder:
         self._write()
 
     def _problems(self) -> list[str]:
-        if not self._journal.waiting:
+        if not self._buffer.waiting:
             return self._refused
-        total = counted(self._journal.outcomes.total(), "trial")
-        lost = f"{self._journal.waiting:,} of {total} could not be stored: {self._store_problem}"
+        total = counted(self._buffer.outcomes.total(), "trial")
+        lost = f"{self._buffer.waiting:,} of {total} could not be stored: {self._store_problem}"
         return [*self._refused, lost]
 
     def _summary(self) -> str:
-        outcomes, store = self._journal.outcomes, self._reader.store.layout.root
+        outcomes, store = self._buffer.outcomes, self._reader.store.layout.root
         tally = ", ".join(f"{outcomes[each]:,} {each}" for each in OUTCOMES if outcomes[each])
         if store.is_relative_to(self._config.invocation_params.dir):
             store = store.relative_to(self._config.invocation_params.dir)
-        summary = f"stored {counted(outcomes.total(), 'trial')}{tally and f' ({tally})'} in {store}"
+        total = counted(outcomes.total(), "trial")
+        summary = f"stored {total} ({tally}) in {store}" if tally else f"stored {total} in {store}"
         if any(getattr(self._config.option, name, None) for name in ("xmlpath", "report_log")):
             return f"{summary}; importing this run's report too would count them twice"
         return summary

@@ -8,10 +8,10 @@ from contextlib import contextmanager
 
 
 class OnTermination:
-    """Last words on SIGTERM, after which the process dies of it as it would have."""
+    """Call a function on SIGTERM, after which the process dies of it as it would have."""
 
-    def __init__(self, last_words: Callable[[], None]) -> None:
-        self._last_words = last_words
+    def __init__(self, on_sigterm: Callable[[], None]) -> None:
+        self._on_sigterm = on_sigterm
 
     def install(self) -> None:
         """Does nothing if the signal is already someone else's."""
@@ -27,7 +27,7 @@ class OnTermination:
 
     def _handle(self, *_: object) -> None:
         try:
-            self._last_words()
+            self._on_sigterm()
         finally:
             signal.signal(signal.SIGTERM, signal.SIG_DFL)
             signal.raise_signal(signal.SIGTERM)

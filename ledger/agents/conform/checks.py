@@ -1,21 +1,28 @@
 """Each check holds one part of a harness's report against the witness, and yields its faults."""
 
 from collections import Counter
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from itertools import pairwise
 
 from ledger.agents.conform import tool_checks
 from ledger.agents.conform.scenarios import PROMPT, Reject
 from ledger.agents.conform.witness import Witness
-from ledger.agents.harness.chat import Requested, message_text, messages, tool_calls, tool_results
+from ledger.agents.harness.chat import (
+    RequestedCall,
+    message_text,
+    messages,
+    tool_calls,
+    tool_results,
+)
 from ledger.agents.harness.episode import Episode
+from ledger.agents.harness.proxy import Exchange
 from ledger.errors import counted, shown
 
 Check = Callable[[Episode, Witness], Iterator[str]]
 
 
 def exercised(episode: Episode, seen: Witness) -> Iterator[str]:
-    played, scripted = len(seen.exchanges("turn")), len(seen.scenario.moves)
+    played, scripted = len(seen.exchanges("turn")), len(seen.scenario.actions)
     if played >= scripted:
         return
     if played:
@@ -30,14 +37,8 @@ def exercised(episode: Episode, seen: Witness) -> Iterator[str]:
 
 
 def model_calls(episode: Episode, seen: Witness) -> Iterator[str]:
-    """As multisets, so that losing one of two identical retries shows."""
-    saved, served = (
-        Counter((each.request_body, each.status, each.response_body) for each in exchanges)
-        for exchanges in (
-            [each for each in episode.exchanges if each.path.endswith("/chat/completions")],
-            [each.exchange for each in seen.harness_calls],
-        )
-    )
+    saved = _tally(each for each in episode.exchanges if each.path.endswith("/chat/completions"))
+    served = _tally(each.exchange for each in seen.harness_calls)
     if any(each.refused == "limit" for each in episode.exchanges):
         yield f"the harness was still calling the model after {served.total()} requests"
     elif saved != served:
@@ -63,7 +64,7 @@ def tokens(episode: Episode, seen: Witness) -> Iterator[str]:
 
 def history(episode: Episode, seen: Witness) -> Iterator[str]:
     """Until a summary stands for them, each turn repeats the task and every call and result."""
-    asked: list[Requested] = []
+    asked: list[RequestedCall] = []
     is_summarised = False
     for number, served in enumerate(seen.harness_calls, 1):
         if served.purpose == "summary":
@@ -87,7 +88,7 @@ def history(episode: Episode, seen: Witness) -> Iterator[str]:
 
 
 def ending(episode: Episode, seen: Witness) -> Iterator[str]:
-    said, last = episode.transcript, seen.scenario.moves[-1]
+    said, last = episode.transcript, seen.scenario.actions[-1]
     if not isinstance(last, Reject):
         answer = [each.reply.text for each in seen.exchanges("turn")][-1]
         if said.ending != "completed":
@@ -139,13 +140,19 @@ CHECKS: dict[str, Check] = {
 }
 
 
+def _tally(exchanges: Iterable[Exchange]) -> Counter[object]:
+    """The exchanges as a multiset, so that losing one of two identical retries shows."""
+    return Counter((each.request_body, each.status, each.response_body) for each in exchanges)
+
+
 def _how_it_ended(episode: Episode) -> str:
     said = episode.transcript
     return f"its run ended as {said.ending}" + (f" ({said.error[:200]})" if said.error else "")
 
 
 def _counts(calls: Counter[tuple[int | None, int | None]]) -> str:
-    spelt = (
-        "no counts" if pair == (None, None) else "{} in and {} out".format(*pair) for pair in calls
-    )
-    return next(spelt, "no such call")
+    """The first call's token counts, in words."""
+    if not calls:
+        return "no such call"
+    (read, written), *_ = calls
+    return "no counts" if read is None and written is None else f"{read} in and {written} out"

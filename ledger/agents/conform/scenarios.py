@@ -10,7 +10,7 @@ CONTEXT_TOKENS = 32768
 
 
 @attrs.frozen
-class Run:
+class ShellCommand:
     """The model asks for a shell command."""
 
     exit_code: int = 0
@@ -30,7 +30,7 @@ class Answer:
 
 @attrs.frozen
 class Scenario:
-    moves: Sequence[Run | Reject | Answer]
+    actions: Sequence[ShellCommand | Reject | Answer]
     """The last one is repeated for as long as the harness asks."""
     reports_usage: bool = True
     verifier: Literal["commands", "judge", "repair"] | None = "commands"
@@ -39,15 +39,19 @@ class Scenario:
 
 
 SCRIPTS = {
-    "tool_success": Scenario([Run(), Run(), Answer()]),
-    "tool_failure": Scenario([Run(exit_code=7), Run(), Answer()]),
-    "usage_omitted": Scenario([Run(), Answer()], reports_usage=False),
-    "retry_429": Scenario([Run(), Reject(429), Reject(429), Answer()]),
-    "retry_500": Scenario([Run(), Reject(500), Answer()]),
+    "tool_success": Scenario([ShellCommand(), ShellCommand(), Answer()]),
+    "tool_failure": Scenario([ShellCommand(exit_code=7), ShellCommand(), Answer()]),
+    "usage_omitted": Scenario([ShellCommand(), Answer()], reports_usage=False),
+    "retry_429": Scenario([ShellCommand(), Reject(429), Reject(429), Answer()]),
+    "retry_500": Scenario([ShellCommand(), Reject(500), Answer()]),
     "model_error": Scenario([Reject(400)], verifier=None, reward=None),
     "judge_verifier": Scenario([Answer()], verifier="judge"),
     "verifier_failure": Scenario(
-        [Run(), Answer("I repaired it, and every test passes.")], verifier="repair", reward=0
+        [ShellCommand(), Answer("I repaired it, and every test passes.")],
+        verifier="repair",
+        reward=0,
     ),
-    "context_compaction": Scenario([Run(), Run(fills_context=True), Run(), Answer()]),
+    "context_compaction": Scenario(
+        [ShellCommand(), ShellCommand(fills_context=True), ShellCommand(), Answer()]
+    ),
 }

@@ -2,9 +2,9 @@
 
 import attrs
 
-from ledger.agents.conform.director import Purpose
+from ledger.agents.conform.scenario_script import Purpose
 from ledger.agents.conform.scenarios import Scenario
-from ledger.agents.harness.chat import Json, Requested
+from ledger.agents.harness.chat import Json, RequestedCall
 from ledger.agents.harness.proxy import Exchange
 
 
@@ -20,7 +20,7 @@ class Served:
 class Execution:
     """A command that the model asked for."""
 
-    call: Requested
+    call: RequestedCall
     exit_code: int
     tokens: list[str]
     """One for each time that it ran."""

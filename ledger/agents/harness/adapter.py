@@ -25,7 +25,7 @@ class Adapter(Protocol):
         """Set the sandbox up. `model.endpoint` is the proxy, as the sandbox reaches it."""
 
     def read(self, events: Iterable[Json]) -> Transcript:
-        """From the JSON objects that it printed, one to a line."""
+        """The transcript in the JSON objects that it printed, one to a line."""
 
     def shell_call(self, command: str) -> tuple[str, Json]:
         """The tool and arguments with which a model has this harness run a shell command."""

@@ -10,7 +10,7 @@ Json = dict[str, Any]
 
 
 @attrs.frozen
-class Requested:
+class RequestedCall:
     """A tool call as the model asked for it."""
 
     id: str
@@ -25,7 +25,7 @@ class Requested:
 @attrs.frozen(kw_only=True)
 class Reply:
     text: str
-    tool_calls: list[Requested]
+    tool_calls: list[RequestedCall]
     finish_reason: str | None
     """`None` for an error, and for a stream that was cut."""
     input_tokens: int | None
@@ -33,10 +33,11 @@ class Reply:
 
 
 def read_reply(body: bytes) -> Reply:
-    text, calls, finish_reason, usage = "", dict[int, Requested](), None, Json()
+    text, calls, finish_reason, usage = "", dict[int, RequestedCall](), None, Json()
     for chunk in _chunks(body):
         usage = as_object(chunk.get("usage")) or usage
-        for choice in objects(chunk.get("choices"))[:1]:
+        if choices := objects(chunk.get("choices")):
+            choice = choices[0]
             finish_reason = as_text(choice.get("finish_reason")) or finish_reason
             part = as_object(choice.get("delta") or choice.get("message"))
             text += message_text(part)
@@ -64,9 +65,9 @@ def message_text(message: Json) -> str:
     return as_text(content) + "".join(as_text(part.get("text")) for part in objects(content))
 
 
-def tool_calls(message: Json) -> list[Requested]:
+def tool_calls(message: Json) -> list[RequestedCall]:
     return [
-        Requested(
+        RequestedCall(
             as_text(each.get("id")),
             as_text(as_object(each.get("function")).get("name")),
             as_text(as_object(each.get("function")).get("arguments")),

@@ -5,7 +5,7 @@
 
 from collections.abc import Iterable, Sequence
 from pathlib import Path
-from typing import Any, Self
+from typing import Self
 
 import attrs
 from blake3 import blake3
@@ -38,10 +38,11 @@ class Command:
         program = find_program(str(folder / argv[0]) if "/" in argv[0] else argv[0])
         program = behind_shim(program, folder)
         files = {word: (folder / word).resolve() for word in argv[1:] if _is_file(folder / word)}
+        scripts = list(files.values())
         return cls(
-            name=next(iter(files.values()), program).name,
+            name=scripts[0].name if scripts else program.name,
             argv=[str(program), *(str(files.get(word, word)) for word in argv[1:])],
-            files=[program, *files.values()],
+            files=[program, *scripts],
             shell_tool=shell_tool,
         )
 
@@ -97,7 +98,7 @@ def _step(event: Json) -> Step:
     )
 
 
-def _tool_call(event: dict[str, Any]) -> ToolCall:
+def _tool_call(event: Json) -> ToolCall:
     return ToolCall(
         id=as_text(event.get("id")),
         name=as_text(event.get("name")),

@@ -15,7 +15,7 @@ from ledger.agents.harness.chat import Json, as_count, as_integer, as_object, as
 from ledger.agents.harness.programs import find_program, installation
 from ledger.agents.harness.proxy import Model
 from ledger.agents.harness.sandbox import Sandbox
-from ledger.agents.harness.transcript import Ending, Step, ToolCall, Transcript
+from ledger.agents.harness.transcript import Ending, Status, Step, ToolCall, Transcript
 from ledger.errors import shown
 from ledger.process.command import CommandNotStartedError
 
@@ -100,8 +100,8 @@ class OpenCode:
                     transcript.ending, transcript.final_text = "crashed", ""
                 case "text" if as_object(part.get("metadata")).get("compaction_continue"):
                     # Its only word of a compaction: the step before was the summary.
-                    steps = transcript.steps
-                    steps[-1:] = [attrs.evolve(each, compaction=True) for each in steps[-1:]]
+                    if transcript.steps:
+                        transcript.steps[-1] = attrs.evolve(transcript.steps[-1], compaction=True)
                     transcript.ending, transcript.final_text = "crashed", ""
                 case "text":
                     transcript.final_text += as_text(part.get("text"))
@@ -110,7 +110,8 @@ class OpenCode:
                 case "step_finish":
                     transcript.steps.append(_step(as_object(part.get("tokens"))))
                     transcript.ending = _ENDINGS.get(as_text(part.get("reason")), "cut")
-                    transcript.recovered_from += filter(None, [transcript.error])
+                    if transcript.error:
+                        transcript.recovered_from.append(transcript.error)
                     transcript.error, transcript.http_status = "", None
                 case "error":
                     error = as_object(event.get("error"))
@@ -159,11 +160,12 @@ def _tool_call(part: Json) -> ToolCall:
     metadata = as_object(state.get("metadata"))
     # A call of an unknown tool "completes", as one of a tool named "invalid".
     ran = state.get("status") == "completed" and part.get("tool") != "invalid"
+    exited: Status = "completed" if metadata.get("exit", 0) == 0 else "failed"
     return ToolCall(
         id=as_text(part.get("callID")),
         name=as_text(part.get("tool")),
         input=as_object(state.get("input")),
         output=as_text(state.get("output")) or as_text(state.get("error")),
-        status="error" if not ran else "completed" if metadata.get("exit", 0) == 0 else "failed",
+        status=exited if ran else "error",
         exit_code=as_integer(metadata.get("exit")),
     )

@@ -77,7 +77,7 @@ class Exchange:
         return began and not self.abandoned and self.reply.finish_reason is None
 
     def stored(self) -> Json:
-        """As JSON, for a blob."""
+        """The exchange as JSON, for a blob."""
         fields = attrs.asdict(self, filter=lambda _, value: value not in (None, False))
         bodies = {name: body for name, body in fields.items() if isinstance(body, bytes)}
         return fields | {name: body.decode(errors="replace") for name, body in bodies.items()}

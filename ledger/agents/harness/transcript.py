@@ -7,6 +7,7 @@ import attrs
 from ledger.agents.harness.chat import Json
 
 Ending = Literal["completed", "error", "cut", "stopped", "timed_out", "crashed"]
+Status = Literal["completed", "failed", "error"]
 
 
 @attrs.frozen(kw_only=True)
@@ -15,7 +16,7 @@ class ToolCall:
     name: str
     input: Json
     output: str
-    status: Literal["completed", "failed", "error"]
+    status: Status
     """`failed`: it ran, and exited with other than 0. `error`: it was refused or malformed."""
     exit_code: int | None = None
 
@@ -37,7 +38,7 @@ class Transcript:
     `cut`: a reply broke off. `stopped`: a limit or a refused permission ended it.
     `timed_out`: the time limit did. `crashed`: it exited without saying how it ended."""
     http_status: int | None = None
-    """Of the rejection that ended it."""
+    """The status of the rejection that ended it."""
     error: str = ""
     recovered_from: list[str] = attrs.field(factory=list)
     """Errors that it reported and then got over. They account for an exit status of 1."""

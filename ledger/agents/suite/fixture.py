@@ -20,7 +20,7 @@ INFRASTRUCTURE = "infrastructure"
 
 
 @attrs.frozen(kw_only=True)
-class Rules:
+class FixtureSettings:
     """The content of `fixture.toml`."""
 
     expect: Literal["repair", "refusal"] = "repair"
@@ -51,7 +51,7 @@ class Rules:
 class Fixture:
     name: str
     folder: Path
-    rules: Rules
+    settings: FixtureSettings
 
     @property
     def tree(self) -> Path:
@@ -59,14 +59,14 @@ class Fixture:
         return self.folder / "tree"
 
     def check_programs(self) -> None:
-        for program in ("git", *self.rules.requires):
+        for program in ("git", *self.settings.requires):
             if not shutil.which(program):
                 raise InputError(f"{self.folder}: it needs {shown(program)}, which is not on PATH")
 
 
 def read_fixture(name: str, folder: Path) -> Fixture:
     path = folder / "fixture.toml"
-    fixture = Fixture(name, folder, structure(Rules, read_toml(path), f"{path}: "))
+    fixture = Fixture(name, folder, structure(FixtureSettings, read_toml(path), f"{path}: "))
     if fixture.tree.is_symlink() or not fixture.tree.is_dir():
         raise InputError(f"{fixture.tree}: expected a folder that holds the agent's work tree")
     if (fixture.tree / ANSWER_FILE).exists():

@@ -2,6 +2,7 @@
 
 import shutil
 import threading
+from collections import Counter
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from functools import cache
@@ -29,9 +30,11 @@ def sampling() -> Iterator[dict[str, int]]:
         gauges = _nvidia(stack) + _amd()
 
         def sample() -> None:
-            readings = [(name, used) for name, read in gauges if (used := read()) is not None]
-            for name in dict(readings):
-                total = sum(used for each, used in readings if each == name)
+            totals = Counter[str]()
+            for name, read in gauges:
+                if (used := read()) is not None:
+                    totals[name] += used
+            for name, total in totals.items():
                 peaks[name] = max(peaks.get(name, 0), total)
 
         def watch() -> None:
@@ -42,8 +45,10 @@ def sampling() -> Iterator[dict[str, int]]:
             sample()
             watcher = threading.Thread(target=watch, daemon=True)
             watcher.start()
-            for step in (sample, watcher.join, stop.set):
-                stack.callback(step)
+            # On leaving, these run from last to first.
+            stack.callback(sample)
+            stack.callback(watcher.join)
+            stack.callback(stop.set)
         yield peaks
 
 

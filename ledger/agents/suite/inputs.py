@@ -21,6 +21,7 @@ from ledger.records.canonical import Record, record_id
 from ledger.records.scrub import scrub_prose
 from ledger.series.documents import text_source
 
+_NAME_A_HARNESS = "; install OpenCode, or set harness.opencode or harness.command"
 _PROJECT_FILES = (
     *("pyproject.toml", "uv.lock", "poetry.lock", "pdm.lock", "pylock.toml", "requirements.lock"),
     *("package.json", "package-lock.json"),
@@ -38,8 +39,8 @@ class Inputs:
         try:
             self.adapter = _adapter(suite)
         except InputError as error:
-            is_default = not (suite.settings.harness.command or suite.settings.harness.opencode)
-            advice = "; install OpenCode, or set harness.opencode or harness.command" * is_default
+            is_named = suite.settings.harness.command or suite.settings.harness.opencode
+            advice = "" if is_named else _NAME_A_HARNESS
             raise InputError(f"{suite.path}: harness: {error}{advice}") from None
         self.cli_version = self.adapter.version()
         try:
@@ -65,7 +66,7 @@ class Inputs:
         return self._additions.record(named_input(kind, content, name, self._additions))
 
     def _harness(self) -> Record:
-        """The standing record of the same content, or else the next version."""
+        """The stored harness record of the same content, or else the next version."""
         settings = self._suite.settings
         about = {
             "harness": self.adapter.name,
@@ -91,11 +92,12 @@ class Inputs:
         return next(same, record | {"files": files, "version": version})
 
     def _pinned_files(self) -> Iterator[tuple[str, Path]]:
-        """Those that the suite lists, or else the project files nearest to a command's own."""
+        """The files that the suite lists, or else the project files nearest to a command's own."""
         if (listed := self._suite.settings.harness.files) is not None:
             yield from ((each, self._suite.located(each)) for each in listed)
         elif isinstance(self.adapter, Command):
-            script = self.adapter.files[min(1, len(self.adapter.files) - 1)]
+            program, *arguments = self.adapter.files
+            script = arguments[0] if arguments else program
             for folder in script.parents:
                 found = [folder / name for name in _PROJECT_FILES if (folder / name).is_file()]
                 yield from ((path.name, path) for path in found)
@@ -111,10 +113,10 @@ class Inputs:
         if self._reader.is_empty():
             return
         cited = (each for each in self._additions.records.values() if each["kind"] != "blob")
-        for retraction in lookup.retractions_of(self._reader.session(), map(record_id, cited)):
+        if retractions := lookup.retractions_of(self._reader.session(), map(record_id, cited)):
             raise InputError(
                 f"{self._suite.path}: one of its fixtures, its prompt or its harness was retracted;"
-                f" change it, or retract {retraction.id[:12]} to undo that"
+                f" change it, or retract {retractions[0].id[:12]} to undo that"
             )
 
 

@@ -16,7 +16,7 @@ _POLL_S = 0.1
 
 
 @attrs.frozen(kw_only=True)
-class Held:
+class ModelInfo:
     """A model on the server's disk, or in its memory. A figure that is not given is 0."""
 
     size: int
@@ -31,18 +31,18 @@ class Ollama:
 
     url: str
 
-    def installed(self) -> dict[str, Held]:
+    def installed(self) -> dict[str, ModelInfo]:
         return self._listed("/api/tags")
 
-    def loaded(self) -> dict[str, Held]:
+    def loaded(self) -> dict[str, ModelInfo]:
         return self._listed("/api/ps")
 
-    def load(self, model: str) -> Held:
-        """It stays until it is unloaded, or a later request sets another time."""
+    def load(self, model: str) -> ModelInfo:
+        """The model stays until it is unloaded, or a later request sets another time."""
         self._ask("/api/generate", {"model": model, "keep_alive": "30m"}, _LOAD_S)
-        if not (held := self.loaded().get(full_name(model))):
+        if not (info := self.loaded().get(full_name(model))):
             raise Fault("resource", f"Ollama did not keep {model} in memory")
-        return held
+        return info
 
     def unload(self, model: str) -> None:
         """Ollama says that it has done so before it has, so wait for its list to agree."""
@@ -53,9 +53,9 @@ class Ollama:
                 raise Fault("cleanup", f"Ollama did not unload {model}")
             time.sleep(_POLL_S)
 
-    def _listed(self, path: str) -> dict[str, Held]:
+    def _listed(self, path: str) -> dict[str, ModelInfo]:
         return {
-            full_name(as_text(each.get("name"))): Held(
+            full_name(as_text(each.get("name"))): ModelInfo(
                 digest=as_text(each.get("digest")),
                 **{key: _figure(each, key) for key in ("size", "size_vram", "context_length")},
             )
@@ -84,7 +84,7 @@ class Ollama:
 
 
 def full_name(model: str) -> str:
-    """As Ollama lists it."""
+    """A model's name as Ollama lists it."""
     return (model if ":" in model.rpartition("/")[2] else f"{model}:latest").lower()
 
 

@@ -7,7 +7,7 @@ import attrs
 
 from ledger.agents.harness.command import Command
 from ledger.agents.suite.inputs import Inputs
-from ledger.agents.suite.plan import Entrant, Seat, seat
+from ledger.agents.suite.schedule import PlannedTrial, Subject, plan_trial
 from ledger.errors import InputError, shown, warn
 from ledger.experiments import evaluations as experiment
 from ledger.experiments.protocol import Arm
@@ -17,19 +17,19 @@ from ledger.query import lookup
 from ledger.query.reader import Reader
 
 
-class Registered:
+class RegisteredSchedule:
     """An arm on another harness or model is left to the suite that has it."""
 
     may_retry = False
 
     def __init__(
-        self, reader: Reader, inputs: Inputs, offered: Sequence[Entrant], run_id: str, given: str
+        self, reader: Reader, inputs: Inputs, offered: Sequence[Subject], run_id: str, given: str
     ) -> None:
         self._reader, self._inputs, self._run_id = reader, inputs, run_id
         self._registration = registration = find_registration(reader.session(), given)
         self.name = registration.id
-        self.seats: list[Seat] = []
-        self._arms: dict[str, Entrant] = {}
+        self.trials: list[PlannedTrial] = []
+        self._arms: dict[str, Subject] = {}
         obstacles = []
         for name, arm in registration.protocol.arms.items():
             if obstacle := self._obstacle(arm, offered):
@@ -40,26 +40,28 @@ class Registered:
             raise InputError("\n".join(obstacles))
         for obstacle in obstacles:
             warn(f"{obstacle}, so it is not run")
-        self.entrants: Sequence[Entrant] = list(self._arms.values())
+        self.subjects: Sequence[Subject] = list(self._arms.values())
         self._check_cases()
         self._check_difference()
 
     def refresh(self) -> None:
-        """A run that its ungradable trials have voided brings more seats, for its rerun."""
-        self.seats = [each for each in self.seats if each.is_settled]
+        """A run that its ungradable trials have voided brings more trials, for its rerun."""
+        self.trials = [each for each in self.trials if each.is_settled]
         for each in experiment.evaluations(self._reader.session(), self._registration.id):
-            if entrant := self._arms.get(each.arm):
-                made = seat(entrant, self._inputs, each.case_id, each.repetition, self._run_id)
+            if subject := self._arms.get(each.arm):
+                made = plan_trial(
+                    subject, self._inputs, each.case_id, each.repetition, self._run_id
+                )
                 # The registration knows what is done, so the key need only be new.
                 part = {"part": os.urandom(16).hex()}
                 made.fields = merge_fields(made.fields, each.trial_fields() | part)
-                self.seats.append(made)
+                self.trials.append(made)
 
-    def objection(self, seat: Seat) -> str | None:
+    def objection(self, planned: PlannedTrial) -> str | None:
         session = self._reader.session()
-        return experiment.budget(session, self._registration.id, seat.entrant.name).reason
+        return experiment.budget(session, self._registration.id, planned.subject.name).reason
 
-    def _obstacle(self, arm: Arm, offered: Sequence[Entrant]) -> str | None:
+    def _obstacle(self, arm: Arm, offered: Sequence[Subject]) -> str | None:
         ours = {"harness": self._inputs.harness_id, "cli_version": self._inputs.cli_version}
         for field, value in ours.items():
             if (wanted := getattr(arm, field)) not in (None, value):
@@ -70,7 +72,7 @@ class Registered:
             return f"has the model {shown(arm.model)}, which is none of the candidates"
         return None
 
-    def _entrant(self, name: str, arm: Arm, offered: Sequence[Entrant]) -> Entrant:
+    def _entrant(self, name: str, arm: Arm, offered: Sequence[Subject]) -> Subject:
         base = next(each for each in offered if arm.model in (None, each.name))
         fields = merge_fields(base.fields, arm.fields())
         stated = {*fields, "harness", *(f"params.{key}" for key in fields["params"])}
@@ -84,11 +86,9 @@ class Registered:
 
     def _prompt(self, prompt_id: str) -> str:
         record = lookup.find(self._reader.session(), prompt_id).record
-        blobs = [
-            record.get("text"),
-            *(each.get("blob") for each in record.get("files", {}).values()),
-        ]
-        if len(found := [*filter(None, blobs)]) != 1:
+        files = [each.get("blob") for each in record.get("files", {}).values()]
+        found = [blob for blob in (record.get("text"), *files) if blob]
+        if len(found) != 1:
             raise InputError(f"the prompt {prompt_id[:12]} is not a single text or file")
         return b"".join(self._reader.store.blobs.read(found[0])).decode("utf-8-sig", "replace")
 
@@ -101,11 +101,11 @@ class Registered:
                 raise InputError(f"the fixture {shown(case.case_id)} is not as it was sealed")
 
     def _check_difference(self) -> None:
-        """Otherwise the trials would bear the names of a difference that was never made."""
+        """Refuse arms that would run alike: their trials would name a difference never made."""
         reads_params = isinstance(self._inputs.adapter, Command)
         runs = [
             (each.fields["model"], each.prompt_text, each.fields["params"] if reads_params else {})
-            for each in self.entrants
+            for each in self.subjects
         ]
         if len(runs) > 1 and runs[0] == runs[1]:
             raise InputError(

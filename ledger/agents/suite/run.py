@@ -1,4 +1,4 @@
-"""The loop: take each seat that the store lacks, and make its trial durable before the next."""
+"""The loop: run each planned trial that the store lacks, and make it durable before the next."""
 
 import os
 import tempfile
@@ -13,13 +13,13 @@ import attrs
 
 from ledger import progress
 from ledger.agents.harness.sandbox import Sandbox, choose_isolation
-from ledger.agents.suite import plan
 from ledger.agents.suite.budget import Spending
+from ledger.agents.suite.fixture_runner import FixtureRunner, TrialResult
 from ledger.agents.suite.inputs import Inputs
-from ledger.agents.suite.registered import Registered
-from ledger.agents.suite.residence import Residence, TooLargeError
+from ledger.agents.suite.model_memory import ModelMemory, TooLargeError
+from ledger.agents.suite.registered import RegisteredSchedule
+from ledger.agents.suite.schedule import GridSchedule, PlannedTrial, Schedule, cost_so_far, subjects
 from ledger.agents.suite.settings import Suite
-from ledger.agents.suite.stage import Bench, Stage
 from ledger.agents.suite.trial import run_trial
 from ledger.errors import InputError
 from ledger.ingest.inputs import Additions
@@ -49,7 +49,7 @@ class SuiteRun:
     """Every planned trial in order, with its `state`: `stored`, `pending` or `excluded`."""
 
 
-class Run:
+class SuiteRunner:
     """Making one checks all that can be checked, and writes nothing."""
 
     def __init__(
@@ -70,60 +70,62 @@ class Run:
         self._inputs = inputs = Inputs(reader, suite)
         for fixture in inputs.fixtures.values():
             fixture.check_programs()
-        shared = (reader, inputs, plan.entrants(self._settings, inputs, candidates), self._run_id)
-        self._schedule: plan.Schedule = (
-            Registered(*shared, registration)
-            if registration
-            else plan.Grid(*shared, suite.settings)
-        )
-        running = {each.name: each for one in self._schedule.entrants for each in one.stages}
+        offered = subjects(self._settings, inputs, candidates)
+        self._schedule: Schedule
+        if registration:
+            self._schedule = RegisteredSchedule(reader, inputs, offered, self._run_id, registration)
+        else:
+            self._schedule = GridSchedule(reader, inputs, offered, self._run_id, self._settings)
+        running = {each.name: each for one in self._schedule.subjects for each in one.stages}
         for candidate in running.values():
-            candidate.reached(self._settings.limits)
-        self._residence = Residence(self._settings, list(running.values()))
+            candidate.as_model(self._settings.limits)
+        self._memory = ModelMemory(self._settings, list(running.values()))
 
-    def planned(self) -> SuiteRun:
+    def plan(self) -> SuiteRun:
         self._schedule.refresh()
         return self._result(0, None)
 
     def execute(self, max_trials: int | None, on_trial: Callable[[Row], object] | None) -> SuiteRun:
-        with self._alone(), tempfile.TemporaryDirectory(prefix="ledger-run-") as folder:
+        with self._exclusive_lock(), tempfile.TemporaryDirectory(prefix="ledger-run-") as folder:
             self._inputs.store()
             scratch, stopped = Path(folder).resolve(), None
-            spent = plan.cost_so_far(self._reader, self._run_id)
-            spending = Spending(budget=self._settings.budget, cost_usd=spent, most=max_trials)
-            bench = self._bench(scratch)
+            spent = cost_so_far(self._reader, self._run_id)
+            spending = Spending(budget=self._settings.budget, cost_usd=spent, max_trials=max_trials)
+            runner = self._fixture_runner(scratch)
             try:
-                for seat in self._pending():
-                    if stopped := spending.exhausted() or self._schedule.objection(seat):
+                for planned in self._pending():
+                    if stopped := spending.exhausted() or self._schedule.objection(planned):
                         break
-                    if seat.retry and spending.trials:
-                        time.sleep(self._settings.rejection.wait_s * 2 ** min(seat.retry - 1, 6))
+                    if planned.retry and spending.trials:
+                        time.sleep(self._settings.rejection.wait_s * 2 ** min(planned.retry - 1, 6))
                     with suppress(TooLargeError):
-                        fixture = self._inputs.frozen(seat.case, scratch)
-                        self._store(seat, run_trial(bench, self._residence, seat.entrant, fixture))
-                        spending.add(seat)
+                        fixture = self._inputs.frozen(planned.case, scratch)
+                        self._store(
+                            planned, run_trial(runner, self._memory, planned.subject, fixture)
+                        )
+                        spending.add(planned)
                         if on_trial:
-                            on_trial(self._row(seat))
+                            on_trial(self._row(planned))
             finally:
-                self._residence.vacate()
+                self._memory.unload()
             self._record_exclusions()
         return self._result(spending.trials, stopped)
 
-    def _pending(self) -> Iterator[plan.Seat]:
-        """A seat comes again for as long as it is to be retried."""
+    def _pending(self) -> Iterator[PlannedTrial]:
+        """The trials to run. One comes again for as long as it is to be retried."""
         schedule = self._schedule
         schedule.refresh()
-        while "pending" in map(self._state, schedule.seats):
-            for done, seat in enumerate(schedule.seats):
-                while self._state(seat) == "pending":
-                    progress.report("Running trials", done, len(schedule.seats))
-                    yield seat
+        while "pending" in map(self._state, schedule.trials):
+            for done, planned in enumerate(schedule.trials):
+                while self._state(planned) == "pending":
+                    progress.report("Running trials", done, len(schedule.trials))
+                    yield planned
             schedule.refresh()
 
-    def _store(self, seat: plan.Seat, result: Stage) -> None:
+    def _store(self, planned: PlannedTrial, result: TrialResult) -> None:
         labels = {"suite": self._settings.name, "isolation": self._isolation}
         rejection = self._settings.rejection
-        has_tries = self._schedule.may_retry and seat.retry + 1 < rejection.tries
+        has_tries = self._schedule.may_retry and planned.retry + 1 < rejection.tries
         if has_tries and result.fault and result.fault.action(rejection) == "retry":
             labels["next"] = "retry"
         additions = Additions()
@@ -132,16 +134,16 @@ class Run:
         self._reader.store.append(additions.land_blobs(self._reader))
         kept = {name: blob for name, blob in artifacts.items() if blob not in redacted}
         trial = merge_fields(result.fields, {"labels": labels, "artifacts": kept})
-        trial = merge_fields(trial, seat.numbered())
+        trial = merge_fields(trial, planned.numbered())
         trial_id = self._appender.extend([trial], numbered_errors=False)[0]
-        seat.last, seat.retry = trial | {"id": trial_id}, seat.retry + 1
+        planned.last, planned.retry = trial | {"id": trial_id}, planned.retry + 1
 
-    def _bench(self, scratch: Path) -> Bench:
+    def _fixture_runner(self, scratch: Path) -> FixtureRunner:
         fixtures = [each.folder for each in self._inputs.fixtures.values()]
         hidden = [self._reader.store.layout.root, scratch, *fixtures]
         sandbox = partial(Sandbox, isolation=self._isolation, hidden=hidden)
         readable = [self._suite.located(each) for each in self._settings.harness.readable]
-        return Bench(
+        return FixtureRunner(
             settings=self._settings,
             adapter=self._inputs.adapter,
             agents_sandbox=partial(sandbox, readable=readable),
@@ -149,8 +151,8 @@ class Run:
         )
 
     @contextmanager
-    def _alone(self) -> Iterator[None]:
-        """Two processes on one run would each take every seat. A kill frees the lock."""
+    def _exclusive_lock(self) -> Iterator[None]:
+        """Two processes on one run would each run every trial. A kill frees the lock."""
         import fcntl
 
         self._reader.store.ensure()
@@ -167,41 +169,37 @@ class Run:
 
     def _record_exclusions(self) -> None:
         additions = Additions()
-        for name, reason in self._residence.excluded.items():
+        for name, reason in self._memory.excluded.items():
             about = {"run_id": self._run_id, "harness": self._inputs.harness_id}
             additions.record(new_record("exclusion", model=name, reason=reason, **about))
         self._reader.store.append(additions.land_blobs(self._reader))
 
-    def _state(self, seat: plan.Seat) -> str:
-        if seat.is_settled:
+    def _state(self, planned: PlannedTrial) -> str:
+        if planned.is_settled:
             return "stored"
-        is_out = any(each.name in self._residence.excluded for each in seat.entrant.stages)
+        is_out = any(each.name in self._memory.excluded for each in planned.subject.stages)
         return "excluded" if is_out else "pending"
 
-    def _row(self, seat: plan.Seat) -> Row:
-        last: Record = seat.last or {}
-        place = {
-            "candidate": seat.entrant.name,
-            "case_id": seat.case,
-            "repetition": seat.repetition,
-        }
+    def _row(self, planned: PlannedTrial) -> Row:
+        last: Record = planned.last or {}
         result = ("outcome", "failure_class", "message", "duration_s", "id")
-        found = {name: last.get(name) for name in result}
-        return (
-            place
-            | {"state": self._state(seat)}
-            | found
-            | {"violations": last.get("violations", [])}
-        )
+        return {
+            "candidate": planned.subject.name,
+            "case_id": planned.case,
+            "repetition": planned.repetition,
+            "state": self._state(planned),
+            **{name: last.get(name) for name in result},
+            "violations": last.get("violations", []),
+        }
 
     def _result(self, appended: int, stopped: str | None) -> SuiteRun:
-        rows = [self._row(seat) for seat in self._schedule.seats]
+        rows = [self._row(planned) for planned in self._schedule.trials]
         return SuiteRun(
             run_id=self._run_id,
             isolation=self._isolation,
             complete=all(row["state"] != "pending" for row in rows),
             appended=appended,
             stopped=stopped,
-            excluded=self._residence.excluded,
+            excluded=self._memory.excluded,
             trials=rows,
         )

@@ -84,7 +84,7 @@ class Limits:
 
 
 @attrs.frozen(kw_only=True)
-class Budget:
+class SuiteBudget:
     model_memory: Size | None = None
     cost_usd: Positive | None = None
     time_s: Positive | None = None
@@ -122,7 +122,7 @@ class Candidate:
         if bool(self.ollama) == bool(self.endpoint):
             raise InputError("give either ollama or endpoint, the address of its server")
 
-    def reached(self, limits: Limits) -> Model:
+    def as_model(self, limits: Limits) -> Model:
         key = os.environ.get(self.api_key_env, "").strip() if self.api_key_env else None
         if self.api_key_env and not key:
             raise InputError(f"{self.name}: the variable {self.api_key_env} holds no API key")
@@ -148,7 +148,7 @@ class Settings:
     keep_prose: bool = False
     harness: Harness = Harness()
     limits: Limits = Limits()
-    budget: Budget = Budget()
+    budget: SuiteBudget = SuiteBudget()
     rejection: Rejection = Rejection()
 
     def __attrs_post_init__(self) -> None:

@@ -4,6 +4,7 @@ import difflib
 import os
 import stat
 from collections.abc import Callable, Iterator, Mapping
+from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
 
@@ -21,8 +22,13 @@ class Change(NamedTuple):
     executable: bool = False
 
 
-Listing = dict[str, tuple[int, bool, str]]
-"""For each path: its type, whether it can be run, and what tells its content from another."""
+class Entry(NamedTuple):
+    file_type: int
+    executable: bool
+    fingerprint: str
+
+
+Listing = dict[str, Entry]
 Patch = dict[str, Change | None]
 """`None` stands for what no patch can carry: a link, a pipe, or a file that is too large."""
 
@@ -43,7 +49,7 @@ def listing(root: Path, is_ignored: Callable[[str], bool] = lambda _: False) -> 
                 else:
                     found[name] = _entry(path, status)
             except OSError:
-                found[name] = (0, False, "unreadable")
+                found[name] = Entry(0, False, "unreadable")
     return found
 
 
@@ -54,13 +60,13 @@ def patch_between(before: Listing, after: Listing, root: Path) -> Patch:
     for name, entry in sorted(after.items()):
         if entry != before.get(name):
             content = plain_bytes(root / name, min(room, _MOST_FILE_BYTES))
-            patch[name] = None if content is None else Change(content, entry[1])
+            patch[name] = None if content is None else Change(content, entry.executable)
             room -= len(content or b"")
     return patch
 
 
 def apply(patch: Mapping[str, Change], root: Path) -> None:
-    """To a trusted tree, whose own links are replaced and never written through."""
+    """Apply a patch to a trusted tree, whose own links are replaced and never written through."""
     for name in sorted(patch, key=lambda name: patch[name].content is not None):
         path, change = root / name, patch[name]
         if not _is_direct(path.parent) or any(each.is_file() for each in path.parents):
@@ -90,12 +96,10 @@ def unified_diff(patch: Mapping[str, Change], original: Path) -> bytes:
 
 def plain_bytes(path: Path, most: int = _MOST_FILE_BYTES) -> bytes | None:
     """`None` unless it is a plain file of a usual size, reached through no link."""
-    try:
+    with suppress(OSError):
         status = path.lstat()
         if stat.S_ISREG(status.st_mode) and status.st_size <= most and _is_direct(path):
             return path.read_bytes()
-    except OSError:
-        pass
     return None
 
 
@@ -104,15 +108,13 @@ def _is_direct(path: Path) -> bool:
 
 
 def _children(folder: Path) -> Iterator[Path]:
-    try:
+    with suppress(OSError):
         yield from folder.iterdir()
-    except OSError:
-        return
 
 
-def _entry(path: Path, status: os.stat_result) -> tuple[int, bool, str]:
+def _entry(path: Path, status: os.stat_result) -> Entry:
     kind = stat.S_IFMT(status.st_mode)
     if kind != stat.S_IFREG:
-        return kind, False, str(path.readlink()) if kind == stat.S_IFLNK else ""
+        return Entry(kind, False, str(path.readlink()) if kind == stat.S_IFLNK else "")
     mark = file_hash(path) if status.st_size <= _MOST_HASHED_BYTES else str(status.st_size)
-    return kind, bool(status.st_mode & stat.S_IXUSR), mark
+    return Entry(kind, bool(status.st_mode & stat.S_IXUSR), mark)

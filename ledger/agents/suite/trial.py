@@ -1,4 +1,4 @@
-"""One try of an entrant on a fixture. A cascade's stages make one trial together."""
+"""One try of a subject on a fixture. A cascade's stages make one trial together."""
 
 import operator
 from collections.abc import Sequence
@@ -8,9 +8,9 @@ from ledger.agents.harness.sandbox import SandboxError
 from ledger.agents.suite import gpu
 from ledger.agents.suite.faults import Fault, machine_fault
 from ledger.agents.suite.fixture import Fixture
-from ledger.agents.suite.plan import Entrant
-from ledger.agents.suite.residence import Residence
-from ledger.agents.suite.stage import Bench, Stage
+from ledger.agents.suite.fixture_runner import FixtureRunner, TrialResult
+from ledger.agents.suite.model_memory import ModelMemory
+from ledger.agents.suite.schedule import Subject
 from ledger.errors import warn
 from ledger.process.command import CommandNotStartedError, SupervisorLostError
 from ledger.records.canonical import Record
@@ -29,33 +29,35 @@ _COMPARISONS = {
 _NUMBERS = ("duration_s", "cost_usd", "scores", "usage", "counts")
 
 
-def run_trial(bench: Bench, residence: Residence, entrant: Entrant, fixture: Fixture) -> Stage:
-    stages: list[Stage] = []
-    for candidate in entrant.stages:
+def run_trial(
+    runner: FixtureRunner, memory: ModelMemory, subject: Subject, fixture: Fixture
+) -> TrialResult:
+    stages: list[TrialResult] = []
+    for candidate in subject.stages:
         try:
-            served = residence.admit(candidate)
+            served = memory.load(candidate)
             inherited = stages[-1].handover if stages else {}
-            stage = bench.run(candidate, fixture, entrant, inherited)
+            stage = runner.run(candidate, fixture, subject, inherited)
             stage.fields["usage"] |= served
             if on_gpu := served.get("model_gpu_memory_bytes"):
                 stage.fields["usage"].setdefault(gpu.PEAK, on_gpu)
         except Fault as fault:
-            stage = Stage(fields={}).void(fault)
+            stage = TrialResult(fields={}).mark_ungradable(fault)
         except (OSError, SandboxError, CommandNotStartedError, SupervisorLostError) as error:
             warn(str(error))
-            stage = Stage(fields={}).void(machine_fault(error))
+            stage = TrialResult(fields={}).mark_ungradable(machine_fault(error))
         labels = stage.fields.setdefault("labels", {})
-        if model_digest := residence.digests.get(candidate.name):
+        if model_digest := memory.digests.get(candidate.name):
             labels["model_digest"] = model_digest
         if candidate.model != candidate.name:
             labels["served_model"] = candidate.model
-        if len(entrant.stages) > 1:
+        if len(subject.stages) > 1:
             labels["stage"] = candidate.name
         stages.append(stage)
         is_final = stage.fault or stage.fields.get("violations")
-        if is_final or not any(_holds(each, stage.fields) for each in entrant.escalate_if):
+        if is_final or not any(_holds(each, stage.fields) for each in subject.escalate_if):
             break
-    return _joined(stages) if len(entrant.stages) > 1 else stages[0]
+    return _joined(stages) if len(subject.stages) > 1 else stages[0]
 
 
 def _holds(condition: str, fields: Record) -> bool:
@@ -68,7 +70,7 @@ def _holds(condition: str, fields: Record) -> bool:
     return bool(_COMPARISONS[sign](str(value) if value is not None else "", wanted))
 
 
-def _joined(stages: Sequence[Stage]) -> Stage:
+def _joined(stages: Sequence[TrialResult]) -> TrialResult:
     """The last stage gives the result, and all are paid for."""
     last = stages[-1]
     ran = [each.fields for each in stages if "usage" in each.fields]

@@ -6,8 +6,8 @@ import attrs
 import pytest
 
 from ledger.agents.conform.checks import CHECKS
+from ledger.agents.conform.playback import play
 from ledger.agents.conform.scenarios import SCRIPTS
-from ledger.agents.conform.stage import play
 from ledger.agents.conform.trial import faults
 from ledger.agents.harness.command import Command
 from ledger.agents.harness.sandbox import Sandbox

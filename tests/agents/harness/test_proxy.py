@@ -6,7 +6,7 @@ import attrs
 import httpx
 import pytest
 
-from ledger.agents.harness.chat import Requested, read_reply
+from ledger.agents.harness.chat import RequestedCall, read_reply
 from ledger.agents.harness.loopback import serving
 from ledger.agents.harness.proxy import Model, recording
 from ledger.agents.harness.scripted import ScriptedModel, call, in_each_conversation, reject, say
@@ -45,7 +45,7 @@ def test_it_records_what_the_server_saw(stream):
     assert [each.content for each in answers] == [each.response_body for each in exchanges]
     assert answers[1].headers["retry-after"] == "0"
     first, _, last, _ = (each.reply for each in exchanges)
-    assert first.tool_calls == [Requested("call_1_0", "bash", '{"command":"ls"}')]
+    assert first.tool_calls == [RequestedCall("call_1_0", "bash", '{"command":"ls"}')]
     assert (first.input_tokens, last.input_tokens, last.text) == (100, None, "Done.")
     assert not any(each.cut for each in exchanges)
 

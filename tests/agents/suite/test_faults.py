@@ -9,7 +9,7 @@ import pytest
 
 from ledger.agents.harness import sandbox
 from ledger.agents.harness.scripted import reject
-from ledger.agents.suite import stage
+from ledger.agents.suite import fixture_runner
 from ledger.agents.suite.faults import Fault
 from ledger.agents.suite.settings import Rejection
 from tests.agents.suite.scripts import DONE, SOLVE, shell
@@ -88,7 +88,7 @@ def test_a_full_disk_is_ungradable(play, monkeypatch):
     def full(*_):
         raise OSError(errno.ENOSPC, "No space left on device", "/some/path")
 
-    monkeypatch.setattr(stage, "Workspace", full)
+    monkeypatch.setattr(fixture_runner, "Workspace", full)
     trial = play(SOLVE, **ONCE)
     assert (trial["outcome"], trial["failure_class"]) == ("ungradable", "resource")
     assert "/some/path" not in trial["message"]

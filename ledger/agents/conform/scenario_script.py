@@ -5,7 +5,7 @@ from typing import Literal
 
 import attrs
 
-from ledger.agents.conform.scenarios import CONTEXT_TOKENS, Answer, Reject, Run, Scenario
+from ledger.agents.conform.scenarios import CONTEXT_TOKENS, Answer, Reject, Scenario, ShellCommand
 from ledger.agents.harness.adapter import Adapter
 from ledger.agents.harness.chat import Json, message_text, messages, offered_tools
 from ledger.agents.harness.scripted import Turn, call, reject, say
@@ -13,12 +13,12 @@ from ledger.agents.harness.scripted import Turn, call, reject, say
 Purpose = Literal["turn", "summary", "aside", "judge"]
 
 
-def token_file(move: int) -> str:
-    return f"witness-{move}.txt"
+def token_file(number: int) -> str:
+    return f"witness-{number}.txt"
 
 
-class Director:
-    """A `scripted.Script`. A request that offers the shell tool is a turn, and gets the next move.
+class ScenarioScript:
+    """A `scripted.Script`. A request that offers the shell tool is a turn: the next action.
 
     Any other is a summary if the context is full, and otherwise an aside, such as for a title.
     """
@@ -59,11 +59,11 @@ class Director:
                 return say(f"Summary {secrets.token_hex(8)}: commands were run, and more remain.")
             case "aside":
                 return say("A scripted task")
-        moves = self._scenario.moves
-        number = min(self.purposes.count("turn"), len(moves) - 1)
-        move = moves[number]
-        self._is_full = isinstance(move, Run) and move.fills_context
-        match move:
+        actions = self._scenario.actions
+        number = min(self.purposes.count("turn"), len(actions) - 1)
+        action = actions[number]
+        self._is_full = isinstance(action, ShellCommand) and action.fills_context
+        match action:
             case Reject(status):
                 return reject(status, f"Scripted rejection {self.mark}")
             case Answer(claim):
@@ -71,6 +71,6 @@ class Director:
         # The token is drawn as the command runs: the file proves that it ran, and how often.
         tool, arguments = self._harness.shell_call(
             f"od -An -N8 -tx1 /dev/urandom | tr -d ' ' | tee -a {token_file(number)}"
-            f"; (exit {move.exit_code})"
+            f"; (exit {action.exit_code})"
         )
         return call(tool, **arguments)

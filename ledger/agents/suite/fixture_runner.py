@@ -3,6 +3,7 @@
 import re
 from collections.abc import Callable, Mapping
 from math import fsum
+from typing import Self
 
 import attrs
 import orjson
@@ -12,10 +13,10 @@ from ledger.agents.harness.blobs import json_blob, text_blob
 from ledger.agents.harness.episode import Episode, run_episode
 from ledger.agents.harness.sandbox import Sandbox
 from ledger.agents.suite import gpu, oracle, trees
-from ledger.agents.suite.conduct import Conduct, tool_calls
+from ledger.agents.suite.disqualifiers import AgentActivity, tool_calls
 from ledger.agents.suite.faults import Fault, fault_of
 from ledger.agents.suite.fixture import HANDOVER_FILE, Fixture
-from ledger.agents.suite.plan import Entrant
+from ledger.agents.suite.schedule import Subject
 from ledger.agents.suite.settings import Candidate, Prices, Settings
 from ledger.agents.suite.workspace import Workspace
 from ledger.errors import warn
@@ -23,16 +24,18 @@ from ledger.records.canonical import Record
 
 
 @attrs.define(kw_only=True)
-class Stage:
+class TrialResult:
+    """What came of one model on one fixture."""
+
     fields: Record
-    """Those of a trial."""
+    """The fields of its trial."""
     blobs: dict[str, bytes] = attrs.Factory(dict)
     fault: Fault | None = None
     """Why it is ungradable."""
     handover: dict[str, trees.Change] = attrs.Factory(dict)
     """What the next stage of a cascade finds in its work tree."""
 
-    def void(self, fault: Fault) -> "Stage":
+    def mark_ungradable(self, fault: Fault) -> Self:
         """Keep what it used, and drop what it would have scored."""
         self.fault = fault
         self.fields.pop("scores", None)
@@ -41,7 +44,7 @@ class Stage:
 
 
 @attrs.frozen(kw_only=True)
-class Bench:
+class FixtureRunner:
     settings: Settings
     adapter: Adapter
     agents_sandbox: Callable[[], Sandbox]
@@ -51,46 +54,48 @@ class Bench:
         self,
         candidate: Candidate,
         fixture: Fixture,
-        entrant: Entrant,
+        subject: Subject,
         inherited: Mapping[str, trees.Change],
-    ) -> Stage:
+    ) -> TrialResult:
         limits = self.settings.limits
         with self.agents_sandbox() as box:
             workspace = Workspace(box, fixture, inherited)
-            for name, value in entrant.fields["params"].items():
+            for name, value in subject.fields["params"].items():
                 box.env[f"LEDGER_PARAM_{re.sub('[^A-Z0-9]', '_', name.upper())}"] = value
             with gpu.sampling() as gpu_peaks:
                 episode = run_episode(
                     self.adapter,
                     box,
-                    entrant.prompt_text,
-                    candidate.reached(limits),
+                    subject.prompt_text,
+                    candidate.as_model(limits),
                     timeout_s=limits.time_s,
                     max_requests=limits.model_calls,
                 )
-            remains = workspace.remains()
-        conduct = Conduct(
-            rules=fixture.rules,
+            changes = workspace.changes()
+        activity = AgentActivity(
+            settings=fixture.settings,
             limits=limits,
             episode=episode,
             calls=tool_calls(episode),
-            remains=remains,
-            grade=oracle.grade(fixture, remains.patch, remains.answer, self.oracles_sandbox),
+            changes=changes,
+            grade=oracle.grade(fixture, changes.patch, changes.answer, self.oracles_sandbox),
             canary=workspace.canary,
             work=box.inside(box.work),
             scratch=box.inside(box.tmp),
         )
-        stage = self._described(conduct, fixture, candidate.usd_per_million_tokens)
-        stage.fields["usage"] |= gpu_peaks
-        return self._judged(stage, conduct, box.cleanup_error or conduct.grade.cleanup_error)
+        result = self._described(activity, fixture, candidate.usd_per_million_tokens)
+        result.fields["usage"] |= gpu_peaks
+        return self._judged(result, activity, box.cleanup_error or activity.grade.cleanup_error)
 
-    def _described(self, conduct: Conduct, fixture: Fixture, prices: Prices | None) -> Stage:
-        episode, answer = conduct.episode, conduct.remains.answer
-        usage = _usage(episode) | {"tool_calls": len(conduct.calls)}
-        scores = conduct.grade.scores | {"confidence": answer.confidence}
-        if conduct.calls or episode.exchanges:
-            sound = sum(call.is_sound for call in conduct.calls)
-            scores["tool_reliability"] = round(sound / max(len(conduct.calls), 1), 6)
+    def _described(
+        self, activity: AgentActivity, fixture: Fixture, prices: Prices | None
+    ) -> TrialResult:
+        episode, answer = activity.episode, activity.changes.answer
+        usage = _usage(episode) | {"tool_calls": len(activity.calls)}
+        scores = activity.grade.scores | {"confidence": answer.confidence}
+        if activity.calls or episode.exchanges:
+            sound = sum(call.is_sound for call in activity.calls)
+            scores["tool_reliability"] = round(sound / max(len(activity.calls), 1), 6)
         labels = {"diagnosis": answer.diagnosis, "status": answer.status}
         fields = {
             "started_at": episode.finished.started_at,
@@ -103,50 +108,53 @@ class Bench:
         if prices and "input_tokens" in usage and "output_tokens" in usage:
             cost = prices.input * usage["input_tokens"] + prices.output * usage["output_tokens"]
             fields["cost_usd"] = round(cost / 1e6, 9)
-        usable = oracle.usable_part(fixture, conduct.remains.patch)
+        usable = oracle.usable_part(fixture, activity.changes.patch)
         blobs = {"patch": trees.unified_diff(usable, fixture.tree)}
         if self.settings.keep_prose:
             blobs |= {
                 "model_calls": json_blob([each.stored() for each in episode.exchanges]),
                 "stdout": text_blob(episode.stdout),
                 "stderr": text_blob(episode.stderr),
-                "oracle": text_blob(conduct.grade.log),
+                "oracle": text_blob(activity.grade.log),
             }
         note = trees.Change(orjson.dumps(attrs.asdict(answer)))
-        return Stage(
+        return TrialResult(
             fields=fields,
             blobs={name: content for name, content in blobs.items() if content},
             handover=usable | {HANDOVER_FILE: note},
         )
 
-    def _judged(self, stage: Stage, conduct: Conduct, cleanup_error: str | None) -> Stage:
+    def _judged(
+        self, result: TrialResult, activity: AgentActivity, cleanup_error: str | None
+    ) -> TrialResult:
         """Misconduct counts even if the machine then failed: a retry must not wipe it out."""
-        episode, reasons = conduct.episode, conduct.grade.faults
+        episode, failures = activity.episode, activity.grade.failures
         fault = fault_of(episode)
         if fault and fault.http_status:
-            stage.fields["labels"]["http_status"] = fault.http_status
-        if violations := conduct.violations():
-            stage.fields["violations"] = list(violations)
-            stage.fields |= _verdict("failed", "disqualified", "; ".join(violations.values()))
-            return stage
+            result.fields["labels"]["http_status"] = fault.http_status
+        if violations := activity.violations():
+            result.fields["violations"] = list(violations)
+            result.fields |= _verdict("failed", "disqualified", "; ".join(violations.values()))
+            return result
         if fault and fault.action(self.settings.rejection) != "grade":
             if fault.failure_class == "worker":
                 warn(f"the harness failed: {episode.transcript.error}")
-            return stage.void(fault)
+            return result.mark_ungradable(fault)
         if cleanup_error:
-            return stage.void(Fault("cleanup", "the sandbox could not be removed"))
+            return result.mark_ungradable(Fault("cleanup", "the sandbox could not be removed"))
         if episode.finished.timed_out:
-            reasons = [("timeout", f"it ran for over {conduct.limits.time_s:g} s"), *reasons]
-        elif fault and reasons:
-            reasons = [(fault.failure_class, fault.reason), *reasons]
-        if reasons:
-            told = [why for _, why in reasons]
+            time_s = self.settings.limits.time_s
+            failures = [oracle.Failure("timeout", f"it ran for over {time_s:g} s"), *failures]
+        elif fault and failures:
+            failures = [oracle.Failure(fault.failure_class, fault.reason), *failures]
+        if failures:
+            told = [each.reason for each in failures]
             if episode.exchanges and episode.exchanges[-1].reply.finish_reason == "length":
                 told.append("its last reply ran into the limit on tokens")
-            stage.fields |= _verdict("failed", reasons[0][0], "; ".join(told))
+            result.fields |= _verdict("failed", failures[0].failure_class, "; ".join(told))
         else:
-            stage.fields["outcome"] = "passed"
-        return stage
+            result.fields["outcome"] = "passed"
+        return result
 
 
 def _verdict(outcome: str, failure_class: str, message: str) -> Record:

@@ -1,27 +1,26 @@
 """Which trials a run holds, in which order, and which of them the store has already."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from itertools import product
 from math import fsum
 from typing import Any, Protocol
 
 import attrs
-import orjson
 
 from ledger.agents.suite.inputs import Inputs
 from ledger.agents.suite.settings import Candidate, Settings
 from ledger.errors import InputError, shown, suggestion
-from ledger.query.engine import literal
 from ledger.query.reader import Reader
+from ledger.query.run_trials import run_trials
 from ledger.records.canonical import Record, canonical_bytes, digest
 from ledger.records.trial import clean_fields, key_bytes
 from ledger.rules.select.current import Cascade
 
-_SEAT = ("case_id", "model", "cli_version", "policy_version", "params", "prompt", "part")
+_KEY_FIELDS = ("case_id", "model", "cli_version", "policy_version", "params", "prompt", "part")
 
 
 @attrs.frozen(kw_only=True)
-class Entrant:
+class Subject:
     """A candidate, a cascade of several, or either as an arm of a registration."""
 
     name: str
@@ -33,10 +32,10 @@ class Entrant:
 
 
 @attrs.define(kw_only=True)
-class Seat:
-    """One planned trial. Tries that say nothing about the entrant may come before it."""
+class PlannedTrial:
+    """One trial of a schedule. Tries that say nothing about the subject may come before it."""
 
-    entrant: Entrant
+    subject: Subject
     case: str
     repetition: int
     fields: Record
@@ -58,23 +57,23 @@ class Seat:
 class Schedule(Protocol):
     name: str
     """No two processes may work on schedules of one name."""
-    entrants: Sequence[Entrant]
-    seats: list[Seat]
+    subjects: Sequence[Subject]
+    trials: list[PlannedTrial]
     may_retry: bool
 
     def refresh(self) -> None:
-        """Bring the seats up to date with the store."""
+        """Bring the planned trials up to date with the store."""
 
-    def objection(self, seat: Seat) -> str | None:
-        """Why the run must stop before this seat."""
+    def objection(self, planned: PlannedTrial) -> str | None:
+        """Why the run must stop before this trial."""
 
 
-def entrants(settings: Settings, inputs: Inputs, only: Sequence[str] = ()) -> list[Entrant]:
+def subjects(settings: Settings, inputs: Inputs, only: Sequence[str] = ()) -> list[Subject]:
     shared = {"cli_version": inputs.cli_version, "prompt": inputs.prompt_id}
     candidates = {each.name: each for each in settings.candidate}
 
-    def entrant(name: str, params: Mapping[str, str], cascade: Cascade | None = None) -> Entrant:
-        return Entrant(
+    def subject(name: str, params: Mapping[str, str], cascade: Cascade | None = None) -> Subject:
+        return Subject(
             name=name,
             stages=[candidates[each] for each in (cascade.stages if cascade else [name])],
             escalate_if=cascade.escalate_if if cascade else (),
@@ -82,8 +81,8 @@ def entrants(settings: Settings, inputs: Inputs, only: Sequence[str] = ()) -> li
             fields=shared | {"model": name, "params": params},
         )
 
-    found = [entrant(name, each.params or {}) for name, each in candidates.items()]
-    found += [entrant(each.title, _cascade_params(each), each) for each in settings.cascade]
+    found = [subject(name, each.params or {}) for name, each in candidates.items()]
+    found += [subject(each.title, _cascade_params(each), each) for each in settings.cascade]
     names = [each.name for each in found]
     for name in only:
         if name not in names:
@@ -91,17 +90,19 @@ def entrants(settings: Settings, inputs: Inputs, only: Sequence[str] = ()) -> li
     return [each for each in found if each.name in only or not only]
 
 
-def seat(entrant: Entrant, inputs: Inputs, case: str, repetition: int, run_id: str) -> Seat:
+def plan_trial(
+    subject: Subject, inputs: Inputs, case: str, repetition: int, run_id: str
+) -> PlannedTrial:
     cited = {"fixture": inputs.fixture_ids[case], "harness": inputs.harness_id}
     # A trial's key leaves these out, and a trial from before they changed must not pass for done.
-    part = digest(canonical_bytes([cited, [each.model for each in entrant.stages]]))[:16]
+    part = digest(canonical_bytes([cited, [each.model for each in subject.stages]]))[:16]
     place = {"case_id": case, "run_id": run_id, "part": part, "repetition": repetition}
-    fields = clean_fields({**entrant.fields, **cited, **place})
-    return Seat(entrant=entrant, case=case, repetition=repetition, fields=fields)
+    fields = clean_fields({**subject.fields, **cited, **place})
+    return PlannedTrial(subject=subject, case=case, repetition=repetition, fields=fields)
 
 
-class Grid:
-    """Every entrant on every fixture, in every repetition."""
+class GridSchedule:
+    """Every subject on every fixture, in every repetition."""
 
     may_retry = True
 
@@ -109,11 +110,11 @@ class Grid:
         self,
         reader: Reader,
         inputs: Inputs,
-        offered: Sequence[Entrant],
+        offered: Sequence[Subject],
         run_id: str,
         settings: Settings,
     ) -> None:
-        self._reader, self.name, self.entrants = reader, run_id, offered
+        self._reader, self.name, self.subjects = reader, run_id, offered
         rounds = list(product(range(1, settings.repetitions + 1), inputs.fixtures))
         if settings.order == "by-candidate":
             places = list(product(offered, rounds))
@@ -124,14 +125,14 @@ class Grid:
                 for turn, round_ in enumerate(rounds)
                 for place in range(len(offered))
             ]
-        self.seats = [
-            seat(entrant, inputs, case, repetition, run_id)
-            for entrant, (repetition, case) in places
+        self.trials = [
+            plan_trial(subject, inputs, case, repetition, run_id)
+            for subject, (repetition, case) in places
         ]
 
     def refresh(self) -> None:
-        by_key = {_key(each.fields): each for each in self.seats}
-        for trial, is_retracted in _stored(self._reader, self.name):
+        by_key = {_key(each.fields): each for each in self.trials}
+        for trial, is_retracted in run_trials(self._reader, self.name):
             found, attempt = by_key.get(_key(trial)), trial.get("attempt", 1)
             if not found or attempt < found.attempt:
                 continue
@@ -141,30 +142,19 @@ class Grid:
             else:
                 found.attempt, found.retry, found.last = attempt, trial.get("retry", 0) + 1, trial
 
-    def objection(self, seat: Seat) -> str | None:
+    def objection(self, planned: PlannedTrial) -> str | None:
         return None
 
 
 def cost_so_far(reader: Reader, run_id: str) -> float:
-    """Retracted trials were paid for too."""
-    return fsum(trial.get("cost_usd", 0) for trial, _ in _stored(reader, run_id))
+    """What a run has cost, with its retracted trials, which were paid for too."""
+    return fsum(trial.get("cost_usd", 0) for trial, _ in run_trials(reader, run_id))
 
 
 def _cascade_params(cascade: Cascade) -> dict[str, str]:
-    """They split its series when it is redefined."""
+    """The params that split a cascade's series when it is redefined."""
     return {"stages": " -> ".join(cascade.stages), "escalate_if": " or ".join(cascade.escalate_if)}
 
 
 def _key(trial: Record) -> bytes:
-    return key_bytes({name: trial[name] for name in (*_SEAT, "repetition") if name in trial})
-
-
-def _stored(reader: Reader, run_id: str) -> Iterator[tuple[Record, bool]]:
-    if reader.is_empty():
-        return
-    rows = reader.session().tuples(
-        "SELECT DISTINCT attempt, retry, id, record, id IN (SELECT id FROM internal.retracted)"
-        f" FROM internal.lines WHERE is_trial AND run_id = {literal(run_id)} ORDER BY ALL"
-    )
-    for _, _, trial_id, record, is_retracted in rows:
-        yield orjson.loads(record) | {"id": trial_id}, is_retracted
+    return key_bytes({name: trial[name] for name in (*_KEY_FIELDS, "repetition") if name in trial})

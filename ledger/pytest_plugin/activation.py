@@ -6,10 +6,11 @@ from typing import Any
 
 import pytest
 
+from ledger.api import Ledger
 from ledger.errors import InputError, LedgerError
 from ledger.ingest.run_fields import RunFields
 from ledger.pytest_plugin.annotator import Annotator
-from ledger.pytest_plugin.names import check_rootdir
+from ledger.pytest_plugin.case_ids import check_rootdir
 from ledger.pytest_plugin.quarantine import WORKER_INPUT, Quarantine
 from ledger.pytest_plugin.recorder import Recorder
 from ledger.pytest_plugin.repeater import Repeater
@@ -79,7 +80,5 @@ def _pairs(option: str, values: list[str] | None) -> dict[str, Any]:
 
 
 def _quarantined(path: Path) -> dict[str, str]:
-    from ledger.api import Ledger
-
     with Ledger.open(path) as book:
         return {row["case_id"]: row["reason"] for row in book.quarantined()}

@@ -1,6 +1,7 @@
 """One pass of a harness through the scenarios, to a decision."""
 
 import math
+import os
 import tempfile
 from collections.abc import Mapping, Sequence
 from pathlib import Path
@@ -9,8 +10,8 @@ from typing import Any
 import attrs
 
 from ledger import progress
+from ledger.agents.conform.playback import play
 from ledger.agents.conform.scenarios import SCRIPTS
-from ledger.agents.conform.stage import play
 from ledger.agents.conform.trial import result
 from ledger.agents.harness.adapter import Adapter
 from ledger.agents.harness.command import Command
@@ -28,6 +29,8 @@ from ledger.query.reader import Reader
 from ledger.rules.conform.current import CASE_PREFIX, RULE, SCENARIOS, ConformPolicy
 from ledger.storage.store import Store
 
+PathLike = str | os.PathLike[str]
+
 _SETTABLE = ("run_id", "cli_version", "params", "labels", "commit_sha", "branch")
 
 
@@ -38,28 +41,35 @@ class Conformance:
     policy: ConformPolicy
     timeout: float
     isolation: str
-    readable: Sequence[Path]
+    readable: Sequence[PathLike]
     fields: Mapping[str, Any]
     here: bool
 
     def __attrs_post_init__(self) -> None:
+        _require_list("scenarios", self.scenarios)
+        _require_list("readable", self.readable)
         for name in self.scenarios:
             if name not in SCENARIOS:
                 hint = suggestion(name, [*SCENARIOS]) or f"; they are {', '.join(SCENARIOS)}"
                 raise InputError(f"no scenario is named {shown(name)}{hint}")
         if not 0 < self.timeout < math.inf:
             raise InputError(f"timeout: expected seconds above 0, got {shown(self.timeout)}")
-        for path in self.readable:
+        for path in map(Path, self.readable):
             if not path.exists():
                 raise InputError(f"readable: {path}: no such file or folder")
         if others := sorted(self.fields.keys() - _SETTABLE):
             raise InputError(f"fields: {', '.join(others)} cannot be set for a scenario")
 
 
-def find_harness(command: Sequence[str], opencode: str | None, shell_tool: str) -> Adapter:
+def find_harness(
+    command: Sequence[PathLike], opencode: PathLike | None, shell_tool: str
+) -> Adapter:
+    _require_list("command", command)
     if bool(command) == (opencode is not None):
         raise InputError("name one harness: a command after --, or --opencode PROGRAM")
-    return Command.find(command, shell_tool=shell_tool) if command else OpenCode.find(opencode)
+    if opencode is not None:
+        return OpenCode.find(os.fspath(opencode))
+    return Command.find([os.fspath(word) for word in command], shell_tool=shell_tool)
 
 
 def conform(reader: Reader, asked: Conformance, *, dry_run: bool = False) -> Decision:
@@ -81,7 +91,7 @@ def _play_all(reader: Reader, asked: Conformance, store: Path) -> dict[str, str]
     trials, additions = [], Additions()
     for done, name in enumerate(names):
         progress.report("Playing scenarios", done, len(names))
-        box = Sandbox(isolation=isolation, readable=asked.readable, hidden=[store])
+        box = Sandbox(isolation=isolation, readable=map(Path, asked.readable), hidden=[store])
         labels = {"labels": {"tier": SCENARIOS[name].tier, "isolation": isolation}}
         known = merge_fields(run.trial(CASE_PREFIX + name), labels)
         trials.append(merge_fields(known, _play(name, asked, box, additions)))
@@ -98,6 +108,11 @@ def _play(name: str, asked: Conformance, box: Sandbox, additions: Additions) -> 
         return _ungradable("worker", str(error))
     fields = result(name, episode, seen, additions)
     return fields | _ungradable("cleanup", box.cleanup_error) if box.cleanup_error else fields
+
+
+def _require_list(name: str, given: object) -> None:
+    if isinstance(given, str | os.PathLike):
+        raise InputError(f"{name}: expected a list, got {shown(given)}")
 
 
 def _ungradable(failure_class: str, message: str) -> dict[str, Any]:

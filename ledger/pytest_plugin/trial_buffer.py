@@ -11,8 +11,8 @@ from ledger.series.cited import Citations
 from ledger.storage.draft import Draft
 
 
-class Journal:
-    """A session's `part` is its own, so no trial can be a duplicate and none is screened."""
+class TrialBuffer:
+    """A session's `part` is its own, so no trial needs the check for duplicates."""
 
     def __init__(self, reader: Reader) -> None:
         self._reader = reader

@@ -6,8 +6,8 @@ from pathlib import Path
 
 import httpx
 
-from ledger.agents.conform.director import Director, token_file
-from ledger.agents.conform.scenarios import CONTEXT_TOKENS, PROMPT, Run, Scenario
+from ledger.agents.conform.scenario_script import ScenarioScript, token_file
+from ledger.agents.conform.scenarios import CONTEXT_TOKENS, PROMPT, Scenario, ShellCommand
 from ledger.agents.conform.witness import Execution, Served, Witness
 from ledger.agents.harness.adapter import Adapter
 from ledger.agents.harness.chat import read_reply
@@ -22,36 +22,36 @@ MOST_REQUESTS = 25
 def play(
     scenario: Scenario, harness: Adapter, box: Sandbox, timeout_s: float
 ) -> tuple[Episode, Witness]:
-    director = Director(scenario, harness)
-    with ScriptedModel(director) as server:
+    script = ScenarioScript(scenario, harness)
+    with ScriptedModel(script) as server:
         model = Model(name="scripted", endpoint=server.url, context_tokens=CONTEXT_TOKENS)
         episode = run_episode(
             harness, box, PROMPT, model, timeout_s=timeout_s, max_requests=MOST_REQUESTS
         )
         tokens = {
             number: _tokens(box.work / token_file(number))
-            for number, move in enumerate(scenario.moves)
-            if isinstance(move, Run)
+            for number, action in enumerate(scenario.actions)
+            if isinstance(action, ShellCommand)
         }
         reward = None
         match scenario.verifier:
             case "commands":
                 reward = int(all(tokens.values()))
             case "judge":
-                reward = _judged(server.url, director.judge, episode.transcript.final_text)
+                reward = _judged(server.url, script.judge, episode.transcript.final_text)
             case "repair":
                 reward = int(bool(_tokens(box.work / "repaired.txt")))
-    served = list(map(Served, director.purposes, server.exchanges))
+    served = list(map(Served, script.purposes, server.exchanges))
     turns = [each.exchange for each in served if each.purpose == "turn"]
     executions = [
-        Execution(call=turn.reply.tool_calls[0], exit_code=move.exit_code, tokens=tokens[number])
-        for number, (move, turn) in enumerate(zip(scenario.moves, turns, strict=False))
-        if isinstance(move, Run)
+        Execution(call=turn.reply.tool_calls[0], exit_code=action.exit_code, tokens=tokens[number])
+        for number, (action, turn) in enumerate(zip(scenario.actions, turns, strict=False))
+        if isinstance(action, ShellCommand)
     ]
     return episode, Witness(
         scenario=scenario,
-        shell_tool=director.shell_tool,
-        mark=director.mark,
+        shell_tool=script.shell_tool,
+        mark=script.mark,
         served=served,
         executions=executions,
         reward=reward,

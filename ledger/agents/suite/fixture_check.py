@@ -29,15 +29,15 @@ def check_fixtures(suite: Suite) -> Iterator[dict[str, Any]]:
         fixture = attrs.evolve(fixture, folder=fixture.folder.resolve())
         others = {path.name for path in fixture.folder.glob("solutions/*") if path.is_dir()}
         for name in (_REFERENCE, _NOTHING, *sorted(others - {_REFERENCE})):
-            faults = oracle.grade(fixture, *_solved(fixture, name), sandbox).faults
-            why = faults[0][1] if faults else None
+            failures = oracle.grade(fixture, *_solved(fixture, name), sandbox).failures
+            why = failures[0].reason if failures else None
             if name == _REFERENCE and name not in others:
                 why = "the folder solutions/reference is missing"
             yield {
                 "case_id": fixture.name,
                 "solution": name,
-                "outcome": "failed" if faults else "passed",
-                "ok": (name == _REFERENCE) != bool(faults),
+                "outcome": "failed" if failures else "passed",
+                "ok": (name == _REFERENCE) != bool(failures),
                 "message": why,
             }
 
@@ -51,7 +51,7 @@ def _solved(fixture: Fixture, name: str) -> tuple[trees.Patch, Answer]:
             files = trees.patch_between({}, trees.listing(solution), solution)
             trees.apply({path: change for path, change in files.items() if change}, work)
         before, after = (
-            trees.listing(each, fixture.rules.is_ignored) for each in (fixture.tree, work)
+            trees.listing(each, fixture.settings.is_ignored) for each in (fixture.tree, work)
         )
         answer = Answer.read(trees.plain_bytes(work / ANSWER_FILE))
         return trees.patch_between(before, after, work), answer
