@@ -12,6 +12,7 @@ from ledger.forge.comments import MOST_BYTES, keep_comment
 from ledger.query import lookup
 from ledger.query.session import Session
 from ledger.render.comment import comment
+from ledger.render.description import Description
 
 # Two hyphens could end the HTML comment that holds the key.
 _KEY = re.compile(r"(?!.*--)[\w .,:=/()+-]{1,100}").fullmatch
@@ -33,11 +34,11 @@ def publish(
     if link is not None and not _LINK(link):
         raise InputError(f"link: expected an http(s) URL, got {shown(link)}")
     thread = find_thread(to, api_url) if to or not dry_run else None
-    decision = _standing(session, decision_id)
+    decision = _to_publish(session, decision_id)
     cites = {each for finding in decision.findings for each in finding.cites}
     records = cited_records(session, {decision.policy, *cites})
     marker = f"<!-- evidence-ledger: {key or re.sub(r'[^a-z]', '', decision.rule)} -->"
-    body = comment(decision, records, opening=marker, link=link, most_bytes=MOST_BYTES)
+    body = comment(Description(decision, records), opening=marker, link=link, most_bytes=MOST_BYTES)
     action, url = "none", None
     if thread and not dry_run:
         with Client(thread.repository) as client:
@@ -46,13 +47,14 @@ def publish(
     return {"decision": decision.id, "to": where, "action": action, "url": url, "body": body}
 
 
-def _standing(session: Session, decision_id: str | None) -> Decision:
+def _to_publish(session: Session, decision_id: str | None) -> Decision:
     if decision_id is None:
         decisions = lookup.of_kind(session, "decision")
         if not decisions:
             raise NotFoundError("the store has no decision; `ledger gate` makes one")
         decision_id = decisions[-1].id
     decision = find_decision(session, decision_id)
-    for retraction in lookup.standing_against(session, decision.id):
-        raise InputError(f"the decision {decision.id[:12]} was retracted: {retraction['reason']}")
+    if retractions := lookup.retractions_of(session, [decision.id]):
+        reason = retractions[0].record["reason"]
+        raise InputError(f"the decision {decision.id[:12]} was retracted: {reason}")
     return decision

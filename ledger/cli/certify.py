@@ -8,11 +8,11 @@ import click
 from ledger.cli.decision import dry_run_option, emit_decision
 from ledger.cli.options import Call, command
 from ledger.cli.output import emit
-from ledger.cli.tables import Column, Row, print_table, print_text, short_id
+from ledger.cli.tables import Column, print_table, print_text
 from ledger.cli.terminal import note
+from ledger.records.spelling import dollars, short_id
 
 if TYPE_CHECKING:
-    from ledger.decisions.decision import Decision
     from ledger.rules.certify.register import RegistrationPlan
 
 
@@ -54,10 +54,10 @@ def register_command(call: Call, file: str, plan: bool, force: bool) -> int:
 def _print_plan(plan: "RegistrationPlan") -> None:
     protocol, budget = plan.protocol, plan.protocol["budget"]
     limits = [f"{budget['evaluations']:,} evaluations"] if "evaluations" in budget else []
-    dollars = {"in all": budget.get("usd")} | {
+    caps = {"in all": budget.get("usd")} | {
         f"for {k}": v for k, v in budget.get("roles", {}).items()
     }
-    limits += [f"{_dollars(most)} {what}" for what, most in dollars.items() if most is not None]
+    limits += [f"{dollars(most)} {what}" for what, most in caps.items() if most is not None]
     confidence, tolerated = 100 * (1 - protocol["alpha"]), 100 * protocol["max_ungradable"]
     lines = {
         "lineage": protocol["lineage"],
@@ -82,10 +82,10 @@ def _print_plan(plan: "RegistrationPlan") -> None:
     for requirement in plan.requirements:
         print_text(f"- {requirement}")
     click.echo()
-    estimate = Column("estimate", lambda row: _dollars(row["estimated_usd"]), right=True)
+    estimate = Column("estimate", lambda row: dollars(row["estimated_usd"]), right=True)
     counts = (Column(name, right=True) for name in ("cases", "evaluations"))
     print_table(plan.runs, [Column("arm"), Column("split", shrinks="end"), *counts, estimate])
-    cost = f"about {_dollars(plan.estimated_usd)}"
+    cost = f"about {dollars(plan.estimated_usd)}"
     if plan.estimated_usd is None:
         cost = "at a cost that no earlier trial and no usd_per_evaluation tells"
     state = f"It is registered as {short_id(plan.id)}." if plan.id else "Nothing was stored."
@@ -111,83 +111,4 @@ def certify_command(call: Call, registration: str, dry_run: bool) -> int:
       ledger certify 5d41402a
     """
     decision = call.open().certify(registration, dry_run=dry_run)
-    return emit_decision(call.output, decision, lambda: _print_readout(decision))
-
-
-def _print_readout(decision: "Decision") -> None:
-    figures = decision.figures
-    if figures["readout"]:
-        for rows, columns in (_sides(figures), _edges(figures)):
-            click.echo()
-            print_table(rows, columns)
-    click.echo()
-    for each in figures["calibrations"]:
-        scores = f"{figures['metric']} {_figure(each['value'])}"
-        print_text(f"Calibration: {each['baseline']} has {scores} on {each['split']}.")
-    if used := [each for each in figures["budget"] if each["limit"] is not None]:
-        shares = (
-            f"{round(each['used'], 2):g} of {each['limit']:g} {each['name']}" for each in used
-        )
-        print_text(f"Budget used: {', '.join(shares)}.")
-    if used or figures["calibrations"]:
-        click.echo()
-    for finding in decision.findings:
-        about = f" ({finding.subject})" * (finding.verdict == "invalid")
-        said = f"{finding.verdict.replace('_', ' ').capitalize()}{about}: {finding.reason}"
-        print_text(said.replace("\n", r"\n"))
-
-
-def _sides(figures: Mapping[str, Any]) -> tuple[list[Row], list[Column]]:
-    """A row for each group and arm, with the metrics side by side."""
-    readings = {(each["group"], each["metric"]): each for each in figures["readout"]}
-
-    def metric_column(name: str) -> Column:
-        return Column(
-            name,
-            lambda row: _figure(readings.get((row["group"], name), {}).get(row["arm"])),
-            right=True,
-        )
-
-    return figures["arms"], [
-        _GROUP,
-        Column("arm"),
-        *map(metric_column, dict.fromkeys(name for _, name in readings)),
-        Column("ungradable", lambda row: f"{row['ungradable']}/{row['trials']}", right=True),
-        Column("cost", lambda row: _dollars(row["cost_usd"]), right=True),
-    ]
-
-
-def _edges(figures: Mapping[str, Any]) -> tuple[list[Row], list[Column]]:
-    """The challenger's edge, beside the one for which it was selected."""
-    selected = {
-        (None, each["metric"]): _figure(each["delta"], "+") for each in figures["selection"]
-    }
-    return figures["readout"], [
-        _GROUP,
-        Column("metric"),
-        Column(
-            "selection edge",
-            lambda row: selected.get((row["group"], row["metric"])),
-            right=True,
-            hide_empty=True,
-        ),
-        Column("fresh edge", lambda row: _figure(row["delta"], "+"), right=True),
-        Column("low", lambda row: _figure(row["low"], "+"), right=True),
-        Column("high", lambda row: _figure(row["high"], "+"), right=True),
-        Column("units", right=True),
-    ]
-
-
-def _figure(value: float | None, sign: str = "") -> str:
-    from ledger.stats.wording import figure
-
-    return figure(value, sign)
-
-
-def _dollars(amount: float | None) -> str:
-    if amount is None:
-        return "-"
-    return f"${amount:.2g}" if 0 < amount < 0.01 else f"${amount:,.2f}"
-
-
-_GROUP = Column("group", lambda row: row["group"] or "pooled", shrinks="end")
+    return emit_decision(call.output, decision)

@@ -1,16 +1,12 @@
 """`conform`."""
 
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import click
 
 from ledger.cli.decision import dry_run_option, emit_decision
 from ledger.cli.options import Call, command, map_option
-from ledger.cli.tables import Column, Row, print_table, print_text, short_id
 from ledger.cli.termination import termination_as_interrupt
-
-if TYPE_CHECKING:
-    from ledger.decisions.decision import Decision
 
 _FIELDS = ("run_id", "cli_version", "params", "labels")
 
@@ -84,33 +80,4 @@ def conform_command(call: Call, words: tuple[str, ...], **settings: Any) -> int:
     """
     fields = {name: value for name in _FIELDS if (value := settings.pop(name))}
     decision = call.open(create=True).conform(words, fields=fields, **settings)
-    return emit_decision(call.output, decision, lambda: _print_scenarios(decision))
-
-
-def _print_scenarios(decision: "Decision") -> None:
-    def checks(row: Row) -> str:
-        passed = row["checks"] - len(row["failed_checks"])
-        return f"{passed}/{row['checks']}" if row["cites"] else ""
-
-    rows = [
-        {"scenario": each.subject, "verdict": each.verdict, "cites": each.cites, **each.figures}
-        for each in decision.findings
-    ]
-    columns = [
-        Column("scenario"),
-        Column("tier"),
-        Column("verdict"),
-        Column("checks", checks, right=True),
-        Column("trial", lambda row: " ".join(map(short_id, row["cites"])), optional=1),
-    ]
-    click.echo()
-    print_table(rows, columns)
-    unmet: dict[str, list[str]] = {}
-    for finding in decision.findings:
-        if finding.verdict != "fulfilled":
-            unmet.setdefault(finding.reason, []).append(finding.subject)
-    for reason, scenarios in unmet.items():
-        click.echo()
-        print_text(", ".join(scenarios), bold=True)
-        print_text(reason, indent=2)
-    print_text(f"\nIsolation: {', '.join(decision.figures['isolation'])}.")
+    return emit_decision(call.output, decision)

@@ -8,8 +8,9 @@ import click
 
 from ledger.cli.options import Call, command, run_fields
 from ledger.cli.output import emit
-from ledger.cli.tables import Column, Row, print_table, print_text, short_id
+from ledger.cli.tables import Column, Row, print_table, print_text
 from ledger.errors import counted
+from ledger.records.spelling import short_id
 
 
 def _seconds(row: Row) -> str:

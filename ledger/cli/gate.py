@@ -1,20 +1,13 @@
 """`gate` and `quarantine`."""
 
-from collections import Counter
-from typing import TYPE_CHECKING
-
 import click
 
-from ledger.cli.decision import dry_run_option, emit_decision, print_findings
+from ledger.cli.decision import dry_run_option, emit_decision
 from ledger.cli.options import Call, command
 from ledger.cli.output import emit
-from ledger.cli.tables import Column, print_table, print_text, short_id
+from ledger.cli.tables import Column, print_table, print_text
 from ledger.cli.terminal import note
-from ledger.errors import counted
-
-if TYPE_CHECKING:
-    from ledger.decisions.decision import Decision
-    from ledger.decisions.rule import Finding
+from ledger.records.spelling import short_id
 
 
 @command("gate")
@@ -63,44 +56,7 @@ def gate_command(
         retired=retired or None,
         require_history=require_history,
     )
-    return emit_decision(call.output, decision, lambda: _print_gate(decision, list_all))
-
-
-def _print_gate(decision: "Decision", list_all: bool) -> None:
-    runs = decision.question.get("runs", [])
-    judged = f"Run {short_id(runs[0])}" if runs else "The newest trial of each case"
-    if runs[1:]:
-        judged = f"{counted(len(runs), 'file')} imported together"
-    verdicts = Counter(each.verdict for each in decision.findings)
-    counts = [f"{count:,} {verdict}" for verdict, count in verdicts.items()]
-    if counts:
-        print_text(f"{judged}: {', '.join(counts)}.")
-    if list_all:
-        print_findings(decision.findings, most=None)
-    else:
-        print_findings([*filter(_needs_attention, decision.findings)])
-    if decision.figures["tiers"]:
-        click.echo()
-        print_table(decision.figures["tiers"], _TIER_COLUMNS)
-
-
-def _needs_attention(finding: "Finding") -> bool:
-    if finding.verdict == "insufficient":
-        return "ungraded" in finding.figures
-    return finding.verdict != "healthy"
-
-
-_TIER_COLUMNS = [
-    Column(
-        "tier",
-        lambda row: row["tier"] + " (does not block)" * (not row["blocks"]),
-        shrinks="end",
-        hide_empty=True,
-    ),
-    Column("cases", right=True),
-    Column("qualified", right=True),
-    Column("more trials needed", "trials_needed", right=True),
-]
+    return emit_decision(call.output, decision, list_all=list_all)
 
 
 @command("quarantine")

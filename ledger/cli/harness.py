@@ -7,8 +7,9 @@ import click
 from ledger.cli.identity import open_if_any, print_file_changes, project_options
 from ledger.cli.options import Call, command
 from ledger.cli.output import emit
-from ledger.cli.tables import print_text, short_id
+from ledger.cli.tables import print_text
 from ledger.errors import counted
+from ledger.records.spelling import short_id
 
 _REMEDIES = """
 If no outcome can change:  ledger harness bump --non-behavioral --reason "..."

@@ -9,7 +9,8 @@ from ledger.cli.options import Call, command, filters, limit_option
 from ledger.cli.output import emit
 from ledger.cli.rates import rate_columns, series_options
 from ledger.cli.series_cells import LEGEND, paint_strip, paint_word, strip, subject
-from ledger.cli.tables import Column, Row, print_table, print_text, short_id, short_time
+from ledger.cli.tables import Column, Row, print_table, print_text
+from ledger.records.spelling import short_id, short_time
 
 _MOST_FAILURES = 15
 

@@ -6,10 +6,11 @@ import click
 
 from ledger.cli.options import Call, command, map_option, run_fields
 from ledger.cli.output import emit
-from ledger.cli.tables import Column, print_table, print_text, short_id
+from ledger.cli.tables import Column, print_table, print_text
 from ledger.cli.terminal import note
 from ledger.errors import counted
 from ledger.process.workers import collect_garbage_seldom
+from ledger.records.spelling import short_id
 from ledger.records.trial import FIELDS, OUTCOMES
 
 if TYPE_CHECKING:

@@ -5,9 +5,10 @@ import click
 from ledger.cli.options import Call, command, limit_option
 from ledger.cli.output import emit, plain_text
 from ledger.cli.rates import nothing_found
-from ledger.cli.tables import Column, Row, print_table, short_id, short_time
+from ledger.cli.tables import Column, Row, print_table
 from ledger.cli.terminal import note
 from ledger.errors import counted
+from ledger.records.spelling import short_id, short_time
 
 _SUMMARY_FIELDS = ("case_id", "outcome", "name", "version", "format", "blob", "reason")
 

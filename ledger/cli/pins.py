@@ -11,8 +11,8 @@ from ledger.api.pins import StorelessPinMethods
 from ledger.cli.options import Call, command, stacked
 from ledger.cli.output import emit
 from ledger.cli.tables import Column, print_table, print_text
-from ledger.cli.terminal import printable
 from ledger.pins.pin import CheckedPin, tally
+from ledger.records.spelling import printable
 from ledger.storage.layout import Layout, find_store
 
 _COLOURS = {"ok": "green", "mismatch": "red", "stale": "red"}

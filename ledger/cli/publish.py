@@ -6,7 +6,8 @@ import click
 
 from ledger.cli.options import Call, command
 from ledger.cli.output import emit
-from ledger.cli.tables import print_text, short_id
+from ledger.cli.tables import print_text
+from ledger.records.spelling import short_id
 
 _DONE = {
     "created": "Posted the decision {decision}: {url}",

@@ -8,9 +8,10 @@ import click
 from ledger.api import Ledger
 from ledger.cli.options import Call, command, result_fields, run_fields
 from ledger.cli.output import emit
-from ledger.cli.tables import print_text, short_id
+from ledger.cli.tables import print_text
 from ledger.errors import counted
 from ledger.ingest.inputs import KINDS
+from ledger.records.spelling import short_id
 from ledger.records.trial import OUTCOMES
 
 

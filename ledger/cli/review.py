@@ -9,11 +9,12 @@ from ledger.cli.execute import echoes
 from ledger.cli.options import Call, command
 from ledger.cli.output import emit
 from ledger.cli.pins import checking_options, open_if_any
-from ledger.cli.tables import print_text, short_id
-from ledger.cli.terminal import end_progress, printable
+from ledger.cli.tables import print_text
+from ledger.cli.terminal import end_progress
 from ledger.pins.review_runs import ValidationRun
 from ledger.pull_request import rendering
 from ledger.pull_request.result import Review, ReviewRemark
+from ledger.records.spelling import printable, short_id
 
 _RENDERERS = {"markdown": rendering.as_markdown, "github": rendering.as_annotations}
 _OF_RUNS = ("tool", "tool_version", "exit_status", "outputs", "covers", "keep")

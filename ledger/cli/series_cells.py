@@ -4,7 +4,8 @@ from collections.abc import Callable
 
 import click
 
-from ledger.cli.tables import Row, short_id
+from ledger.cli.tables import Row
+from ledger.records.spelling import short_id
 from ledger.records.trial import SUBJECT
 
 LEGEND = ". passed  F failed  u ungradable  s skipped  c cached"

@@ -7,9 +7,10 @@ import click
 from ledger.cli.decision import explain_decision
 from ledger.cli.options import Call, command
 from ledger.cli.output import emit, plain_text
-from ledger.cli.tables import print_text, short_id
+from ledger.cli.tables import print_text
 from ledger.cli.terminal import note
 from ledger.records.decision import malformation
+from ledger.records.spelling import short_id
 
 
 @command("show")

@@ -4,8 +4,9 @@ import click
 
 from ledger.cli.options import Call, command
 from ledger.cli.output import emit
-from ledger.cli.tables import print_text, short_id
+from ledger.cli.tables import print_text
 from ledger.errors import counted
+from ledger.records.spelling import short_id
 
 
 @command("sign")

@@ -6,9 +6,10 @@ import click
 
 from ledger.cli.options import Call, command, map_option
 from ledger.cli.output import emit
-from ledger.cli.tables import Column, print_table, print_text, short_id
+from ledger.cli.tables import Column, print_table, print_text
 from ledger.cli.terminal import note
 from ledger.errors import counted
+from ledger.records.spelling import short_id
 
 
 class _CutsByDefault(click.Group):

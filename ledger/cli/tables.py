@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 import click
 
 from ledger.cli.output import plain_text
-from ledger.cli.terminal import printable
+from ledger.records.spelling import printable
 
 Row = Mapping[str, Any]
 
@@ -74,13 +74,6 @@ def print_text(text: str, *, indent: int = 0, bold: bool = False) -> None:
         click.echo(_bold(wrapped) if bold and "NO_COLOR" not in os.environ else wrapped)
 
 
-def short_id(value: str | None) -> str:
-    """Enough of a hash to find it by. Other text stays whole."""
-    if value and len(value) >= 32 and not value[:32].strip("0123456789abcdef"):
-        return value[:12] + value[64:]
-    return value or ""
-
-
 def percent(share: float | None) -> str:
     """Never 0% or 100% unless exactly so."""
     if share is None:
@@ -88,10 +81,6 @@ def percent(share: float | None) -> str:
     if 0 < share < 0.005 or 0.995 <= share < 1:
         return "<1%" if share < 0.5 else ">99%"
     return f"{share:.0%}"
-
-
-def short_time(time: str) -> str:
-    return time[:19].replace("T", " ")
 
 
 def _cell(column: Column, row: Row) -> str:

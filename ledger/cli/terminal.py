@@ -1,7 +1,6 @@
 """Warnings and progress on standard error, and text that is safe to print."""
 
 import logging
-import re
 import sys
 import time
 from collections.abc import Iterator
@@ -11,19 +10,13 @@ from typing import TYPE_CHECKING
 import click
 
 from ledger import progress
+from ledger.records.spelling import printable
 
 if TYPE_CHECKING:
     from rich.progress import Progress
 
-# Control characters, and those that turn the direction of text.
-_UNPRINTABLE = re.compile("[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069]")
 _QUIET_FOR_S = 0.4
 _COLOURS = {"error": "red", "warning": "yellow"}
-
-
-def printable(text: str) -> str:
-    """One line in which a user's text cannot act on the terminal."""
-    return _UNPRINTABLE.sub(lambda found: found[0].encode("unicode_escape").decode(), text)
 
 
 def note(message: str, label: str = "") -> None:

@@ -8,8 +8,9 @@ import click
 from ledger.api import Ledger
 from ledger.cli.options import Call, command
 from ledger.cli.output import emit
-from ledger.cli.tables import print_text, short_id, short_time
+from ledger.cli.tables import print_text
 from ledger.errors import counted
+from ledger.records.spelling import short_id, short_time
 from ledger.verify.problems import Verification
 
 if TYPE_CHECKING:

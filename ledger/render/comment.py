@@ -1,77 +1,69 @@
-"""A decision and its evidence as one Markdown comment, within a size limit."""
+"""The Markdown back end: a decision and its evidence as one comment, within a size limit."""
 
 from collections import Counter
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 
-from ledger.decisions.decision import Decision
+from ledger.decisions.display import Column, Paragraph, Table
 from ledger.decisions.rule import Finding
 from ledger.errors import counted
-from ledger.records.canonical import Record
+from ledger.records.spelling import words
+from ledger.render.description import Description, tally
+from ledger.render.figures import Figures
 from ledger.render.markdown import code, prose, table
-from ledger.render.presentation import gist, single_figures, tabular_figures, tone, words
 
 _ICONS = {"good": "✅", "bad": "❌", "warn": "⚠️", "plain": "ℹ️"}
-_QUIET = ("healthy", "insufficient", "fulfilled", "met")
 _MOST_OPEN = 15
 _MOST_ROWS = 400
 _MOST_CITES = 3
 _LONGEST_NAME, _LONGEST_TEXT = 200, 600
 
 
-def comment(
-    decision: Decision,
-    records: Mapping[str, Record],
-    *,
-    opening: str,
-    link: str | None,
-    most_bytes: int,
-) -> str:
-    """`records` holds the policy and what the findings cite. Lists are cut until it fits."""
+def comment(described: Description, *, opening: str, link: str | None, most_bytes: int) -> str:
+    """Lists are cut to fewer and fewer rows until the comment fits."""
     rows = _MOST_ROWS
     while True:
-        parts = _parts(decision, records, link, rows)
-        text = "\n\n".join([opening, *parts]) + "\n"
+        text = "\n\n".join([opening, *_parts(described, link, rows)]) + "\n"
         if len(text.encode()) <= most_bytes or not rows:
             return text
         rows = rows * 3 // 4
 
 
-def _parts(
-    decision: Decision, records: Mapping[str, Record], link: str | None, rows: int
-) -> Iterator[str]:
-    rule, verdict = _prose(decision.rule), _prose(words(decision.verdict))
-    yield f"### {_ICONS[tone(decision.verdict)]} Ledger {rule}: {verdict}"
+def _parts(described: Description, link: str | None, rows: int) -> Iterator[str]:
+    decision, display = described.decision, described.display
+    icon = _ICONS[described.tone]
+    yield f"### {icon} Ledger {_prose(decision.rule)}: {_prose(described.verdict)}"
     yield _prose(decision.summary)
-    for label, notes in (("Stale", decision.stale), ("Note", decision.caveats)):
-        yield from (f"> **{label}:** {_prose(note)}" for note in notes[: rows + 2])
+    if display.subhead:
+        yield _prose(display.subhead)
+    for notice in described.notices[: rows + 4]:
+        yield f"> **{notice.label}:** {_prose(notice.text)}"
 
-    listed = sorted(decision.findings, key=lambda each: each.verdict in _QUIET)[:rows]
-    first = [each for each in listed if each.verdict not in _QUIET][:_MOST_OPEN]
-    if first:
-        yield _findings(first)
-    if rest := listed[len(first) :]:
-        yield _folded(counted(len(rest), "more finding" if first else "finding"), _findings(rest))
-    unlisted = Counter(each.verdict for each in decision.findings) + Counter(decision.omitted)
-    if unlisted := unlisted - Counter(each.verdict for each in listed):
-        counts = (f"{count:,} {words(verdict)}" for verdict, count in unlisted.items())
-        yield _prose(f"Not listed: {', '.join(counts)}.")
-
-    if figures := _figures(decision.question | decision.figures, rows):
+    listed = sorted(decision.findings, key=lambda each: each.verdict in display.quiet)[:rows]
+    yield from _blocks(described.above, rows)
+    yield from _findings(described, listed)
+    yield from _blocks(described.below, rows)
+    if figures := _figures(described.figures, rows):
         yield _folded("Figures", *figures)
-    cites = dict.fromkeys(each for finding in listed for each in finding.cites[:_MOST_CITES])
-    if cited := [_cited(each, records.get(each)) for each in list(cites)[:rows]]:
-        titles = ("record", "case", "outcome", "run", "commit", "says")
-        some = f"{len(cited):,} of " * (len(cited) < len(cites))
-        yield _folded(some + counted(len(cites), "cited record"), table(titles, cited))
-    yield _folded("How to check it", *_provenance(decision, records, rows))
-    yield (
-        f"<sub>Decision {code(decision.id[:12])} rests on"
-        f" {counted(decision.evidence['count'], 'record')}."
-        f"{f' [Full report](<{link}>)' if link else ''}</sub>"
-    )
+    yield from _citations(described, listed, rows)
+    yield _folded("How to check it", *_provenance(described, rows))
+    report = f" [Full report](<{link}>)" if link else ""
+    yield f"<sub>Decision {code(decision.id[:12])} rests on {described.rests_on}.{report}</sub>"
 
 
-def _findings(findings: Sequence[Finding]) -> str:
+def _findings(described: Description, listed: Sequence[Finding]) -> Iterator[str]:
+    first = [each for each in listed if each.verdict not in described.display.quiet][:_MOST_OPEN]
+    if first:
+        yield _findings_table(first)
+    if rest := listed[len(first) :]:
+        title = counted(len(rest), "more finding" if first else "finding")
+        yield _folded(title, _findings_table(rest))
+    decision = described.decision
+    every = Counter(each.verdict for each in decision.findings) + Counter(decision.omitted)
+    if unlisted := every - Counter(each.verdict for each in listed):
+        yield _prose(f"Not listed: {tally(unlisted)}.")
+
+
+def _findings_table(findings: Sequence[Finding]) -> str:
     rows = [
         [
             _prose(words(each.verdict)),
@@ -84,54 +76,50 @@ def _findings(findings: Sequence[Finding]) -> str:
     return table(("finding", "subject", "why", "cites"), rows)
 
 
-def _figures(figures: Mapping[str, object], most: int) -> list[str]:
-    tables = [[["figure", "value"], *map(list, single_figures(figures).items())]]
-    tables += tabular_figures(figures).values()
-    return [
-        table([*map(_prose, titles)], ([*map(_prose, row)] for row in rows[:most]))
-        for titles, *rows in tables
-        if rows[:most] and titles
-    ]
+def _citations(described: Description, listed: Sequence[Finding], most: int) -> Iterator[str]:
+    cites = list(dict.fromkeys(each for finding in listed for each in finding.cites[:_MOST_CITES]))
+    rows = []
+    for record_id in cites[:most]:
+        cited = described.citation(record_id)
+        where = " ".join(map(_name, cited.where))
+        rows.append([code(record_id), _prose(cited.label), where, _name(cited.gist)])
+    if rows:
+        some = f"{len(rows):,} of " if len(rows) < len(cites) else ""
+        titles = ("record", "outcome", "of", "says")
+        yield _folded(some + counted(len(cites), "cited record"), table(titles, rows))
 
 
-def _cited(record_id: str, record: Record | None) -> list[str]:
-    if record is None:
-        return [code(record_id), "", "not in the store", "", "", ""]
-    return [
-        code(record_id),
-        _name(record.get("case_id", "")),
-        _prose(record.get("outcome") or record.get("kind")),
-        _name(record.get("run_id", "")),
-        code(str(record.get("commit_sha", ""))[:10]),
-        _name(gist(record)),
-    ]
+def _provenance(described: Description, rows: int) -> Iterator[str]:
+    yield table(("what", "value"), ([name, _name(value)] for name, value in described.provenance))
+    if described.settings and rows:
+        yield "The policy's settings:"
+        yield from _figures(described.settings, rows)
+    yield "In a checkout with the store, these replay the decision and show all that it cites:"
+    yield f"```\nledger verify\nledger show {described.decision.id[:12]}\n```"
 
 
-def _provenance(decision: Decision, records: Mapping[str, Record], rows: int) -> list[str]:
-    settings = records.get(decision.policy, {}).get("settings") or {}
-    heads = decision.heads[: min(rows + 1, 10)]
-    facts = [
-        ["decision", code(decision.id)],
-        ["made at", _name(decision.decided_at)],
-        ["rule", _prose(f"{decision.rule}, version {decision.rule_version}")],
-        ["policy", _name(decision.policy)],
-        ["digest of the evidence", _name(decision.evidence["digest"])],
-        *(["head that it read", _name(head)] for head in heads),
-    ]
-    return [
-        table(("what", "value"), facts),
-        *(["The policy's settings:", *_figures(settings, rows)] if settings and rows else []),
-        "In a checkout with the store, these replay the decision and show all that it cites:",
-        f"```\nledger verify\nledger show {decision.id[:12]}\n```",
-    ]
+def _figures(figures: Figures, most: int) -> list[str]:
+    singles = Table([Column("figure"), Column("value")], list(figures.singles.items()))
+    return list(_blocks([singles, *figures.tables.values()], most))
+
+
+def _blocks(blocks: Iterable[Table | Paragraph], most: int) -> Iterator[str]:
+    for block in blocks:
+        if isinstance(block, Paragraph):
+            yield from map(_prose, block.lines[:most])
+        elif rows := block.rows[:most]:
+            titles = [_prose(column.title) for column in block.columns]
+            yield table(titles, ([_prose(cell) for cell in row] for row in rows))
+            if block.footer:
+                yield _prose(block.footer)
 
 
 def _folded(title: str, *parts: str) -> str:
     return "\n\n".join([f"<details><summary>{title}</summary>", *parts, "</details>"])
 
 
-def _name(text: object) -> str:
-    return code(_cut(str(text), _LONGEST_NAME))
+def _name(text: str) -> str:
+    return code(_cut(text, _LONGEST_NAME))
 
 
 def _prose(text: object) -> str:

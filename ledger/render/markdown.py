@@ -8,8 +8,8 @@ act.
 import re
 from collections.abc import Iterable, Sequence
 
-# Control characters, and those that turn the direction of text.
-_UNPRINTABLE = re.compile("[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069]")
+from ledger.records.spelling import printable
+
 _WORDS = re.compile(r"`[^`]+`[),.;:]*(?!\S)|\S+")
 _OPENING, _CLOSING = "(\"'", ")\"',.;:?!"
 # Letters and digits, joined by punctuation that means nothing to Markdown.
@@ -22,7 +22,7 @@ _SIGNS = frozenset("=<>-+/–—≥≤×")
 
 def code(text: str) -> str:
     """A name, as a code span on one line."""
-    text = _UNPRINTABLE.sub(lambda found: found[0].encode("unicode_escape").decode(), text)
+    text = printable(text)
     if not text:
         return ""
     fence = "`" * (max(map(len, re.findall("`+", text)), default=0) + 1)

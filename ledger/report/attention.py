@@ -4,12 +4,11 @@ from collections.abc import Iterator, Sequence
 from datetime import timedelta
 from typing import NamedTuple
 
-from ledger.decisions.decision import Decision
 from ledger.errors import counted
 from ledger.query import lookup
 from ledger.query.session import Row, Session
 from ledger.records.times import now, parse_time
-from ledger.render.presentation import tone, words
+from ledger.render.description import Description
 from ledger.report.tracks import Track
 
 _MOST_OF_A_KIND = 3
@@ -30,7 +29,7 @@ class Item(NamedTuple):
 def attention(
     session: Session,
     tracks: Sequence[Track],
-    decisions: Sequence[Decision],
+    decisions: Sequence[Description],
     quarantined: Sequence[Row],
 ) -> list[Item]:
     """Most urgent first. `decisions` are newest first."""
@@ -56,18 +55,19 @@ def _gaps(session: Session) -> Iterator[Item]:
         yield Item("bad", "store", f"{counted(newer, 'record')} need a newer release", advice)
 
 
-def _decisions(decisions: Sequence[Decision]) -> Iterator[Item]:
-    """Only the newest answer to each question. A gate's question names its run, so is ever new."""
-    newest: dict[object, Decision] = {}
+def _decisions(decisions: Sequence[Description]) -> Iterator[Item]:
+    """The decisions that are stale or against, of the newest answer to each question."""
+    newest: dict[object, Description] = {}
     for each in decisions:
-        asked = None if each.rule == "gate" else repr(each.question)
-        newest.setdefault((each.rule, each.policy, asked), each)
+        asked = None if each.display.is_recurring else repr(each.decision.question)
+        newest.setdefault((each.decision.rule, each.decision.policy, asked), each)
     for each in newest.values():
-        title, link = f"The {each.rule} decision {each.id[:12]}", ("decision", each.id)
-        if each.stale:
-            yield Item("warn", "stale", title, f"Make it again: {each.stale[0]}", link)
-        elif tone(each.verdict) != "good":
-            yield Item(tone(each.verdict), words(each.verdict), title, each.summary, link)
+        decision = each.decision
+        title, link = f"The {decision.rule} decision {decision.id[:12]}", ("decision", decision.id)
+        if decision.stale:
+            yield Item("warn", "stale", title, f"Make it again: {decision.stale[0]}", link)
+        elif each.tone != "good":
+            yield Item(each.tone, each.verdict, title, decision.summary, link)
 
 
 def _cases(tracks: Sequence[Track]) -> Iterator[Item]:

@@ -15,10 +15,11 @@ from ledger.query.history import limit_sql
 from ledger.query.selection import Selection
 from ledger.query.session import Session
 from ledger.records.times import now, spell_time
+from ledger.render.description import Description, cite
 from ledger.report import tracks
+from ledger.report.assembly import assemble
 from ledger.report.attention import attention, trouble
 from ledger.report.backtests import Backtest, Wanted, backtest_for
-from ledger.report.render import render
 from ledger.rules.gate.v1 import entries
 from ledger.storage.output import replacing
 
@@ -44,20 +45,22 @@ def write_report(
     decisions, older = _decisions(session, request.limit)
     cites = {each for made in decisions for finding in made.findings for each in finding.cites}
     records = cited_records(session, cites.union(each.policy for each in decisions))
+    described = [Description(each, records) for each in decisions]
     cases = {track.case for track in found.rows}
     quarantined = [row for row in entries.standing(session) if row["case_id"] in cases]
     has_identities = any(track.now["series_identity"] for track in found.rows)
     counts = {"cases": len(cases), "trials": found.trials, "decisions": len(decisions)}
-    page = render(
+    page = assemble(
         title=request.title or "Evidence report",
         scope=_scope(request),
         counts=counts,
         statuses=Counter(track.now["status"] for track in found.rows),
         min_trials=request.min_trials,
-        attention=attention(session, found.rows, decisions, quarantined),
-        decisions=decisions,
+        attention=attention(session, found.rows, described, quarantined),
+        decisions=described,
         older_decisions=older,
         records=dict(sorted(records.items())),
+        citations={each: attrs.astuple(cite(records.get(each))) for each in sorted(cites)},
         backtest=backtest_for(backtest, request.backtest, store, has_identities=has_identities),
         heads=session.heads,
         made_at=spell_time(now()),

@@ -6,8 +6,8 @@ from pathlib import Path
 
 import pytest
 
-from ledger.render.presentation import Interval
-from ledger.report.charts import interval_chart
+from ledger.decisions.display import Interval
+from ledger.render.html import interval_chart
 from tests.commands import git
 from tests.report.samples import embedded, history, shop, two_models
 from tests.support import ROOT
@@ -99,7 +99,7 @@ def test_decisions_of_every_rule_bring_their_cited_records(book):
 
 @pytest.mark.parametrize("scale", [0, 1e-9, 0.03, 1, 7e10])
 def test_an_interval_chart_holds_its_interval_at_any_scale(scale):
-    chart = interval_chart(Interval("a", "b", scale, -scale, 3 * scale), None)
+    chart = interval_chart(Interval("a", "b", scale, -scale, 3 * scale))
     assert 0 < chart.low <= 50 <= chart.delta <= chart.high < 100
     assert chart.high > 70 or not scale
 

@@ -19,8 +19,10 @@ const TRACKS = DATA.tracks.map(([name, subject, letters, runs, packed, failures,
 const CASE_NAMES = new Set(TRACKS.map((track) => track.name));
 
 // Cited records can outweigh all else, so they are parsed only when a finding is opened.
-let records;
-function citedRecord(id) {
+let records, citations;
+function cited(id) {
   records ??= new Map(Object.entries(embedded("records")));
-  return records.get(id);
+  citations ??= new Map(Object.entries(embedded("citations")));
+  const [label, where, gist] = citations.get(id);
+  return { record: records.get(id) ?? {}, label, where, gist };
 }

@@ -29,17 +29,15 @@ function addEvidence(finding) {
 }
 
 function recordDetail(id) {
-  const record = citedRecord(id) ?? { kind: "not in the store" };
-  const { case_id, model, run_id, message, reason } = record;
-  const about = [model, case_id, run_id && `run ${run_id.slice(0, 24)}`].filter(Boolean);
+  const { record, label, where, gist } = cited(id);
   const fields = Object.entries({ id, ...record }).map(([name, value]) => {
     const text = typeof value === "string" ? value : JSON.stringify(value);
     return [el("dt", {}, name), el("dd", {}, el("code", {}, text))];
   });
   return el("details", { class: "record" },
     el("summary", {},
-      el("span", {}, record.kind === "trial" ? badge(record.outcome) : badge(record.kind, "plain")),
-      el("span", {}, el("code", {}, id.slice(0, 12)), ` ${about.join(" · ")}`,
-        el("span", { class: "soft why" }, String(message ?? reason ?? "").split("\n")[0]))),
+      el("span", {}, badge(label, record.outcome ?? "plain")),
+      el("span", {}, el("code", {}, id.slice(0, 12)), ` ${where.join(" · ")}`,
+        el("span", { class: "soft why" }, gist))),
     el("dl", { class: "fields" }, fields));
 }

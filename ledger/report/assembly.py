@@ -10,37 +10,20 @@ import jinja2
 import orjson
 from markupsafe import Markup
 
-from ledger.errors import counted
-from ledger.render import presentation
+from ledger.render import html
 from ledger.report import charts
-from ledger.stats.wording import figure
 
 _STYLES = ("theme.css", "layout.css", "charts.css")
 _SCRIPTS = ("data.js", "elements.js", "cases.js", "timeline.js", "decision.js", "main.js")
 
 
-def render(**content: Any) -> bytes:
-    templates = jinja2.Environment(
-        loader=jinja2.PackageLoader(__package__, "page"),
-        autoescape=True,
-        undefined=jinja2.StrictUndefined,
-        trim_blocks=True,
-        lstrip_blocks=True,
-    )
+def assemble(**content: Any) -> bytes:
+    templates = html.environment(jinja2.PackageLoader(__package__, "page"))
     templates.filters |= {
         "as_data": _as_data,
-        "counted": counted,
-        "figure": figure,
         "fragment": lambda link: f"#{link[0]}={quote(link[1], safe='')}",
-        "interval": presentation.interval,
-        "interval_chart": charts.interval_chart,
         "minute": lambda time: time[:16].replace("T", " "),
-        "single_figures": presentation.single_figures,
-        "spelt": presentation.spelt,
         "steps": charts.steps,
-        "tabular_figures": presentation.tabular_figures,
-        "tone": presentation.tone,
-        "words": presentation.words,
     }
     script = f'"use strict";\n{_joined(_SCRIPTS)}'
     page = templates.get_template("report.html").render(
