@@ -7,13 +7,12 @@ from typing import Any, Generic, TypeVar
 
 import attrs
 
-from ledger.config import structure, unstructure
+from ledger.config import load, read_settings, unstructure
 from ledger.decisions.policy import Policy
-from ledger.errors import InputError, shown
+from ledger.errors import InputError
 from ledger.query.evidence import Evidence
 from ledger.query.session import Session
 from ledger.records.canonical import Record, new_record
-from ledger.sources.toml import read_toml
 
 PolicyT = TypeVar("PolicyT", bound=Policy)
 FactsT = TypeVar("FactsT")
@@ -58,16 +57,11 @@ def read_policy(
     **overrides: object,
 ) -> PolicyT:
     """From a TOML file, its settings, or nothing. Overrides that are not `None` win."""
-    if source is None or isinstance(source, Mapping):
-        settings, origin = dict(source or {}), ""
-    else:
-        settings, origin = read_toml(source), f"{os.fspath(source)}: "
-        if not settings:
-            raise InputError(f'{origin}the file is empty; the defaults need rule = "{rule.name}"')
-    if (named := settings.pop("rule", rule.name)) != rule.name:
-        raise InputError(f"{origin}rule: expected {rule.name!r}, got {shown(named)}")
-    settings |= {key: value for key, value in overrides.items() if value is not None}
-    return structure(rule.policy, settings, origin)
+    document = load(source)
+    if document.origin and not document.values:
+        hint = f'the defaults need rule = "{rule.name}"'
+        raise InputError(f"{document.origin}the file is empty; {hint}")
+    return read_settings(rule.policy, document, rule=rule.name, overrides=overrides)
 
 
 def policy_record(rule: Rule[PolicyT, Any], policy: PolicyT) -> Record:

@@ -43,7 +43,9 @@ def read_pins(document: Document) -> list[Pin]:
         if document.is_named:
             raise InputError(f"{document.name}: not text; `ledger pins --write` pins a file")
         return []
-    text = _decoded(document)
+    if len(document.content) > MOST_BYTES:
+        raise InputError(f"{document.name}: over 32 MiB, which is too large for a document")
+    text = decode(document.content).rstrip("\x1a\0")
     if not may_hold_digest(text):
         return []
     ignored = {number for number, line in enumerate(text.split("\n"), 1) if _IGNORED(line)}
@@ -70,13 +72,6 @@ def _pins(name: str, text: str) -> Iterable[Pin]:
             return json_pins(text)
     if suffix not in _MARKDOWN:
         return line_pins(text, 1)
-    from ledger.pins.markdown import markdown_pins
+    from ledger.pins.markdown import markdown_pins  # its parser is slow to import
 
     return markdown_pins(text)
-
-
-def _decoded(document: Document) -> str:
-    content = document.content
-    if len(content) > MOST_BYTES:
-        raise InputError(f"{document.name}: over 32 MiB, which is too large for a document")
-    return decode(content).rstrip("\x1a\0")

@@ -3,13 +3,12 @@
 import posixpath
 from collections.abc import Iterator
 from pathlib import Path
-from tempfile import TemporaryDirectory
 
 from ledger.errors import InputError, counted
 from ledger.pull_request.change import Change
 from ledger.pull_request.result import ReviewCheck, ReviewRemark
 from ledger.series.harness import check
-from ledger.series.manifest import Manifest, read_manifest
+from ledger.series.manifest import Manifest, committed_manifest
 from ledger.series.project import PathLike, Project
 from ledger.series.registry import MANIFEST
 from ledger.storage.layout import Layout
@@ -77,13 +76,8 @@ def _under_one_version(before: Manifest, after: Manifest, root: Path) -> Iterato
 
 def _as_committed(change: Change, name: str) -> Manifest | None:
     blob = change.repo.files_at(change.fork).get(name)
-    if blob is None:
+    try:
+        return committed_manifest(change.repo, name, blob) if blob else None
+    except InputError:
+        # The change may be what mends it.
         return None
-    with TemporaryDirectory(prefix="ledger-") as scratch:
-        copy = Path(scratch, MANIFEST)
-        copy.write_bytes(change.repo.read_blob(blob))
-        try:
-            return read_manifest(copy)
-        except InputError:
-            # The change may be what mends it.
-            return None

@@ -1,8 +1,6 @@
 """The policies that the base holds, and how a change departs from them."""
 
 from collections.abc import Iterator, Mapping
-from pathlib import Path
-from tempfile import TemporaryDirectory
 from typing import Any, NamedTuple
 
 from ledger.config import structure
@@ -15,7 +13,7 @@ from ledger.pull_request.history import Added
 from ledger.pull_request.result import ReviewCheck, ReviewRemark
 from ledger.records.canonical import Record, record_id
 from ledger.rules.registry import RULES, newest_rule
-from ledger.sources.toml import read_toml
+from ledger.sources.toml import parse_toml
 
 _MOST_DIFFERENCES = 6
 
@@ -93,18 +91,15 @@ def _in_file(path: str, content: bytes | None) -> Policy | None:
     """A gate's file may leave its `rule` out."""
     if not content:
         return None
-    with TemporaryDirectory(prefix="ledger-") as scratch:
-        copy = Path(scratch, "policy.toml")
-        copy.write_bytes(content)
-        try:
-            settings = read_toml(copy)
-            name = settings.pop("rule", "gate" if settings else None)
-            if not isinstance(name, str) or name not in RULES:
-                return None
-            rule = newest_rule(name)
-            record = as_stored(policy_record(rule, structure(rule.policy, settings)))
-        except LedgerError:
+    try:
+        settings = parse_toml(content, path)
+        name = settings.pop("rule", "gate" if settings else None)
+        if not isinstance(name, str) or name not in RULES:
             return None
+        rule = newest_rule(name)
+        record = as_stored(policy_record(rule, structure(rule.policy, settings)))
+    except LedgerError:
+        return None
     return from_record(record_id(record), record)._replace(name=path)
 
 

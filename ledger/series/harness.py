@@ -49,20 +49,19 @@ def pin(
     if len(why) < _SHORTEST_REASON:
         raise InputError(f"reason: say what changed, in {_SHORTEST_REASON} characters or more")
     before, added = project.manifest, tuple(patterns)
-    project.registry = project.registry.pinning(added)
+    project.registry = project.registry.with_harness_patterns(added)
     files = _harness_files(project)
     if not files:
         raise InputError("no file fits the harness's patterns, so there is nothing to pin")
     version = before.version if non_behavioral else before.version + 1
-    pins = {path: {"blob": blob, "since": version} for path, blob in files.items()}
-    if non_behavioral:
-        pinned = before.files
-        pins = {
-            path: before.pins[path]
-            if pinned.get(path) == files[path]
-            else new | {"nonBehavioral": why}
-            for path, new in pins.items()
-        }
+    pins = {}
+    for path, blob in files.items():
+        if not non_behavioral:
+            pins[path] = {"blob": blob, "since": version}
+        elif before.pins.get(path, {}).get("blob") == blob:
+            pins[path] = before.pins[path]
+        else:
+            pins[path] = {"blob": blob, "since": version, "nonBehavioral": why}
     every = tuple(dict.fromkeys(before.patterns + added))
     after = attrs.evolve(before, version=version, patterns=every, pins=pins)
     return HarnessBump(

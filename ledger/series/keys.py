@@ -31,7 +31,7 @@ class Keys:
         self.scheme = scheme
         self._tree = tree
         self._included, self._excluded = matcher(*scheme.include), matcher(*scheme.exclude)
-        self._marked = {marker: matcher(*patterns) for marker, patterns in scheme.marked}
+        self._marked = {marker: matcher(*patterns) for marker, patterns in scheme.marked.items()}
         self._takes = cache(self._decide)
         self._own: dict[Owner, Files] = {}
         self._common = cache(self._gather_common)

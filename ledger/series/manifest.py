@@ -2,12 +2,23 @@
 
 import json
 from pathlib import Path
-from typing import Any
+from typing import Annotated, Any
 
 import attrs
 
-from ledger.git import Files
-from ledger.series.documents import read_document
+from ledger.config import Document, Reads, read_settings
+from ledger.errors import InputError
+from ledger.git import Files, Repo
+from ledger.series.settings import (
+    SERIES,
+    Extensible,
+    Text,
+    Texts,
+    Version,
+    as_text,
+    parse_document,
+    read_document,
+)
 
 
 @attrs.frozen(kw_only=True)
@@ -32,22 +43,40 @@ class Manifest:
         return text.encode(errors="backslashreplace") + b"\n"
 
 
+def _as_blob(value: object) -> str:
+    if not (blob := as_text(value)):
+        raise InputError("is missing")
+    return blob
+
+
+@attrs.frozen
+class _Pin(Extensible):
+    blob: Annotated[str, Reads(_as_blob)]
+
+
+@attrs.frozen
+class _ManifestFile(Extensible):
+    version: Version
+    patterns: Texts = ()
+    files: dict[Text, _Pin] = attrs.field(factory=dict)
+
+
 def read_manifest(path: Path) -> Manifest:
-    document = read_document(path)
-    if document.values.get("version") is None:
-        document.reject("version", "is missing")
-    files = document.table("files")
-    for name in files.values:
-        pin = files.table(name)
-        if not pin.text("blob"):
-            pin.reject("blob", "is missing")
-    known = ("version", "patterns", "files")
-    manifest = Manifest(
+    return _manifest(path, read_document(path))
+
+
+def committed_manifest(repo: Repo, path: str, blob: str) -> Manifest:
+    name = f"{path} (blob {blob[:12]})"
+    return _manifest(repo.root / path, parse_document(repo.read_blob(blob), name, is_json=True))
+
+
+def _manifest(path: Path, document: Document) -> Manifest:
+    checked = read_settings(_ManifestFile, document, dialect=SERIES)
+    known = attrs.fields_dict(_ManifestFile)
+    return Manifest(
         path=path,
-        version=document.whole("version", 0),
-        patterns=document.texts("patterns"),
-        pins=files.values,
+        version=checked.version,
+        patterns=checked.patterns,
+        pins=document.values.get("files") or {},
         others={name: value for name, value in document.values.items() if name not in known},
     )
-    document.check()
-    return manifest

@@ -5,15 +5,18 @@ from collections.abc import Collection, Iterator, Sequence
 from functools import cached_property
 from pathlib import Path
 
+import attrs
+
+from ledger.config import Document, read_settings
 from ledger.errors import InputError
 from ledger.git import Files, Repo
 from ledger.git.work_tree import working_files
 from ledger.series import relevance
-from ledger.series.documents import Table
 from ledger.series.globs import GlobIndex
-from ledger.series.manifest import Manifest, read_manifest
+from ledger.series.manifest import Manifest, committed_manifest, read_manifest
 from ledger.series.registry import Registry, read_registry
 from ledger.series.scheme import DEFAULT, GENERAL, GSTACK, Scheme, read_scheme
+from ledger.series.settings import SERIES, Extensible, Text
 from ledger.series.tree import Tree
 from ledger.storage.layout import Layout
 
@@ -21,6 +24,19 @@ PathLike = str | os.PathLike[str]
 
 INDEX, WORK_TREE = ":index", ":work-tree"
 """Revisions that are not commits. No ref can have these names."""
+
+
+@attrs.frozen
+class _Adopted:
+    """The `series` table of a store's settings."""
+
+    scheme: Text = DEFAULT
+    registry: Text = ""
+
+
+@attrs.frozen
+class _StoreSettings(Extensible):
+    series: _Adopted
 
 
 class Project:
@@ -31,16 +47,11 @@ class Project:
         self.repo = repo
         self._folder = folder.resolve()
         self._store_prefix = _prefix(layout.root, repo.root) if layout else None
-        settings = layout.settings() if layout and layout.exists() else {}
-        chosen = Table(settings, str(layout and layout.settings_file)).table("series")
-        chosen.allow("scheme", "registry")
-        self._chosen_scheme = chosen.text("scheme", DEFAULT)
-        chosen_registry = chosen.text("registry")
-        chosen.check()
-        path = registry or (chosen_registry and repo.root / chosen_registry)
+        self._adopted = _adopted(layout)
+        path = registry or (self._adopted.registry and repo.root / self._adopted.registry)
         listed = read_registry(Path(path)) if path else Registry()
         self.manifest = _find_manifest(repo.root, listed)
-        self.registry = listed.pinning(self.manifest.patterns)
+        self.registry = listed.with_harness_patterns(self.manifest.patterns)
         self._versions: dict[str, int] = {}
 
     @classmethod
@@ -54,7 +65,7 @@ class Project:
 
     def scheme(self, given: PathLike | None = None) -> Scheme:
         if given is None:
-            return read_scheme(self._chosen_scheme, self.repo.root)
+            return read_scheme(self._adopted.scheme, self.repo.root)
         return read_scheme(os.fspath(given))
 
     def schemes(self, given: Sequence[PathLike]) -> list[Scheme]:
@@ -115,12 +126,12 @@ class Project:
         return real.relative_to(self.repo.root).as_posix()
 
     def _version_in(self, files: Files) -> int:
-        path = next((path for path in self.registry.manifests if path in files), None)
-        if path is None:
-            return self.registry.harness_version
-        if files[path] not in self._versions:
-            self._versions[files[path]] = _stored_version(self.repo, path, files[path])
-        return self._versions[files[path]]
+        for path in self.registry.manifests:
+            if blob := files.get(path):
+                if blob not in self._versions:
+                    self._versions[blob] = committed_manifest(self.repo, path, blob).version
+                return self._versions[blob]
+        return self.registry.harness_version
 
     def _is_evidence(self, path: str) -> bool:
         in_store = self._store_prefix and path.startswith(self._store_prefix)
@@ -138,6 +149,13 @@ class Project:
         return GlobIndex(self.registry.patterns())
 
 
+def _adopted(layout: Layout | None) -> _Adopted:
+    if layout is None or not layout.exists() or "series" not in (settings := layout.settings()):
+        return _Adopted()
+    document = Document(settings, f"{layout.settings_file}: ")
+    return read_settings(_StoreSettings, document, dialect=SERIES).series
+
+
 def _prefix(folder: Path, root: Path) -> str | None:
     """`store/` for a folder below the root."""
     real = folder.resolve()
@@ -149,15 +167,3 @@ def _find_manifest(root: Path, registry: Registry) -> Manifest:
         if (root / path).exists():
             return read_manifest(root / path)
     return Manifest(path=root / registry.manifests[0], version=registry.harness_version)
-
-
-def _stored_version(repo: Repo, path: str, blob: str) -> int:
-    from tempfile import TemporaryDirectory
-
-    with TemporaryDirectory() as scratch:
-        copy = Path(scratch, "manifest.json")
-        copy.write_bytes(repo.read_blob(blob))
-        try:
-            return read_manifest(copy).version
-        except InputError as error:
-            raise InputError(str(error).replace(str(copy), f"{path} (blob {blob[:12]})")) from None

@@ -1,13 +1,23 @@
 """Which files each case consumes."""
 
 from pathlib import Path, PureWindowsPath
-from typing import NamedTuple
+from typing import Annotated, NamedTuple
 
 import attrs
 
+from ledger.config import Reads, read_settings
 from ledger.errors import InputError
 from ledger.records.values import clean_name
-from ledger.series.documents import Table, read_document
+from ledger.series.settings import (
+    SERIES,
+    Extensible,
+    Text,
+    Texts,
+    Trials,
+    Version,
+    as_text,
+    read_document,
+)
 
 MANIFEST = "harness-version.json"
 
@@ -40,8 +50,8 @@ class Registry:
     """Where the manifest may be. A new one goes to the first."""
     is_gstack: bool = False
 
-    def pinning(self, patterns: tuple[str, ...]) -> "Registry":
-        """With more harness files. Every case consumes them, though gstack does not count that."""
+    def with_harness_patterns(self, patterns: tuple[str, ...]) -> "Registry":
+        """Every case consumes the harness's files, though gstack does not count that."""
         if self.is_gstack:
             return attrs.evolve(self, harness_patterns=self.harness_patterns + patterns)
         return attrs.evolve(self, globals=self.globals + patterns)
@@ -59,75 +69,104 @@ class Registry:
         return self.cases[case_id].blocks if case_id in self.cases else not self.is_gstack
 
 
+def _as_manifest_path(value: object) -> str:
+    path = PureWindowsPath(as_text(value))  # it reads either kind of slash
+    if path.anchor or ".." in path.parts:
+        raise InputError("expected a path from the repository's root")
+    return path.as_posix() if path.parts else ""
+
+
+@attrs.frozen
+class _HarnessTable:
+    version: Version = 0
+    manifest: Annotated[str, Reads(_as_manifest_path)] = ""
+
+
+@attrs.frozen
+class _CaseTable:
+    files: Texts = ()
+    tier: Annotated[str | None, Reads(as_text)] = None
+    trials: Trials = 1
+
+
+@attrs.frozen
+class _RegistryFile:
+    cases: dict[Text, _CaseTable] = attrs.field(factory=dict)
+    globals: Texts = ()
+    tests: Texts = ()
+    blocking: Texts = _BLOCKING_TIERS
+    harness: _HarnessTable = _HarnessTable()
+
+
+@attrs.frozen
+class _GstackHarnessTable(_HarnessTable, Extensible):
+    patterns: Texts = ()
+
+
+@attrs.frozen
+class _GstackFile(Extensible):
+    touchfiles: dict[Text, Texts] = attrs.field(factory=dict)
+    judgeTouchfiles: dict[Text, Texts] = attrs.field(factory=dict)  # noqa: N815 (gstack's key)
+    tiers: dict[Text, Text] = attrs.field(factory=dict)
+    kinds: dict[Text, Text] = attrs.field(factory=dict)
+    globals: Texts = ()
+    harness: _GstackHarnessTable = _GstackHarnessTable()
+
+
 def read_registry(path: Path) -> Registry:
     document = read_document(path)
-    is_gstack = "touchfiles" in document.values or "judgeTouchfiles" in document.values
-    registry = _gstack_registry(document) if is_gstack else _own_registry(document)
-    document.check()
+    if "touchfiles" in document.values or "judgeTouchfiles" in document.values:
+        registry = _gstack_registry(read_settings(_GstackFile, document, dialect=SERIES), path)
+    else:
+        registry = _own_registry(read_settings(_RegistryFile, document, dialect=SERIES), path)
     if not registry.cases and not registry.globals:
         raise InputError(f"{path}: the registry names no case; expected `cases` or `touchfiles`")
     return registry
 
 
-def _own_registry(document: Table) -> Registry:
-    document.allow("cases", "globals", "tests", "blocking", "harness")
-    harness, listed = document.table("harness"), document.table("cases")
-    harness.allow("version", "manifest")
-    blocking = document.texts("blocking", _BLOCKING_TIERS)
-    cases = []
-    for name in listed.values:
-        case = listed.table(name)
-        case.allow("files", "tier", "trials")
-        blocks = "tier" not in case.values or case.text("tier") in blocking
-        cases.append(Case(name, case.texts("files"), blocks, case.whole("trials", 1, least=1)))
+def _own_registry(file: _RegistryFile, path: Path) -> Registry:
+    cases = [
+        Case(name, case.files, case.tier is None or case.tier in file.blocking, case.trials)
+        for name, case in file.cases.items()
+    ]
     return Registry(
-        cases=_by_id(cases, listed),
-        globals=document.texts("globals"),
-        tests=document.texts("tests"),
-        harness_version=harness.whole("version", 0),
-        manifests=_manifests(harness, MANIFEST),
+        cases=_by_id(cases, f"{path}: cases"),
+        globals=file.globals,
+        tests=file.tests,
+        harness_version=file.harness.version,
+        manifests=(file.harness.manifest or MANIFEST,),
     )
 
 
-def _gstack_registry(document: Table) -> Registry:
-    run, judged, tiers, kinds, harness = map(
-        document.table, ("touchfiles", "judgeTouchfiles", "tiers", "kinds", "harness")
-    )
+def _gstack_registry(file: _GstackFile, path: Path) -> Registry:
+    patterns, manifest = file.judgeTouchfiles | file.touchfiles, file.harness.manifest
     cases = [
         Case(
             name,
-            (run if name in run.values else judged).texts(name),
-            blocks=tiers.text(name) in _BLOCKING_TIERS,
-            trials_per_run=_GSTACK_PANEL.get(kinds.text(name), 1),
-            scheduled=name in run.values,
+            patterns.get(name, ()),
+            blocks=file.tiers.get(name) in _BLOCKING_TIERS,
+            trials_per_run=_GSTACK_PANEL.get(file.kinds.get(name, ""), 1),
+            scheduled=name in file.touchfiles,
         )
-        for name in run.values | judged.values | tiers.values
+        for name in file.touchfiles | file.judgeTouchfiles | file.tiers
     ]
     return Registry(
-        cases=_by_id(cases, run),
-        globals=document.texts("globals"),
+        cases=_by_id(cases, f"{path}: touchfiles"),
+        globals=file.globals,
         tests=("**.test.ts",),
-        harness_patterns=harness.texts("patterns"),
-        harness_version=harness.whole("version", 0),
-        manifests=_manifests(harness, MANIFEST, f"scripts/{MANIFEST}"),
+        harness_patterns=file.harness.patterns,
+        harness_version=file.harness.version,
+        manifests=(manifest,) if manifest else (MANIFEST, f"scripts/{MANIFEST}"),
         is_gstack=True,
     )
 
 
-def _manifests(harness: Table, *usual: str) -> tuple[str, ...]:
-    path = PureWindowsPath(harness.text("manifest"))  # it reads either kind of slash
-    if path.anchor or ".." in path.parts:
-        harness.reject("manifest", "expected a path from the repository's root")
-    return (path.as_posix(),) if path.parts else usual
-
-
-def _by_id(cases: list[Case], table: Table) -> dict[str, Case]:
-    """Keyed as the store spells case ids."""
+def _by_id(cases: list[Case], table: str) -> dict[str, Case]:
+    """The cases, keyed as the store spells case ids."""
     found: dict[str, Case] = {}
     for case in cases:
         case_id = clean_name(case.name)
         if case_id is None or case_id in found:
-            table.reject(case.name, "the name is empty or given twice")
-        else:
-            found[case_id] = case
+            raise InputError(f"{table}.{case.name}: the name is empty or given twice")
+        found[case_id] = case
     return found

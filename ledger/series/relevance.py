@@ -8,6 +8,7 @@ from posixpath import dirname, splitext
 
 from ledger.errors import InputError
 from ledger.git import Repo
+from ledger.series.documents import text_source
 from ledger.series.globs import Matcher, folders_of
 
 # By shape, so that a commit has the same fingerprint wherever its store is or was.
@@ -61,7 +62,6 @@ def _kinds(tracked: frozenset[str]) -> set[tuple[str, str]]:
 
 def _holds_results(path: Path) -> bool:
     from ledger.formats.registry import recognise
-    from ledger.series.documents import text_source
 
     try:
         with text_source(path) as source:

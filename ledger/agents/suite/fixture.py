@@ -7,11 +7,10 @@ from typing import Literal
 import attrs
 
 from ledger.agents.suite.settings import Positive, Verbatim
-from ledger.config import structure
+from ledger.config import read_settings
 from ledger.errors import InputError, shown
 from ledger.rules.select.current import Text
 from ledger.series.globs import matcher
-from ledger.sources.toml import read_toml
 
 ANSWER_FILE = "answer.json"
 HANDOVER_FILE = "previous-answer.json"
@@ -66,7 +65,7 @@ class Fixture:
 
 def read_fixture(name: str, folder: Path) -> Fixture:
     path = folder / "fixture.toml"
-    fixture = Fixture(name, folder, structure(FixtureSettings, read_toml(path), f"{path}: "))
+    fixture = Fixture(name, folder, read_settings(FixtureSettings, path))
     if fixture.tree.is_symlink() or not fixture.tree.is_dir():
         raise InputError(f"{fixture.tree}: expected a folder that holds the agent's work tree")
     if (fixture.tree / ANSWER_FILE).exists():

@@ -9,12 +9,11 @@ import attrs
 import orjson
 
 from ledger.agents.harness.proxy import Model
-from ledger.config import Bounds, Count, Reads, structure
+from ledger.config import Bounds, Count, Reads, read_settings
 from ledger.errors import InputError, shown, suggestion
 from ledger.records.amounts import clean_amount, in_units_of
 from ledger.records.values import clean_settings
 from ledger.rules.select.current import Cascade, Text
-from ledger.sources.toml import read_toml
 
 
 def _verbatim(given: object) -> str:
@@ -192,6 +191,5 @@ class Suite:
 def read_suite(source: str | os.PathLike[str], **overrides: object) -> Suite:
     """Overrides that are not `None` win."""
     path = Path(source)
-    given = {key: value for key, value in overrides.items() if value is not None}
-    settings = {"name": path.stem} | read_toml(path) | given
-    return Suite(path, structure(Settings, settings, f"{path}: "))
+    settings = read_settings(Settings, path, defaults={"name": path.stem}, overrides=overrides)
+    return Suite(path, settings)

@@ -7,9 +7,9 @@ from typing import Any
 
 import attrs
 
-from ledger.config import structure
+from ledger.config import load, read_settings
 from ledger.decisions.derive import as_stored
-from ledger.errors import InputError, counted, shown, warn
+from ledger.errors import InputError, counted, warn
 from ledger.experiments.budget import total
 from ledger.experiments.exposure import History
 from ledger.experiments.protocol import Arm, Protocol
@@ -24,7 +24,6 @@ from ledger.query.session import Row, Session
 from ledger.records.canonical import new_record, record_id
 from ledger.rules.certify.v1.independence import INVALID, independence
 from ledger.rules.certify.v1.requirements import in_words
-from ledger.sources.toml import read_toml
 
 Source = str | os.PathLike[str] | Mapping[str, Any]
 
@@ -54,15 +53,12 @@ class RefusedError(InputError):
 
 def register(reader: Reader, source: Source, *, plan: bool, force: bool) -> RegistrationPlan:
     """Registering the same protocol again gives the same registration."""
-    origin = "" if isinstance(source, Mapping) else f"{os.fspath(source)}: "
-    settings = dict(source) if isinstance(source, Mapping) else read_toml(source)
-    if (rule := settings.pop("rule", "certify")) != "certify":
-        raise InputError(f"{origin}rule: expected 'certify', got {shown(rule)}")
-    written = structure(Protocol, settings, origin)
+    document = load(source)
+    written = read_settings(Protocol, document, rule="certify")
     with reader.store.lock:
         session = reader.session()
         history = History(session)
-        with _located(origin):
+        with _located(document.origin):
             stored, is_new = _record(session, _with_ids(session, written))
             registration = Registration.of(session, stored)
             _check_splits(history, registration)
