@@ -12,7 +12,15 @@ from ledger.cli.output import emit
 from ledger.cli.rates import pool_option
 from ledger.cli.rekey import print_missing
 from ledger.cli.series_cells import subject
-from ledger.cli.tables import Column, Row, percent, print_table, print_text, terminal_width
+from ledger.cli.tables import (
+    Column,
+    Row,
+    percent,
+    print_remainder,
+    print_table,
+    print_text,
+    terminal_width,
+)
 from ledger.errors import counted
 
 _PERIODIC = ("ref", "weeks", "now", "every", "window")
@@ -78,7 +86,7 @@ def chart(shares: list[float], room: int) -> Iterator[str]:
         shares = [shares[column * (len(shares) - 1) // (room - 1)] for column in range(room)]
     width, steps = min(2, room // len(shares)), len(_BLOCKS) - 1
     # A share above zero always shows.
-    heights = [max(round(share * steps * len(_AXIS)), share > 0) for share in shares]
+    heights = [max(round(share * steps * len(_AXIS)), 1) if share else 0 for share in shares]
     for level, label in zip(reversed(range(len(_AXIS))), _AXIS, strict=True):
         bars = (_BLOCKS[min(max(height - level * steps, 0), steps)] * width for height in heights)
         yield (label + "".join(bars)).rstrip()
@@ -161,5 +169,4 @@ def _print_shifts(shifts: Sequence[Row]) -> None:
             Column("after", lambda row: f"{row['passed_after']}/{row['graded_after']}"),
         ],
     )
-    if len(shifts) > _MOST_SHIFTS:
-        print_text(f"and {len(shifts) - _MOST_SHIFTS:,} more, which --format json lists")
+    print_remainder(shifts, _MOST_SHIFTS)

@@ -18,9 +18,8 @@ def _seconds(row: Row) -> str:
 
 
 def _mebibytes(row: Row) -> str:
-    return (
-        "" if row["peak_memory_bytes"] is None else f"{row['peak_memory_bytes'] / 2**20:,.1f} MiB"
-    )
+    peak = row["peak_memory_bytes"]
+    return "" if peak is None else f"{peak / 2**20:,.1f} MiB"
 
 
 _COLUMNS = [
@@ -81,7 +80,7 @@ def exec_command(
 
 
 def echoes(call: Call) -> tuple["_Echo", "_Echo"]:
-    """For a command's output and its errors. Beside JSON or CSV, both go to standard error."""
+    """Sinks for a command's output and errors. Beside JSON or CSV, both go to standard error."""
     errors = _Echo(sys.stderr)
     return _Echo(sys.stdout) if call.output == "table" else errors, errors
 

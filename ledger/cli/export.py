@@ -41,9 +41,4 @@ def export_command(call: Call, path: str, decision: str | None, **options: Any) 
         done = call.open().export_decision(decision, path)
         lines = [f"Wrote {path}; `ledger verify --bundle` replays it."]
         lines += [f"It cannot prove {each}." for each in done["unproven"]]
-
-    def table() -> None:
-        for line in lines:
-            print_text(line)
-
-    emit(call.output, done, table)
+    emit(call.output, done, lambda: print_text("\n".join(lines)))

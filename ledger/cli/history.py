@@ -7,8 +7,8 @@ import click
 
 from ledger.cli.options import Call, command, filters, limit_option
 from ledger.cli.output import emit
-from ledger.cli.rates import rate_columns, series_options
-from ledger.cli.series_cells import LEGEND, paint_strip, paint_word, strip, subject
+from ledger.cli.rates import series_options
+from ledger.cli.series_cells import LEGEND, RATE_COLUMNS, paint_strip, paint_word, strip, subject
 from ledger.cli.tables import Column, Row, print_table, print_text
 from ledger.records.spelling import short_id, short_time
 
@@ -49,7 +49,7 @@ def _print_history(found: dict[str, Any]) -> None:
             Column("changed", _changed, shrinks="end", hide_empty=True),
             Column("subject", subject, shrinks="middle", hide_empty=True),
             Column("status", paint=paint_word),
-            *rate_columns()[:-1],
+            *RATE_COLUMNS,
         ],
     )
     print_text("")

@@ -102,9 +102,11 @@ def stamp_command(
 
 
 def _revision(ref: str | None, index: bool, work_tree: bool) -> str | None:
-    if (ref is not None) + index + work_tree > 1:
+    if [ref is not None, index, work_tree].count(True) > 1:
         raise click.UsageError("give only one of --ref, --index and --work-tree")
-    return ":index" if index else ":work-tree" if work_tree else ref
+    if index:
+        return ":index"
+    return ":work-tree" if work_tree else ref
 
 
 def _print_explanation(found: dict[str, Any]) -> None:

@@ -1,9 +1,10 @@
 """`import`."""
 
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import click
 
+import ledger
 from ledger.cli.options import Call, command, map_option, run_fields
 from ledger.cli.output import emit
 from ledger.cli.tables import Column, print_table, print_text
@@ -12,9 +13,6 @@ from ledger.errors import counted
 from ledger.process.workers import collect_garbage_seldom
 from ledger.records.spelling import short_id
 from ledger.records.trial import FIELDS, OUTCOMES
-
-if TYPE_CHECKING:
-    from ledger.ingest.files import Imported
 
 _MOST_LISTED = 20
 _FILE_COLUMNS = [
@@ -88,7 +86,7 @@ def import_command(call: Call, paths: tuple[str, ...], **options: Any) -> None:
     emit(call.output, done, lambda: _print_summary(done, options["dry_run"]), rows=[totals])
 
 
-def _print_summary(done: "Imported", dry_run: bool) -> None:
+def _print_summary(done: "ledger.Imported", dry_run: bool) -> None:
     if dry_run or len(done.files) <= _MOST_LISTED:
         print_table(done.files, _FILE_COLUMNS)
     if dry_run and done.sample:

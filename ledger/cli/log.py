@@ -10,6 +10,7 @@ from ledger.cli.terminal import note
 from ledger.errors import counted
 from ledger.records.spelling import short_id, short_time
 
+_MOST_RUNS = 5
 _SUMMARY_FIELDS = ("case_id", "outcome", "name", "version", "format", "blob", "reason")
 
 
@@ -30,14 +31,22 @@ def log_command(call: Call, kind: str | None, limit: int) -> None:
     columns = [
         Column("received (UTC)", lambda row: short_time(row["received_at"])),
         Column(kind or "batch", lambda row: short_id(row["id"])),
-        *{None: _BATCH_COLUMNS, "decision": _DECISION_COLUMNS}.get(kind or None, _RECORD_COLUMNS),
     ]
+    if kind == "decision":
+        columns += _DECISION_COLUMNS
+    else:
+        columns += _RECORD_COLUMNS if kind else _BATCH_COLUMNS
     emit(call.output, rows, lambda: print_table(rows, columns) if rows else None)
 
 
 def _holds(batch: Row) -> str:
     kinds = sorted(batch["kinds"].items(), key=lambda item: item[0] != "trial")
     return ", ".join(counted(count, kind) for kind, count in kinds)
+
+
+def _runs(batch: Row) -> str:
+    first = " ".join(map(short_id, batch["runs"][:_MOST_RUNS]))
+    return f"{first} …" if len(batch["runs"]) > _MOST_RUNS else first
 
 
 def _summary(row: Row) -> str:
@@ -53,12 +62,7 @@ def _decision_state(row: Row) -> str:
 
 _BATCH_COLUMNS = [
     Column("holds", _holds, shrinks="end"),
-    Column(
-        "runs",
-        lambda row: " ".join(map(short_id, row["runs"][:5])) + " …" * bool(row["runs"][5:]),
-        shrinks="end",
-        hide_empty=True,
-    ),
+    Column("runs", _runs, shrinks="end", hide_empty=True),
 ]
 _RECORD_COLUMNS = [
     Column("state", lambda row: "retracted" if row["retracted"] else "", hide_empty=True),

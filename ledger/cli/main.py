@@ -6,7 +6,7 @@ from importlib import import_module
 
 import click
 
-from ledger.errors import LedgerError
+from ledger.errors import LedgerError, suggestion
 
 # Job, then command: its module in `ledger.cli`, and its line in `--help`.
 COMMANDS = {
@@ -59,7 +59,7 @@ COMMANDS = {
         "export": ("export", "Write trials for other tools, or a decision with its evidence."),
     },
 }
-_MODULES = {name: entry[0] for group in COMMANDS.values() for name, entry in group.items()}
+_MODULES = {name: module for group in COMMANDS.values() for name, (module, _) in group.items()}
 _EXIT_CODES = """\b
 Exit codes:
   0  done; a check said yes
@@ -84,8 +84,6 @@ class _LazyGroup(click.Group):
         self, ctx: click.Context, args: list[str]
     ) -> tuple[str | None, click.Command | None, list[str]]:
         if args[0] not in _MODULES and not ctx.resilient_parsing and not args[0].startswith("-"):
-            from ledger.errors import suggestion
-
             ctx.fail(f"no such command {args[0]!r}{suggestion(args[0], list(_MODULES))}")
         return super().resolve_command(ctx, args)
 

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 import click
 
 from ledger.api import Ledger
-from ledger.cli.terminal import attended
+from ledger.cli.terminal import showing_warnings_and_progress
 from ledger.storage.layout import find_store
 from ledger.storage.store import Store
 
@@ -39,7 +39,7 @@ def command(
     def decorate(function: Function) -> click.Command:
         @functools.wraps(function)
         def run(store: str | None, output: str, **arguments: Any) -> Any:
-            click.get_current_context().with_resource(attended())
+            click.get_current_context().with_resource(showing_warnings_and_progress())
             return function(Call(store, output), **arguments)
 
         made = (group or click).command(name, **settings)(run)
@@ -62,7 +62,12 @@ def command(
 
 
 def stacked(*decorators: Decorator) -> Decorator:
-    return lambda function: functools.reduce(lambda f, add: add(f), reversed(decorators), function)
+    def decorate(function: Function) -> Function:
+        for decorator in reversed(decorators):
+            function = decorator(function)
+        return function
+
+    return decorate
 
 
 def pairs(values: Iterable[str]) -> list[tuple[str, str]]:

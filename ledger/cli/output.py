@@ -2,6 +2,7 @@
 
 import csv
 import io
+import json
 import re
 import sys
 from collections.abc import Callable, Iterable, Mapping, Sequence
@@ -70,8 +71,7 @@ def to_json(value: object) -> bytes:
     try:
         return orjson.dumps(value, default=_spelt, option=_OPTIONS)
     except orjson.JSONEncodeError:
-        import json  # SQL can give integers of over 64 bits
-
+        # SQL can give integers of over 64 bits.
         return json.dumps(value, default=_spelt, separators=(",", ":")).encode()
 
 

@@ -19,7 +19,7 @@ _COLOURS = {"ok": "green", "mismatch": "red", "stale": "red"}
 _COLUMNS = [
     Column("status", paint=lambda status: click.style(status, fg=_COLOURS.get(status, "yellow"))),
     Column("where", lambda row: f"{row['file']}:{row['line']}", shrinks="middle"),
-    Column("pin", lambda row: row["pin"][:16] + "…" * (len(row["pin"]) > 16), optional=1),
+    Column("pin", lambda row: _shortened(row["pin"]), optional=1),
     Column("target", shrinks="middle", hide_empty=True),
     Column("note", shrinks="end", hide_empty=True),
 ]
@@ -104,6 +104,10 @@ def pins_command(
     names = list(attrs.fields_dict(CheckedPin))
     emit(call.output, listed, lambda: _print_pins(listed, pins), names=names)
     return 1 if failing else 0
+
+
+def _shortened(pin: str) -> str:
+    return f"{pin[:16]}…" if len(pin) > 16 else pin
 
 
 def _print_written(text: str) -> None:

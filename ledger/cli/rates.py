@@ -16,8 +16,15 @@ from ledger.cli.options import (
     ungradable_option,
 )
 from ledger.cli.output import emit
-from ledger.cli.series_cells import LEGEND, count_of, paint_strip, paint_word, strip, subject
-from ledger.cli.tables import Column, Row, percent, print_table, print_text, terminal_width
+from ledger.cli.series_cells import (
+    LEGEND,
+    RATE_COLUMNS,
+    paint_strip,
+    paint_word,
+    strip,
+    subject,
+)
+from ledger.cli.tables import Column, Row, print_table, print_text, terminal_width
 from ledger.cli.terminal import note
 from ledger.errors import counted, shown
 
@@ -99,21 +106,6 @@ def nothing_found(book: Ledger, case: str | None = None) -> str:
     )
 
 
-def rate_columns() -> list[Column]:
-    latest = 20 if terminal_width() >= 100 else 12
-    return [
-        Column("pass", lambda row: percent(row["pass_rate"]), right=True),
-        Column("95% range", _interval, right=True, optional=4),
-        Column("flake", lambda row: percent(row["flake_rate"]), right=True),
-        Column("flips", lambda row: percent(row["flip_rate"]), right=True, optional=5),
-        Column("graded", right=True),
-        Column("ungradable", count_of("ungradable"), right=True, optional=2, hide_empty=True),
-        Column("skipped", count_of("skipped"), right=True, optional=3, hide_empty=True),
-        Column("cached", count_of("cached"), right=True, optional=3, hide_empty=True),
-        Column("latest", lambda row: strip(row["recent"][-latest:]), right=True, paint=paint_strip),
-    ]
-
-
 def _print_rates(
     listed: list[dict[str, Any]], rows: list[dict[str, Any]], all_series: bool, metric: str | None
 ) -> None:
@@ -128,7 +120,9 @@ def _print_rates(
         naming.append(Column("identity", "series_identity", shrinks="end", hide_empty=True))
     if metric is not None:
         naming.append(Column(metric, _metric, right=True))
-    print_table(listed, naming + rate_columns())
+    most = 20 if terminal_width() >= 100 else 12
+    latest = Column("latest", lambda r: strip(r["recent"][-most:]), right=True, paint=paint_strip)
+    print_table(listed, [*naming, *RATE_COLUMNS, latest])
     statuses = Counter(row["status"] for row in rows)
     summary = ", ".join(f"{count:,} {status}" for status, count in statuses.items())
     cut = f" The worst {len(listed)} are shown; --limit 0 shows all." if listed != rows else ""
@@ -138,10 +132,6 @@ def _print_rates(
 
 def _metric(row: Row) -> str:
     value = row["metric"]
-    return "-" if value is None else f"{value:,.0f}" if abs(value) >= 1000 else f"{value:.4g}"
-
-
-def _interval(row: Row) -> str:
-    if row["pass_low"] is None:
+    if value is None:
         return "-"
-    return f"{100 * row['pass_low']:.0f}-{row['pass_high']:.0%}"
+    return f"{value:,.0f}" if abs(value) >= 1000 else f"{value:.4g}"

@@ -8,7 +8,7 @@ import click
 from ledger.cli.identity import project_options, scheme_option
 from ledger.cli.options import Call, command
 from ledger.cli.output import emit
-from ledger.cli.tables import print_text
+from ledger.cli.tables import print_remainder, print_text
 from ledger.errors import counted
 from ledger.records.spelling import short_id
 
@@ -69,5 +69,4 @@ def print_missing(commits: list[str]) -> None:
     if commits:
         print_text("Commits missing from this clone:")
         print_text("\n".join(commits[:_MOST_MISSING]), indent=2)
-    if len(commits) > _MOST_MISSING:
-        print_text(f"and {len(commits) - _MOST_MISSING:,} more, which --format json lists")
+    print_remainder(commits, _MOST_MISSING)

@@ -102,9 +102,9 @@ def _print_run(run: ValidationRun) -> None:
     """In words that `pins` reads, so that they can go into the pull request as they are."""
     verb = "Tested" if run.exit_status else "Validated"
     tool = printable(" ".join(filter(None, [run.tool, run.tool_version])))
-    where = (
-        "uncommitted changes to commit" if run.uncommitted else "commit" if run.covers else "head"
-    )
+    where = "commit" if run.covers else "head"
+    if run.uncommitted:
+        where = "uncommitted changes to commit"
     print_text(
         f"{verb} on {where} {run.head[:12]} by {tool}: exit status {run.exit_status}, "
         f"record {short_id(run.id)}."

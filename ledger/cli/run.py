@@ -2,19 +2,17 @@
 
 from collections import Counter
 from statistics import median
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import click
 
+import ledger
 from ledger.cli.options import Call, command
 from ledger.cli.output import emit
 from ledger.cli.tables import Column, Row, print_table, print_text
 from ledger.cli.terminal import note
 from ledger.cli.termination import termination_as_interrupt
 from ledger.errors import counted
-
-if TYPE_CHECKING:
-    from ledger.agents.suite.run import SuiteRun
 
 _GRADED = ("passed", "failed")
 _PLAN = [
@@ -71,7 +69,8 @@ def run_command(
         emit(call.output, rows, lambda: print_table(rows, _SOLUTIONS))
         return 0 if all(row["ok"] for row in rows) else 1
     ran = book.run(suite, plan=plan, keep_prose=keep_prose or None, on_trial=_announce, **settings)
-    emit(call.output, ran, lambda: (_print_plan if plan else _print_summary)(ran), ran.trials)
+    table = _print_plan if plan else _print_summary
+    emit(call.output, ran, lambda: table(ran), ran.trials)
     has_evidence = any(row["outcome"] in _GRADED for row in ran.trials)
     return 0 if plan or (ran.complete and has_evidence) else 3
 
@@ -79,11 +78,11 @@ def run_command(
 def _announce(row: Row) -> None:
     why = ", ".join(row["violations"]) or row["failure_class"]
     how = f"{row['outcome']} ({why}): {row['message']}" if why else row["outcome"]
-    again = "; to be tried again" * (row["state"] == "pending")
+    again = "; to be tried again" if row["state"] == "pending" else ""
     note(f"{row['candidate']} on {row['case_id']} #{row['repetition']}: {how}{again}")
 
 
-def _print_plan(ran: "SuiteRun") -> None:
+def _print_plan(ran: "ledger.SuiteRun") -> None:
     print_table(ran.trials, _PLAN)
     states = Counter(row["state"] for row in ran.trials)
     _print_exclusions(ran)
@@ -93,7 +92,7 @@ def _print_plan(ran: "SuiteRun") -> None:
     )
 
 
-def _print_summary(ran: "SuiteRun") -> None:
+def _print_summary(ran: "ledger.SuiteRun") -> None:
     by_candidate: dict[str, list[Row]] = {}
     for row in ran.trials:
         if row["state"] != "excluded":
@@ -120,6 +119,6 @@ def _tally(candidate: str, rows: list[Row]) -> Row:
     }
 
 
-def _print_exclusions(ran: "SuiteRun") -> None:
+def _print_exclusions(ran: "ledger.SuiteRun") -> None:
     for name, reason in ran.excluded.items():
         print_text(f"{name} is excluded: {reason}.")

@@ -1,16 +1,14 @@
 """`push` and `pull`."""
 
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import click
 
+import ledger
 from ledger.cli.options import Call, command
 from ledger.cli.output import emit
 from ledger.cli.tables import print_text
 from ledger.errors import counted
-
-if TYPE_CHECKING:
-    from ledger.sharing.exchange import Pulled
 
 _ARTIFACTS = {
     "taken": "taken",
@@ -39,9 +37,9 @@ def push_command(call: Call, remote: str, pack: bool) -> None:
     """
     done = call.open().push(remote, pack=pack)
     said = _sentence(
-        done.files and f"sent {counted(done.files, 'file')}",
-        done.erased and f"erased {counted(done.erased, 'redacted blob')}",
-        done.replaced and f"replaced {counted(done.replaced, 'segment')}",
+        (done.files, f"sent {counted(done.files, 'file')}"),
+        (done.erased, f"erased {counted(done.erased, 'redacted blob')}"),
+        (done.replaced, f"replaced {counted(done.replaced, 'segment')}"),
     )
     emit(call.output, done, lambda: print_text(said or "The remote lacks nothing."))
 
@@ -76,20 +74,20 @@ def pull_command(call: Call, remotes: tuple[str, ...], **options: Any) -> None:
     emit(call.output, done, lambda: _print_pulled(done))
 
 
-def _print_pulled(done: "Pulled") -> None:
+def _print_pulled(done: "ledger.Pulled") -> None:
     if done.artifacts:
         counts = [f"{n:,} {_ARTIFACTS[outcome]}" for outcome, n in done.artifacts.items() if n]
         print_text(f"Artifacts: {', '.join(counts) or 'none found'}.")
     said = _sentence(
-        done.files and f"took in {counted(done.files, 'file')}",
-        done.appended and f"appended {counted(done.appended, 'trial')}",
-        done.duplicates and f"{counted(done.duplicates, 'trial')} already stored",
-        done.erased and f"erased {counted(done.erased, 'redacted blob')}",
+        (done.files, f"took in {counted(done.files, 'file')}"),
+        (done.appended, f"appended {counted(done.appended, 'trial')}"),
+        (done.duplicates, f"{counted(done.duplicates, 'trial')} already stored"),
+        (done.erased, f"erased {counted(done.erased, 'redacted blob')}"),
     )
     print_text(said or "There is nothing new.")
 
 
-def _sentence(*clauses: str | int) -> str:
-    """Of those clauses whose count is not 0."""
-    text = "; ".join(str(clause) for clause in clauses if clause)
-    return text and f"{text[0].upper()}{text[1:]}."
+def _sentence(*clauses: tuple[int, str]) -> str:
+    """A sentence of the clauses whose count is not 0, or else nothing."""
+    text = "; ".join(clause for count, clause in clauses if count)
+    return f"{text[0].upper()}{text[1:]}." if text else ""

@@ -76,7 +76,7 @@ def cut_command(call: Call, pool: str, parts: dict[str, int], **options: Any) ->
         shrinks="end",
         hide_empty=True,
     )
-    emit(call.output, rows, lambda: print_table(rows, [*_NAMING, *_STANDING, strata]))
+    emit(call.output, rows, lambda: print_table(rows, [*_NAMING, *_STATE, strata]))
 
 
 @command("list", split_command)
@@ -97,7 +97,7 @@ def list_command(call: Call, lineage: str | None) -> None:
 def _print_list(rows: list[dict[str, Any]]) -> None:
     lineage = Column("lineage", shrinks="end", hide_empty=True)
     why = Column("reason", shrinks="end", hide_empty=True)
-    print_table(rows, [*_NAMING, lineage, *_STANDING, Column("fresh", right=True), why])
+    print_table(rows, [*_NAMING, lineage, *_STATE, Column("fresh", right=True), why])
     click.echo()
     for pool, fresh in {row["pool"]: row["fresh_in_pool"] or 0 for row in rows}.items():
         print_text(f"Pool {short_id(pool)} has {counted(fresh, 'fresh case')} outside its splits.")
@@ -169,4 +169,4 @@ _NAMING = [
     Column("split", "name", shrinks="end"),
     Column("id", lambda row: short_id(row["id"]), optional=1),
 ]
-_STANDING = [Column("state"), Column("cases", right=True)]
+_STATE = [Column("state"), Column("cases", right=True)]

@@ -3,7 +3,8 @@
 import os
 import shutil
 import sys
-from collections.abc import Callable, Mapping, Sequence
+import textwrap
+from collections.abc import Callable, Mapping, Sequence, Sized
 from typing import Any, NamedTuple
 
 import click
@@ -41,27 +42,28 @@ def terminal_width() -> int:
 def print_table(rows: Sequence[Row], columns: Sequence[Column]) -> None:
     filled = [(column, [_cell(column, row) for row in rows]) for column in columns]
     filled = [(column, cells) for column, cells in filled if any(cells) or not column.hide_empty]
-    titles = [printable(column.title) for column, _ in filled]
-    natural = [max(map(_width, [t, *cells])) for t, (_, cells) in zip(titles, filled, strict=True)]
-    widths = _fit([column for column, _ in filled], natural, terminal_width())
-    colour = sys.stdout.isatty() and "NO_COLOR" not in os.environ
+    columns = [column for column, _ in filled]
+    natural = [max(map(_width, [printable(column.title), *cells])) for column, cells in filled]
+    widths = _fit(columns, natural, terminal_width())
     printed = [
-        [_pad(titles[index], width, filled[index][0], _bold if colour else None)]
-        + [
-            _pad(cell, width, filled[index][0], filled[index][0].paint if colour else None)
-            for cell in filled[index][1]
-        ]
-        for index, width in widths.items()
+        _padded_column(column, cells, widths[index])
+        for index, (column, cells) in enumerate(filled)
+        if index in widths
     ]
     click.echo("\n".join((" " * _GAP).join(line).rstrip() for line in zip(*printed, strict=True)))
-    if lost := [t for i, t in enumerate(titles) if i not in widths and not filled[i][0].optional]:
+    dropped = [column for index, column in enumerate(columns) if index not in widths]
+    if lost := [printable(column.title) for column in dropped if not column.optional]:
         print_text(f"No room for {', '.join(lost)}; --format json or csv has everything.")
+
+
+def print_remainder(items: Sized, listed: int) -> None:
+    """Say how many items come after those that were listed, if any do."""
+    if len(items) > listed:
+        print_text(f"and {len(items) - listed:,} more, which --format json lists")
 
 
 def print_text(text: str, *, indent: int = 0, bold: bool = False) -> None:
     """Prose, wrapped to the terminal. Ids and paths are never broken."""
-    import textwrap
-
     wrapper = textwrap.TextWrapper(
         terminal_width(),
         initial_indent=" " * indent,
@@ -105,6 +107,12 @@ def _fit(columns: list[Column], natural: list[int], room: int) -> dict[int, int]
     while cap > _NARROWEST and excess(cap) > 0:
         cap -= 1
     return {index: min(w, cap) if columns[index].shrinks else w for index, w in widths.items()}
+
+
+def _padded_column(column: Column, cells: list[str], width: int) -> list[str]:
+    colour = sys.stdout.isatty() and "NO_COLOR" not in os.environ
+    title = _pad(printable(column.title), width, column, _bold if colour else None)
+    return [title, *(_pad(cell, width, column, column.paint if colour else None) for cell in cells)]
 
 
 def _pad(text: str, width: int, column: Column, paint: Callable[[str], str] | None) -> str:

@@ -29,7 +29,7 @@ def note(message: str, label: str = "") -> None:
 
 
 @contextmanager
-def attended() -> Iterator[None]:
+def showing_warnings_and_progress() -> Iterator[None]:
     """Show the library's warnings, and its progress if someone is watching."""
     handler, logger = _Warnings(), logging.getLogger("ledger")
     logger.addHandler(handler)

@@ -1,20 +1,16 @@
 """`verify`."""
 
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import attrs
 import click
 
-from ledger.api import Ledger
+import ledger
 from ledger.cli.options import Call, command
 from ledger.cli.output import emit
-from ledger.cli.tables import print_text
+from ledger.cli.tables import print_remainder, print_text
 from ledger.errors import counted
 from ledger.records.spelling import short_id, short_time
-from ledger.verify.problems import Verification
-
-if TYPE_CHECKING:
-    from ledger.decisions.decision import Decision
 
 _MOST_LISTED = 50
 
@@ -41,21 +37,20 @@ def verify_command(call: Call, bundle: str | None, **anchors: Any) -> int:
     """
     if bundle and any(anchors.values()):
         raise click.UsageError("a bundle's only anchor is its decision's id")
-    found = Ledger.verify_bundle(bundle) if bundle else call.open().verify(**anchors)
+    found = ledger.Ledger.verify_bundle(bundle) if bundle else call.open().verify(**anchors)
     problems = [attrs.asdict(problem) for problem in found.problems]
     emit(call.output, found, lambda: _print_verification(found), rows=problems or None)
     return 0 if found.ok else 1
 
 
-def _print_verification(found: Verification) -> None:
+def _print_verification(found: ledger.Verification) -> None:
     for problem in found.problems[:_MOST_LISTED]:
         place = [problem.file, f"line {problem.line}" if problem.line else None]
         print_text(", ".join(filter(None, place)) or problem.kind.replace("_", " "), bold=True)
         if problem.record:
             print_text(f"record {problem.record}", indent=2)
         print_text(problem.message, indent=2)
-    if len(found.problems) > _MOST_LISTED:
-        print_text(f"and {len(found.problems) - _MOST_LISTED:,} more, which --format json lists")
+    print_remainder(found.problems, _MOST_LISTED)
     size = (
         f"{counted(found.records, 'record')} in {counted(found.batches, 'batch', 'batches')}, "
         f"and {counted(found.blobs, 'blob')}"
@@ -71,7 +66,7 @@ def _print_verification(found: Verification) -> None:
         _print_anchors(found)
 
 
-def _print_anchors(found: Verification) -> None:
+def _print_anchors(found: ledger.Verification) -> None:
     if found.since:
         print_text(f"Nothing was removed or changed since commit {short_id(found.since)}.")
     for each in found.signatures:
@@ -84,7 +79,7 @@ def _print_anchors(found: Verification) -> None:
         print_text(f"and {len(found.heads) - _MOST_LISTED:,} more; the next append joins them")
 
 
-def _print_bundled(decision: "Decision", unproven: list[str]) -> None:
+def _print_bundled(decision: ledger.Decision, unproven: list[str]) -> None:
     print_text(f"decision {decision.id}")
     print_text(f"{decision.rule}: {decision.verdict}. {decision.summary}", indent=2)
     for each in unproven:
