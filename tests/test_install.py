@@ -21,8 +21,8 @@ def run(*command):
     return done.stdout
 
 
-@pytest.mark.parametrize("origin", ["wheel", "git"])
-def test_it_installs_and_runs_elsewhere(tmp_path, origin):
+def install(tmp_path, origin):
+    """Build the package and install it in a new environment, whose Python this gives."""
     source = tmp_path / "source"
     shutil.copytree(ROOT / "ledger", source / "ledger")
     for name in ("pyproject.toml", "README.md", "LICENSE", ".gitignore"):
@@ -32,10 +32,25 @@ def test_it_installs_and_runs_elsewhere(tmp_path, origin):
     wanted = source if origin == "wheel" else f"git+{source.as_uri()}"
     run(*PIP, "wheel", *OFFLINE, "--wheel-dir", "wheels", wanted)
     venv.create("env", symlinks=True)
-    python, ledger = tmp_path / "env/bin/python", tmp_path / "env/bin/ledger"
+    python = tmp_path / "env/bin/python"
     run(*PIP, "--python", python, "install", *OFFLINE, *tmp_path.glob("wheels/*.whl"))
     (site,) = tmp_path.glob("env/lib/python*/site-packages")
     (site / "borrowed.pth").write_text(sysconfig.get_path("purelib"))
     assert str(site) in run(python, "-c", "import ledger; print(ledger.__file__)")
+    return python
+
+
+@pytest.mark.parametrize("origin", ["wheel", "git"])
+def test_it_installs_and_runs_elsewhere(tmp_path, origin):
+    ledger = install(tmp_path, origin).with_name("ledger")
     run(ledger, "import", ROOT / "fixtures/example/reports")
     assert "flaky" in run(ledger, "rates", "--case", "*checkout*")
+
+
+@pytest.mark.slow
+def test_a_users_program_passes_strict_mypy_against_the_wheel(tmp_path):
+    python = install(tmp_path, "wheel")
+    shutil.copy(ROOT / "tests/typed_program.py", tmp_path)
+    mypy = [sys.executable, "-m", "mypy", "--strict", "--python-executable", python]
+    assert "no issues found in 1 source file" in run(*mypy, "typed_program.py")
+    run(python, "typed_program.py")
