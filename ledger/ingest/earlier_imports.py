@@ -231,7 +231,7 @@ def _run_flag(record: Record) -> object:
     return record.get("fields", {}).get("run_id")
 
 
-def _in_run(records: list[Record], run_id: str | None) -> list[Record]:
+def _in_run(records: list[Record], run_id: object) -> list[Record]:
     return [record for record in records if _run_flag(record) == run_id]
 
 

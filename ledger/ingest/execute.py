@@ -79,9 +79,9 @@ def execute(reader: Reader, execution: Execution) -> Iterator[dict[str, Any]]:
             "repetition": repetition,
             "outcome": trial["outcome"],
             "failure_class": trial.get("failure_class"),
-            "exit_code": finished and finished.exit_code,
-            "duration_s": finished and finished.duration_s,
-            "peak_memory_bytes": finished and finished.peak_memory_bytes,
+            "exit_code": finished.exit_code if finished else None,
+            "duration_s": finished.duration_s if finished else None,
+            "peak_memory_bytes": finished.peak_memory_bytes if finished else None,
         }
 
 
@@ -101,11 +101,11 @@ def _result(finished: Finished, timeout_s: float | None) -> dict[str, Any]:
         failure_class, cause = "exit", f"exit status {code}"
     else:
         return measured | {"outcome": "passed"}
-    message = f"{cause}\n{_last_words(finished.tail, MAX_MESSAGE_CHARS - len(cause) - 1)}"
+    message = f"{cause}\n{_end_of_output(finished.tail, MAX_MESSAGE_CHARS - len(cause) - 1)}"
     return measured | {"outcome": "failed", "failure_class": failure_class, "message": message}
 
 
-def _last_words(output: bytes, most: int) -> str:
+def _end_of_output(output: bytes, most: int) -> str:
     # Scrub before cutting: the end of a credential alone would not be recognised.
     text = scrub_prose(strip_ansi(output.decode(errors="replace")))
     text = text.replace("\r\n", "\n").replace("\0", "\ufffd").strip()

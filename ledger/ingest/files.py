@@ -14,9 +14,9 @@ from ledger.errors import InputError, counted, warn
 from ledger.formats.base import Format, ReadOptions
 from ledger.formats.identification import identify
 from ledger.formats.registry import format_named
+from ledger.ingest.additions import Additions
 from ledger.ingest.duplicates import DuplicateFilter, TrialIndex
 from ledger.ingest.earlier_imports import EarlierImports
-from ledger.ingest.inputs import Additions
 from ledger.ingest.retract import revivals
 from ledger.ingest.rows import FileChunk, Reading, read_trials
 from ledger.ingest.staging import Staging

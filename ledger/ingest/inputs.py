@@ -2,75 +2,23 @@
 
 import os
 import stat
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-import attrs
-
-from ledger import progress
-from ledger.errors import InputError, shown, warn
+from ledger.errors import InputError, shown
+from ledger.ingest.additions import Additions
 from ledger.query import lookup
 from ledger.query.reader import Reader
-from ledger.query.stored_records import harnesses_named, present_ids
-from ledger.records.canonical import Record, new_record, record_id
-from ledger.records.scrub import holds_token, scrub_prose
+from ledger.query.stored_records import harnesses_named
+from ledger.records.canonical import Record, new_record
 from ledger.records.values import clean_message, clean_name
-from ledger.storage.blobs import blob_record
-from ledger.storage.files import file_chunks
 
 if TYPE_CHECKING:
     from ledger.series.harness import HarnessBump
 
 KINDS = ("fixture", "prompt", "harness", "blob")
 _LEFT_OUT = frozenset({".git", "__pycache__"})
-
-
-@attrs.define
-class Additions:
-    """Records, and the blobs that must be durable before them."""
-
-    records: dict[str, Record] = attrs.field(factory=dict)
-    blobs: dict[str, Path | bytes] = attrs.field(factory=dict)
-
-    def record(self, record: Record) -> str:
-        new_id = record_id(record)
-        self.records[new_id] = record
-        return new_id
-
-    def blob(self, content: Path | bytes) -> str:
-        record = blob_record(_watched_for_tokens(content))
-        self.record(record)
-        self.blobs[record["blob"]] = content
-        return str(record["blob"])
-
-    def imported_prompt(self, name: str, text: str) -> str:
-        blob = self.blob(scrub_prose(text).encode(errors="replace"))
-        return self.record(new_record("prompt", name=clean_name(name[:200]), text=blob))
-
-    def update(self, other: "Additions") -> None:
-        self.records |= other.records
-        self.blobs |= other.blobs
-
-    def redacted(self, reader: Reader) -> set[str]:
-        if not self.blobs or reader.is_empty():
-            return set()
-        return lookup.redactions(reader.session()).keys() & self.blobs.keys()
-
-    def land_blobs(self, reader: Reader) -> list[Record]:
-        """Store the blobs, bar redacted ones, and give the records that the store lacks."""
-        if not self.records:
-            return []
-        reader.store.ensure()
-        wanted = sorted(self.blobs.keys() - self.redacted(reader))
-        for done, blob_id in enumerate(wanted):
-            progress.report("Storing files", done, len(wanted))
-            if not reader.store.blobs.is_sound(blob_id):
-                reader.store.blobs.put(blob_id, _chunks(self.blobs[blob_id]))
-        if reader.is_empty():
-            return list(self.records.values())
-        present = present_ids(reader.session(), self.records)
-        return [record for each, record in self.records.items() if each not in present]
 
 
 def add(
@@ -211,17 +159,3 @@ def _harnesses(reader: Reader, name: str | None) -> list[lookup.Stored]:
 def _continuing(earlier: lookup.Stored) -> Record:
     """Names the version's first record, from which identities are made."""
     return {"continues": earlier.record.get("continues", earlier.id)}
-
-
-def _chunks(content: Path | bytes) -> Iterable[bytes]:
-    return [content] if isinstance(content, bytes) else file_chunks(content)
-
-
-def _watched_for_tokens(content: Path | bytes) -> Iterator[bytes]:
-    warned = False
-    for chunk in _chunks(content):
-        if not warned and holds_token(chunk.decode("latin-1")):
-            warned = True
-            name = content if isinstance(content, Path) else "the text"
-            warn(f"{name} seems to hold a credential; `ledger retract --blob` can erase it")
-        yield chunk

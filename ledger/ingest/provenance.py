@@ -2,7 +2,7 @@
 
 import os
 import re
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -31,7 +31,7 @@ class _Build(NamedTuple):
     source_branch: str | None
 
     @property
-    def line_of_work(self) -> str | None:
+    def stored_branch(self) -> str | None:
         # A pull request's own branch can have any name, `main` included.
         if self.pull:
             return f"pull/{self.pull}"
@@ -42,22 +42,24 @@ def provenance_fields(folder: Path | None = None, environ: Environ = os.environ)
     """The trial fields for results that were made in `folder`, by this job."""
     repo = Repo.find(folder or Path.cwd())
     head = repo.head() if repo else None
-    build = next(filter(None, (read(environ, head) for read in _SYSTEMS)), None)
+    build = _actions(environ, head) or _gitlab(environ) or _buildkite(environ) or _jenkins(environ)
     if build is None:
         return _present(commit_sha=head, branch=repo.branch() if repo else None)
     return _present(
         commit_sha=head or (build.commit if _COMMIT(build.commit or "") else None),
-        branch=build.line_of_work,
+        branch=build.stored_branch,
         run_id=build.run_id,
         attempt=build.attempt,
         labels=_present(
-            ci=build.system, ci_job=build.job, source_branch=build.pull and build.source_branch
+            ci=build.system,
+            ci_job=build.job,
+            source_branch=build.source_branch if build.pull else None,
         ),
     )
 
 
 def merge_fields(found: Mapping[str, Any], given: Mapping[str, Any]) -> dict[str, Any]:
-    """The fields that were found, under those that a user gave. Maps are joined."""
+    """Both sets of fields in one, where `given` wins. Maps are joined."""
     fields = dict(found)
     for name, value in given.items():
         if isinstance(value, Mapping) and name in found:
@@ -115,7 +117,7 @@ def _pushed_branch(earlier_run: dict[str, Any], head: str) -> str | None:
     return earlier_run.get("head_branch") if is_push else None
 
 
-def _gitlab(environ: Environ, head: str | None) -> _Build | None:
+def _gitlab(environ: Environ) -> _Build | None:
     if not _is_on(environ, "GITLAB_CI"):
         return None
     return _Build(
@@ -131,7 +133,7 @@ def _gitlab(environ: Environ, head: str | None) -> _Build | None:
     )
 
 
-def _buildkite(environ: Environ, head: str | None) -> _Build | None:
+def _buildkite(environ: Environ) -> _Build | None:
     if not _is_on(environ, "BUILDKITE"):
         return None
     pull = environ.get("BUILDKITE_PULL_REQUEST")
@@ -149,7 +151,7 @@ def _buildkite(environ: Environ, head: str | None) -> _Build | None:
     )
 
 
-def _jenkins(environ: Environ, head: str | None) -> _Build | None:
+def _jenkins(environ: Environ) -> _Build | None:
     job, number = environ.get("JOB_NAME"), environ.get("BUILD_NUMBER")
     if not (job and number and _first(environ, "JENKINS_URL", "JENKINS_HOME")):
         return None
@@ -172,20 +174,12 @@ def _jenkins(environ: Environ, head: str | None) -> _Build | None:
     )
 
 
-_SYSTEMS: tuple[Callable[[Environ, str | None], _Build | None], ...] = (
-    _actions,
-    _gitlab,
-    _buildkite,
-    _jenkins,
-)
-
-
 def _is_on(environ: Environ, name: str) -> bool:
     return environ.get(name, "").lower() in ("true", "1")
 
 
 def _first(environ: Environ, *names: str) -> str | None:
-    return next(filter(None, map(environ.get, names)), None)
+    return next((environ[name] for name in names if environ.get(name)), None)
 
 
 def _number(text: str | None, plus: int = 0) -> int | None:

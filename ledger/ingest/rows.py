@@ -14,7 +14,7 @@ import attrs
 from ledger.errors import InputError, shown
 from ledger.formats.base import PromptText, ReadOptions, Row
 from ledger.formats.registry import format_named, read_rows
-from ledger.ingest.inputs import Additions
+from ledger.ingest.additions import Additions
 from ledger.ingest.staging import Chunk
 from ledger.process.workers import is_worth_spreading, map_in_order
 from ledger.records.bulk import clean_all, key_hashes, trial_lines

@@ -1,4 +1,4 @@
-"""The fields that the trials of one session share, when we run it ourselves."""
+"""The fields that all trials share when we run them ourselves, as in `exec` or under pytest."""
 
 import os
 from collections.abc import Mapping

@@ -113,9 +113,12 @@ class _Output:
         with selectors.DefaultSelector() as selector:
             for descriptor in (*self._sinks, report):
                 selector.register(descriptor, selectors.EVENT_READ)
-            while report not in (ready := {key.fd for key, _ in selector.select()}):
-                for descriptor in filter(ready.__contains__, self._sinks):
-                    if not self._relay(descriptor, _READ_BYTES):
+            while True:
+                ready = {key.fd for key, _ in selector.select()}
+                if report in ready:
+                    break
+                for descriptor in self._sinks:
+                    if descriptor in ready and not self._relay(descriptor, _READ_BYTES):
                         selector.unregister(descriptor)
         for descriptor in self._sinks:
             with suppress(BlockingIOError):

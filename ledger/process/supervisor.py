@@ -1,4 +1,4 @@
-"""The parent of one command: a script that `process.py` runs in a bare interpreter.
+"""The parent of one command: a script that `command.py` runs in a bare interpreter.
 
 A process of its own can do three things that the library's caller cannot:
 
@@ -33,15 +33,16 @@ class _Tree:
     def reap(self) -> bool:
         """Collect the children that have ended, and say whether any is left."""
         try:
-            while (ended := os.wait4(-1, os.WNOHANG))[0]:
-                pid, status, usage = ended
+            while True:
+                pid, status, usage = os.wait4(-1, os.WNOHANG)
+                if not pid:
+                    return True
                 peak = usage.ru_maxrss * _RSS_UNIT_BYTES
                 self.peak_memory_bytes = max(self.peak_memory_bytes, peak)
                 if pid == self.leader:
                     self.exit_code = os.waitstatus_to_exitcode(status)
         except ChildProcessError:
             return False
-        return True
 
     def end(self, grace_s: float) -> None:
         self._send(signal.SIGTERM)
@@ -78,7 +79,7 @@ def _descendants_outside(group: int) -> list[int]:
             continue
         children.setdefault(int(parent), []).append((int(name), int(its_group)))
     found = children.pop(os.getpid(), [])
-    for pid, _group in found:
+    for pid, _group in found:  # the list grows as it is walked
         found += children.pop(pid, [])
     return [pid for pid, its_group in found if its_group != group]
 

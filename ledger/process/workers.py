@@ -1,8 +1,8 @@
 """Spread jobs over worker processes.
 
 `multiprocessing` will not do: forking a process that runs DuckDB's threads is unsafe, and
-spawning imports the user's main script again. A worker here exits when its parent's pipe
-closes, so a killed parent leaves none behind.
+spawning imports the user's main script again. `loky` avoids both, but its workers outlive a
+killed parent. A worker here exits when its parent's pipe closes, so none is left behind.
 """
 
 import gc

@@ -9,7 +9,7 @@ import attrs
 from ledger.errors import InputError, shown, warn
 from ledger.git import Repo
 from ledger.git.objects import proposed_head
-from ledger.ingest.inputs import Additions
+from ledger.ingest.additions import Additions
 from ledger.pins.review_runs import KIND, Covered, ValidationRun, as_run
 from ledger.query.lookup import Stored
 from ledger.query.reader import Reader

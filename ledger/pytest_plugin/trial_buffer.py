@@ -3,7 +3,7 @@
 from collections import Counter
 from typing import Any
 
-from ledger.ingest.inputs import Additions
+from ledger.ingest.additions import Additions
 from ledger.query.reader import Reader
 from ledger.records.canonical import record_line
 from ledger.records.trial import clean_fields, trial_line

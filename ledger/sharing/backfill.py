@@ -3,6 +3,7 @@
 import re
 import tempfile
 from collections import Counter
+from collections.abc import Callable
 from contextlib import closing
 from datetime import datetime
 from fnmatch import fnmatchcase
@@ -21,9 +22,8 @@ from ledger.query.reader import Reader
 from ledger.records.canonical import new_record
 from ledger.records.times import spell_time
 from ledger.records.values import clean_name
-from ledger.sharing.endpoint import UnsoundTransferError
+from ledger.sharing.endpoint import Endpoint, UnsoundTransferError
 from ledger.sharing.folder import Folder
-from ledger.sharing.puller import Puller
 from ledger.sharing.remotes import stores_in_archive
 from ledger.sources.source import Source
 from ledger.storage.store import Store
@@ -32,9 +32,11 @@ from ledger.storage.store import Store
 @attrs.frozen
 class Backfill:
     reader: Reader
-    puller: Puller
+    pull_store: Callable[[Endpoint, str | None], Counter[str]]
     client: Client
     trials_only: bool
+    pulled: Counter[str] = attrs.field(factory=Counter, init=False)
+    """What came in, under the names of `Pulled`'s fields."""
 
     def run(self, names: str, since: datetime | None) -> Counter[str]:
         """Each artifact is an append of its own, so a back-fill that stops goes on from there.
@@ -50,7 +52,8 @@ class Backfill:
         tally: Counter[str] = Counter()
         for done, artifact in enumerate(wanted):
             progress.report("Taking artifacts", done, len(wanted))
-            tally["known" if artifact.id in taken_before else self._try(artifacts, artifact)] += 1
+            outcome = "known" if artifact.id in taken_before else self._try(artifacts, artifact)
+            tally[outcome] += 1
         return tally
 
     def _taken_before(self) -> set[int]:
@@ -89,11 +92,11 @@ class Backfill:
         origin = run.origin or (self.client.repository.name if self.trials_only else None)
         if stores := stores_in_archive(Source(path.name, path), path.parent):
             for store in stores:
-                self.puller.take(store, origin)
+                self.pulled.update(self.pull_store(store, origin))
         elif origin is None:
             if not (imported := _import(self.reader, artifact, run, path)):
                 return "empty"
-            self.puller.tally.update(
+            self.pulled.update(
                 files=len(imported.files),
                 appended=imported.appended,
                 duplicates=imported.duplicates,
@@ -104,7 +107,7 @@ class Backfill:
             with closing(Reader(apart)) as reader:
                 if not _import(reader, artifact, run, path):
                     return "empty"
-            self.puller.take(Folder(apart, path.name), origin)
+            self.pulled.update(self.pull_store(Folder(apart, path.name), origin))
         return "taken"
 
 

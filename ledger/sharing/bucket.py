@@ -1,4 +1,4 @@
-"""An S3-compatible bucket as one end of a transfer: a store's files, and an index of them."""
+"""An S3-compatible bucket as an endpoint of a transfer: a store's files, and an index of them."""
 
 from collections.abc import Iterable, Iterator, Sequence, Set
 from concurrent.futures import ThreadPoolExecutor
@@ -27,8 +27,12 @@ class Bucket:
         self._index = Index(self._objects)
         self.address = self._objects.address
         settings = self._objects.get(_SETTINGS)
+        if settings is None and create:
+            settings = self._create()
         if settings is None:
-            settings = self._create() if create else self._refuse_absent()
+            # If there is no such bucket, listing it fails in the server's own words.
+            next(self._objects.listing(), None)
+            raise StoreError(f"no store at {self.address}; `ledger push` makes one")
         parse_settings(settings, f"{self.address}/{_SETTINGS}")
 
     def inventory(self) -> Inventory:
@@ -84,12 +88,6 @@ class Bucket:
         self._index.add([])
         self._objects.put(_SETTINGS, NEW_SETTINGS.encode())
         return NEW_SETTINGS.encode()
-
-    def _refuse_absent(self) -> bytes:
-        next(
-            self._objects.listing(), None
-        )  # fails in the server's words if there is no such bucket
-        raise StoreError(f"no store at {self.address}; `ledger push` makes one")
 
 
 class _Delivery:

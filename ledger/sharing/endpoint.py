@@ -11,7 +11,7 @@ from ledger.storage.segment import DamagedSegmentError, Segment, checked, scan
 
 
 class UnsoundTransferError(StoreError):
-    """What one end offers would not verify at the other, and none of it was taken."""
+    """What one endpoint offers would not verify at the other, and none of it was taken."""
 
 
 class Inventory:
@@ -30,10 +30,10 @@ class Inventory:
         """Few segments that hold these batches, each with the batches to take from it."""
         wanted = set(batch_ids)
 
-        def worth(segment: Segment) -> tuple[int, int, str]:
+        def most_useful_first(segment: Segment) -> tuple[int, int, str]:
             return -len(segment.batch_ids & wanted), segment.size, segment.name
 
-        for segment in sorted(self.segments, key=worth):
+        for segment in sorted(self.segments, key=most_useful_first):
             if share := segment.batch_ids & wanted:
                 wanted -= share
                 yield segment, share
@@ -77,23 +77,23 @@ def path_of(name: str) -> str:
     return f"objects/{name[:2]}/{name}" if is_whole_id(name) else f"log/{name}"
 
 
-def refusal(end: Endpoint, name: str, cause: str) -> UnsoundTransferError:
+def refusal(endpoint: Endpoint, name: str, cause: str) -> UnsoundTransferError:
     return UnsoundTransferError(
-        f"{end.address}/{path_of(name)} {cause}, so nothing was transferred. To mend it, delete "
-        "it there, and send it again from a store that has a sound copy"
+        f"{endpoint.address}/{path_of(name)} {cause}, so nothing was transferred. To mend it, "
+        "delete it there, and send it again from a store that has a sound copy"
     )
 
 
-def open_segment(end: Endpoint, segment: Segment, stored: bytes) -> bytes:
-    """The plain bytes of a segment from `end`, if they are what its name and `end` say."""
+def open_segment(endpoint: Endpoint, segment: Segment, stored: bytes) -> bytes:
+    """A segment's plain bytes, if they are what its name and the endpoint's listing say."""
     path = Path(segment.name)
     try:
         plain = checked(path, stored)
         found = scan(path, plain)
     except DamagedSegmentError as error:
-        raise refusal(end, segment.name, error.cause) from None
+        raise refusal(endpoint, segment.name, error.cause) from None
     if _outline(found) != _outline(segment):
-        raise refusal(end, segment.name, "does not hold the batches that it is listed with")
+        raise refusal(endpoint, segment.name, "does not hold the batches that it is listed with")
     return plain
 
 

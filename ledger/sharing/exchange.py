@@ -4,6 +4,7 @@ import tempfile
 from collections import Counter
 from collections.abc import Sequence
 from datetime import datetime
+from functools import partial
 from pathlib import Path
 
 import attrs
@@ -11,8 +12,10 @@ import attrs
 from ledger.errors import InputError
 from ledger.query import lookup
 from ledger.query.reader import Reader
+from ledger.query.selection import parse_since
+from ledger.sharing.endpoint import Endpoint
 from ledger.sharing.folder import Folder
-from ledger.sharing.puller import Puller
+from ledger.sharing.forks import take_trials
 from ledger.sharing.remotes import ARTIFACTS, sources_at, target_at
 from ledger.sharing.transfer import Inspect, transfer
 from ledger.storage.store import Store
@@ -77,7 +80,7 @@ def pull(
 ) -> Pulled:
     repositories = [each for each in remotes if each.startswith(ARTIFACTS)]
     _check(remotes, repositories, settings)
-    puller, artifacts = Puller(reader, inspect), Counter[str]()
+    pulled, artifacts = Counter[str](), Counter[str]()
     with tempfile.TemporaryDirectory(prefix="ledger-") as scratch:
         # Every address is opened first, so that a wrong one is found before anything is taken.
         sources = [
@@ -87,15 +90,17 @@ def pull(
             for source in sources_at(remote, Path(scratch), trusted=not settings.trials_only)
         ]
         for source, origin in sources:
-            puller.take(source, origin)
+            pulled += _pull_store(reader, inspect, source, origin)
     for repository in repositories:
-        artifacts += _backfill(reader, puller, repository.removeprefix(ARTIFACTS), settings)
+        came_in, outcomes = _backfill(reader, inspect, repository.removeprefix(ARTIFACTS), settings)
+        pulled += came_in
+        artifacts += outcomes
     reader.store.ensure()
-    is_news = puller.tally["files"] and not reader.store.survey().damage
+    may_conflict = pulled["files"] and not reader.store.survey().damage
     return Pulled(
-        **puller.tally,
+        **pulled,
         # Opening a session also warns of them.
-        conflicts=lookup.conflict_count(reader.session()) if is_news else 0,
+        conflicts=lookup.conflict_count(reader.session()) if may_conflict else 0,
         artifacts={each: artifacts[each] for each in _ARTIFACT_OUTCOMES} if repositories else {},
     )
 
@@ -114,13 +119,28 @@ def _name_of(remote: str) -> str:
     return "/".join(part for part in Path(remote).parts[-2:] if part.strip("./\\")) or "unknown"
 
 
-def _backfill(reader: Reader, puller: Puller, name: str, settings: PullSettings) -> Counter[str]:
+def _pull_store(
+    reader: Reader, inspect: Inspect, source: Endpoint, origin: str | None
+) -> Counter[str]:
+    """Counts under the names of `Pulled`'s fields. With an `origin`, the source is not trusted."""
+    if origin is not None:
+        taken = take_trials(reader, source, origin)
+        return Counter(files=taken.segments, appended=taken.trials, duplicates=taken.duplicates)
+    moved = transfer(source, Folder(reader.store), inspect)
+    return Counter(files=moved.segments + moved.blobs, batches=moved.batches, erased=moved.erased)
+
+
+def _backfill(
+    reader: Reader, inspect: Inspect, name: str, settings: PullSettings
+) -> tuple[Counter[str], Counter[str]]:
+    """What came in, and what became of the artifacts."""
+    # Late, as these bring in httpx.
     from ledger.forge.addresses import find_repository
     from ledger.forge.client import Client
-    from ledger.query.selection import parse_since
     from ledger.sharing.backfill import Backfill
 
     since = None if settings.since is None else parse_since(settings.since)
     with Client(find_repository(name, settings.api_url)) as client:
-        job = Backfill(reader, puller, client, settings.trials_only)
-        return job.run(settings.artifact or "*", since)
+        job = Backfill(reader, partial(_pull_store, reader, inspect), client, settings.trials_only)
+        artifacts = job.run(settings.artifact or "*", since)
+        return job.pulled, artifacts

@@ -1,4 +1,4 @@
-"""A store's folder as one end of a transfer: this store, or a remote that is a store too."""
+"""A store's folder as an endpoint of a transfer: this store, or a remote that is a store too."""
 
 import os
 from collections.abc import Iterator, Sequence, Set

@@ -23,7 +23,7 @@ from ledger.records.trial import FIELDS, clean_fields, trial_line
 from ledger.records.values import clean_name
 from ledger.sharing.endpoint import Endpoint, open_segment
 from ledger.sharing.folder import Folder
-from ledger.sharing.transfer import check_whole, persistently
+from ledger.sharing.transfer import check_undamaged, restarting
 from ledger.storage.draft import Draft
 
 _INPUTS = ("fixture", "prompt", "harness")
@@ -44,7 +44,7 @@ class _ForkTrial(NamedTuple):
 def take_trials(reader: Reader, source: Endpoint, origin: str) -> Taken:
     if not (name := clean_name(origin.strip())):
         raise InputError("the origin needs a name")
-    return persistently(source, lambda: _ForkImport(reader, source, name).run())
+    return restarting(source, lambda: _ForkImport(reader, source, name).run())
 
 
 class _ForkImport:
@@ -72,7 +72,7 @@ class _ForkImport:
     def _trials(self) -> Iterator[_ForkTrial]:
         """The trials in batches that this store lacks: a fork often began as a copy of it."""
         offered, held = self._source.inventory(), Folder(self._reader.store).inventory()
-        check_whole(self._source, offered, held)
+        check_undamaged(self._source, offered, held)
         shares = list(offered.cover(offered.history.batches.keys() - held.history.batches.keys()))
         shares.sort(key=lambda each: (each[0].batches[0].received_at, each[0].name))
         for done, (segment, share) in enumerate(shares):

@@ -4,6 +4,7 @@ import re
 from pathlib import Path
 
 from ledger.errors import InputError, StoreError, shown
+from ledger.sharing.bucket import Bucket
 from ledger.sharing.endpoint import Endpoint, UnsoundTransferError
 from ledger.sharing.folder import Folder
 from ledger.sources.archives import Unpacker
@@ -23,8 +24,6 @@ def target_at(address: str) -> Endpoint:
     if address.startswith(ARTIFACTS):
         raise InputError(f"{address}: artifacts can only be pulled")
     if _is_bucket(address):
-        from ledger.sharing.bucket import Bucket
-
         return Bucket(address, create=True)
     try:
         return Folder(Store(_path(address), create=True))
@@ -35,8 +34,6 @@ def target_at(address: str) -> Endpoint:
 def sources_at(address: str, scratch: Path, *, trusted: bool) -> list[Endpoint]:
     """A bucket, a store's folder, or the stores in a folder or an archive."""
     if _is_bucket(address):
-        from ledger.sharing.bucket import Bucket
-
         return [Bucket(address)]
     path = _path(address)
     if path.is_file():
@@ -84,7 +81,7 @@ def _is_bucket(address: str) -> bool:
 
 def _path(address: str) -> Path:
     if _SCHEME(address):
-        from urllib.request import url2pathname
+        from urllib.request import url2pathname  # late: it brings in http and ssl
 
         address = url2pathname(address[len("file://") :])
     if not address or "\0" in address:

@@ -29,7 +29,7 @@ class Objects:
         if not (parts := _ADDRESS(address)):
             raise InputError(f"expected s3://BUCKET/PREFIX, got {shown(address, 200)}")
         self.address = address.rstrip("/")
-        endpoint = next(filter(None, map(os.environ.get, _ENDPOINT_VARIABLES)), "")
+        endpoint = next((os.environ[name] for name in _ENDPOINT_VARIABLES if os.getenv(name)), "")
         with self._explaining("cannot be opened"):
             self._store = S3Store(
                 parts[1],
@@ -39,7 +39,7 @@ class Objects:
             )
 
     def listing(self, folder: str = "") -> Iterator[str]:
-        with self._explaining("cannot be listed", absence_is_news=False):
+        with self._explaining("cannot be listed", keep_not_found=False):
             for page in self._store.list(folder or None, chunk_size=1000):
                 yield from (each["path"] for each in page)
 
@@ -62,22 +62,22 @@ class Objects:
 
     def put(self, key: str, content: bytes | IO[bytes]) -> None:
         """A file goes in parts. Either way, the object appears whole or not at all."""
-        with self._explaining(f"cannot write {key}", absence_is_news=False):
+        with self._explaining(f"cannot write {key}", keep_not_found=False):
             self._store.put(key, content, use_multipart=not isinstance(content, bytes))
 
     def delete(self, keys: Iterable[str]) -> None:
         if listed := list(keys):
-            with self._explaining(f"cannot delete {listed[0]}", absence_is_news=False):
+            with self._explaining(f"cannot delete {listed[0]}", keep_not_found=False):
                 self._store.delete(listed)
 
     @contextmanager
-    def _explaining(self, failure: str, *, absence_is_news: bool = True) -> Iterator[None]:
+    def _explaining(self, failure: str, *, keep_not_found: bool = True) -> Iterator[None]:
         from obstore import exceptions
 
         try:
             yield
         except FileNotFoundError as error:
-            if absence_is_news:
+            if keep_not_found:
                 raise
             raise StoreError(f"{self.address}: {failure}: {_cause(error)}") from None
         except (exceptions.PermissionDeniedError, exceptions.UnauthenticatedError) as error:

@@ -1,12 +1,13 @@
-"""Copy to one end the batches and blobs that it lacks: all of them, or none."""
+"""Copy to an endpoint the batches and blobs that it lacks: all of them, or none."""
 
 import tempfile
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from pathlib import Path
 from typing import Any, NamedTuple, Protocol, TypeVar
 
+import tenacity
 from blake3 import blake3
 
 from ledger import progress
@@ -55,20 +56,27 @@ def transfer(
     source: Endpoint, target: Endpoint, inspect: Inspect, *, repack: bool = False
 ) -> Moved:
     """With `repack`, the source's packed segments also take the place of the target's."""
-    return persistently(source, lambda: _Transfer(source, target, inspect).run(repack))
+    return restarting(source, lambda: _Transfer(source, target, inspect).run(repack))
 
 
-def persistently(source: Endpoint, attempt: Callable[[], Result]) -> Result:
+def restarting(source: Endpoint, attempt: Callable[[], Result]) -> Result:
     """Begin again whenever a file that was listed has since been packed away or erased."""
-    for _ in range(_MOST_TRIES):
-        with suppress(FileNotFoundError):
-            return attempt()
-    raise StoreError(f"{source.address}: its files keep vanishing while they are read")
+    retrying = tenacity.Retrying(
+        retry=tenacity.retry_if_exception_type(FileNotFoundError),
+        stop=tenacity.stop_after_attempt(_MOST_TRIES),
+    )
+    try:
+        return retrying(attempt)
+    except tenacity.RetryError:
+        raise StoreError(
+            f"{source.address}: its files keep vanishing while they are read"
+        ) from None
 
 
-def check_whole(source: Endpoint, offered: Inventory, held: Inventory) -> None:
+def check_undamaged(source: Endpoint, offered: Inventory, held: Inventory) -> None:
     """Damage may hide batches, unless the other side holds that very file."""
-    for name in sorted(offered.faults.keys() - held.names):
+    if damaged := offered.faults.keys() - held.names:
+        name = min(damaged)
         raise refusal(source, name, offered.faults[name])
 
 
@@ -80,18 +88,19 @@ class _Transfer:
         self._delivery = target.delivery()
 
     def run(self, repack: bool) -> Moved:
-        check_whole(self._source, self._offered, self._held)
+        check_undamaged(self._source, self._offered, self._held)
         self._check_parents()
         shares = self._shares(repack)
-        is_large = any(segment.size > _LARGE_BYTES for segment, _ in shares)
-        sent = _each("Copying segments", self._copy_segment, shares, is_large)
+        are_large = any(segment.size > _LARGE_BYTES for segment, _ in shares)
+        sent = _in_threads("Copying segments", self._copy_segment, shares, are_large=are_large)
         segments = [each.segment for each in sent]
         # Only a record can erase a blob; the source's word for it will not do.
         redacted = self._held.redacted.union(*(segment.redacted for segment in segments))
         available = self._source.blob_ids() - redacted
-        self._check_cited(set().union(*(each.cited_blobs for each in sent)) - redacted - available)
+        cited = {blob for each in sent for blob in each.cited_blobs}
+        self._check_cited(cited - redacted - available)
         blobs = available - self._target.blobs_among(available)
-        _each("Copying blobs", self._copy_blob, sorted(blobs), False)
+        _in_threads("Copying blobs", self._copy_blob, sorted(blobs))
         erased = self._commit(segments, blobs, redacted)
         retired = self._retire() if repack else 0
         return Moved(len(segments), len(blobs), len(self._wanted), erased, retired)
@@ -136,7 +145,8 @@ class _Transfer:
     def _recovered(self, segment: Segment) -> bytes | None:
         if path := self._delivery.recover(segment.name):
             with suppress(OSError, StoreError):
-                open_segment(self._source, segment, stored := path.read_bytes())
+                stored = path.read_bytes()
+                open_segment(self._source, segment, stored)
                 return stored
         return None
 
@@ -149,13 +159,12 @@ class _Transfer:
             except OSError as error:
                 raise StoreError(f"cannot write to {scratch}: {error.strerror}") from None
             found = self._inspect(path)
-        for problem in found.problems:
+        if found.problems:
+            problem = found.problems[0]
             cause = f"does not verify at line {problem.line} ({problem.message})"
             raise refusal(self._source, segment.name, cause)
-        cited: Iterable[Mapping[str, str]] = (
-            contents.cited_blobs for batch, contents in found.batches if batch.id in share
-        )
-        return {blob for each in cited for blob in each}
+        shared = (contents for batch, contents in found.batches if batch.id in share)
+        return {blob for contents in shared for blob in contents.cited_blobs}
 
     def _check_cited(self, unavailable: set[str]) -> None:
         lacking = unavailable - self._target.blobs_among(set(filter(is_whole_id, unavailable)))
@@ -210,8 +219,8 @@ def _all_count(segment: Segment, inventory: Inventory) -> bool:
     return inventory.history.unfinished.isdisjoint(segment.batch_ids)
 
 
-def _each(
-    stage: str, work: Callable[[Job], Result], jobs: Sequence[Job], are_large: bool
+def _in_threads(
+    stage: str, work: Callable[[Job], Result], jobs: Sequence[Job], *, are_large: bool = False
 ) -> list[Result]:
     results: list[Result] = []
     pool = ThreadPoolExecutor(_THREADS_FOR_LARGE if are_large else _THREADS)

@@ -8,7 +8,6 @@ a listing that holds only some of them sees either its folder or the token chang
 """
 
 import os
-import time
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
 from functools import cached_property
@@ -54,17 +53,21 @@ def list_log(layout: Layout) -> list[str]:
 
 def _finish(layout: Layout, name: str) -> None:
     """One who may not write to the store can only wait for the transfer to finish itself."""
-    deadline = time.monotonic() + _WAIT_FOR_TRANSFER_S
-    while True:
-        try:
-            return finish_transfer(layout, layout.log / name)
-        except OSError as error:
-            if time.monotonic() > deadline:
-                raise StoreError(
-                    f"{layout.log / name}: a transfer was cut short, and cannot be finished: "
-                    f"{error.strerror}; any command that may write to the store finishes it"
-                ) from None
-            time.sleep(0.05)
+    import tenacity
+
+    retrying = tenacity.Retrying(
+        retry=tenacity.retry_if_exception_type(OSError),
+        wait=tenacity.wait_fixed(0.05),
+        stop=tenacity.stop_after_delay(_WAIT_FOR_TRANSFER_S),
+        reraise=True,
+    )
+    try:
+        retrying(finish_transfer, layout, layout.log / name)
+    except OSError as error:
+        raise StoreError(
+            f"{layout.log / name}: a transfer was cut short, and cannot be finished: "
+            f"{error.strerror}; any command that may write to the store finishes it"
+        ) from None
 
 
 def until_settled(look: Callable[[], Result], absent: Callable[[Result], set[str]]) -> Result:
@@ -145,8 +148,10 @@ class Catalog:
     def _entries(self) -> dict[str, _Entry]:
         saved = load_checked(self._file) if self._file else None
         return {
-            name: _Entry(signature, Segment(name, list(map(Batch._make, batches)), *retracted))
-            for signature, (name, batches, *retracted) in saved or ()
+            name: _Entry(
+                signature, Segment(name, list(map(Batch._make, batches)), redacted, excused)
+            )
+            for signature, (name, batches, redacted, excused) in saved or ()
         }
 
     def _look(self) -> Snapshot:

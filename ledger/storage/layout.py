@@ -1,5 +1,6 @@
 """Where a store is, and what its folder holds."""
 
+import glob
 import os
 import tomllib
 from collections.abc import Mapping
@@ -114,8 +115,7 @@ class Layout:
 
     def gathered(self, name: str = "*") -> list[Path]:
         """Files of that name which transfers, live or killed, hold and have not let in."""
-        import glob  # unlike `Path.glob`, it passes over a folder that goes meanwhile
-
+        # Unlike `Path.glob`, this passes over a folder that goes meanwhile.
         found = glob.glob(f"{TRANSFER_PREFIX}*/{name}", root_dir=self.temporary)  # noqa: PTH207
         return [self.temporary / each for each in found]
 

@@ -16,7 +16,8 @@ def replacing(target: Path) -> Iterator[Path]:
         _check_replaceable(target)
         target.parent.mkdir(parents=True, exist_ok=True)
         with tempfile.TemporaryDirectory(dir=target.parent, prefix=".ledger-") as folder:
-            yield (pending := Path(folder).absolute() / "pending")
+            pending = Path(folder).absolute() / "pending"
+            yield pending
             pending.replace(target)
     except OSError as error:
         raise InputError(f"{target}: cannot be written: {error.strerror or error}") from None

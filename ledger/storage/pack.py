@@ -10,6 +10,7 @@ import time
 from collections import defaultdict
 from collections.abc import Iterable
 from contextlib import suppress
+from operator import attrgetter
 
 import attrs
 
@@ -38,7 +39,8 @@ class _Group:
     def add(self, segment: Segment) -> None:
         self.members.append(segment)
         for batch in segment.batches:
-            if self.batches.setdefault(batch.id, batch) is batch:
+            if batch.id not in self.batches:
+                self.batches[batch.id] = batch
                 self.size += batch.end - batch.start
 
 
@@ -98,7 +100,8 @@ def _plan(sources: Iterable[Segment]) -> list[_Group]:
             if small and filling and filling.size + segment.size < MAX_SEGMENT_BYTES:
                 group = filling
             else:
-                groups.append(group := _Group())
+                group = _Group()
+                groups.append(group)
                 filling = group if small else filling
         group.add(segment)
         group_of.update(dict.fromkeys((batch.id for batch in segment.batches), group))
@@ -123,6 +126,8 @@ def _joined(layout: Layout, group: _Group) -> bytes:
     for member in group.members:
         if member.batch_ids == group.batches.keys():
             return segments.read_checked(layout.log / member.name)
-    parts = Snapshot(layout, group.members, []).read(group.batches)
+    snapshot = Snapshot(layout, group.members, [])
+    lines = {batch.id: data for batch, data in snapshot.read(group.batches)}
     # One order for one set of batches, so that two packers write the same file.
-    return b"".join(data for _, data in sorted(parts, key=lambda p: (p[0].received_at, p[0].id)))
+    ordered = sorted(group.batches.values(), key=attrgetter("received_at", "id"))
+    return b"".join(lines[batch.id] for batch in ordered)

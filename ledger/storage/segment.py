@@ -48,7 +48,7 @@ class Segment(NamedTuple):
 
     @property
     def size(self) -> int:
-        """Of its plain bytes."""
+        """The length of the segment's plain bytes."""
         return self.batches[-1].end
 
 
@@ -105,10 +105,8 @@ def scan(path: Path, data: bytes) -> Segment:
         raise DamagedSegmentError(path, "does not end with a batch record")
     found = (record for _, _, record in _lines_of_kind("retraction", data))
     known = [each for each in found if each.get("v") == 1 and retraction.is_well_formed(each)]
-    redacted, excused = (
-        [target for each in known for target in each.get(field, ())]
-        for field in ("blobs", "absent")
-    )
+    redacted = [blob for each in known for blob in each.get("blobs", ())]
+    excused = [absent for each in known for absent in each.get("absent", ())]
     return Segment(path.name, batches, redacted, excused)
 
 

@@ -66,7 +66,7 @@ class Store:
         return snapshot
 
     def survey(self) -> Snapshot:
-        """The same, but damaged segments are only listed."""
+        """A snapshot in which damaged segments are listed, not raised."""
         with self.lock:
             snapshot = self._catalog.snapshot()
             self._heads = snapshot.history.heads

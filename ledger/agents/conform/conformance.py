@@ -20,7 +20,7 @@ from ledger.agents.harness.sandbox import Sandbox, SandboxError, choose_isolatio
 from ledger.decisions.decide import decide
 from ledger.decisions.decision import Decision
 from ledger.errors import InputError, shown, suggestion
-from ledger.ingest.inputs import Additions
+from ledger.ingest.additions import Additions
 from ledger.ingest.provenance import merge_fields
 from ledger.ingest.run_fields import RunFields
 from ledger.ingest.trials import Appender

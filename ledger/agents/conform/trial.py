@@ -8,7 +8,7 @@ from ledger.agents.conform.checks import CHECKS
 from ledger.agents.conform.witness import Witness
 from ledger.agents.harness.blobs import json_blob, text_blob
 from ledger.agents.harness.episode import Episode
-from ledger.ingest.inputs import Additions
+from ledger.ingest.additions import Additions
 from ledger.rules.conform.current import SCENARIOS
 
 

@@ -22,7 +22,7 @@ from ledger.agents.suite.schedule import GridSchedule, PlannedTrial, Schedule, c
 from ledger.agents.suite.settings import Suite
 from ledger.agents.suite.trial import run_trial
 from ledger.errors import InputError
-from ledger.ingest.inputs import Additions
+from ledger.ingest.additions import Additions
 from ledger.ingest.provenance import merge_fields
 from ledger.ingest.trials import Appender
 from ledger.query.reader import Reader

@@ -1,0 +1,78 @@
+"""Records other than trials, with their blobs, gathered before any is stored."""
+
+from collections.abc import Iterable, Iterator
+from pathlib import Path
+
+import attrs
+
+from ledger import progress
+from ledger.errors import warn
+from ledger.query import lookup
+from ledger.query.reader import Reader
+from ledger.query.stored_records import present_ids
+from ledger.records.canonical import Record, new_record, record_id
+from ledger.records.scrub import holds_token, scrub_prose
+from ledger.records.values import clean_name
+from ledger.storage.blobs import blob_record
+from ledger.storage.files import file_chunks
+
+
+@attrs.define
+class Additions:
+    """Records, and the blobs that must be durable before them."""
+
+    records: dict[str, Record] = attrs.field(factory=dict)
+    blobs: dict[str, Path | bytes] = attrs.field(factory=dict)
+
+    def record(self, record: Record) -> str:
+        new_id = record_id(record)
+        self.records[new_id] = record
+        return new_id
+
+    def blob(self, content: Path | bytes) -> str:
+        record = blob_record(_watched_for_tokens(content))
+        self.record(record)
+        self.blobs[record["blob"]] = content
+        return str(record["blob"])
+
+    def imported_prompt(self, name: str, text: str) -> str:
+        blob = self.blob(scrub_prose(text).encode(errors="replace"))
+        return self.record(new_record("prompt", name=clean_name(name[:200]), text=blob))
+
+    def update(self, other: "Additions") -> None:
+        self.records |= other.records
+        self.blobs |= other.blobs
+
+    def redacted(self, reader: Reader) -> set[str]:
+        if not self.blobs or reader.is_empty():
+            return set()
+        return lookup.redactions(reader.session()).keys() & self.blobs.keys()
+
+    def land_blobs(self, reader: Reader) -> list[Record]:
+        """Store the blobs, bar redacted ones, and give the records that the store lacks."""
+        if not self.records:
+            return []
+        reader.store.ensure()
+        wanted = sorted(self.blobs.keys() - self.redacted(reader))
+        for done, blob_id in enumerate(wanted):
+            progress.report("Storing files", done, len(wanted))
+            if not reader.store.blobs.is_sound(blob_id):
+                reader.store.blobs.put(blob_id, _chunks(self.blobs[blob_id]))
+        if reader.is_empty():
+            return list(self.records.values())
+        present = present_ids(reader.session(), self.records)
+        return [record for each, record in self.records.items() if each not in present]
+
+
+def _chunks(content: Path | bytes) -> Iterable[bytes]:
+    return [content] if isinstance(content, bytes) else file_chunks(content)
+
+
+def _watched_for_tokens(content: Path | bytes) -> Iterator[bytes]:
+    warned = False
+    for chunk in _chunks(content):
+        if not warned and holds_token(chunk.decode("latin-1")):
+            warned = True
+            name = content if isinstance(content, Path) else "the text"
+            warn(f"{name} seems to hold a credential; `ledger retract --blob` can erase it")
+        yield chunk
