@@ -4,12 +4,13 @@ import re
 from typing import Any
 
 from ledger.decisions.decision import Decision
-from ledger.decisions.standing import cited_records, find_decision
+from ledger.decisions.stored import find_decision
 from ledger.errors import InputError, NotFoundError, shown
 from ledger.forge.addresses import find_thread
 from ledger.forge.client import Client
 from ledger.forge.comments import MOST_BYTES, keep_comment
 from ledger.query import lookup
+from ledger.query.decisions import cited_records
 from ledger.query.session import Session
 from ledger.render.comment import comment
 from ledger.render.description import Description

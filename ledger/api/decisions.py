@@ -26,18 +26,19 @@ class DecisionMethods(Base):
         """
         from ledger.decisions.decide import decide
         from ledger.decisions.rule import read_policy
-        from ledger.rules.gate.v1.rule import RULE
-        from ledger.rules.gate.v1.runs import ask
+        from ledger.rules.gate.question import ask
+        from ledger.rules.registry import newest_rule
 
-        rules = read_policy(RULE, policy, **settings)
-        question = ask(self._reader.session(), rules, run, now())
-        return decide(self._reader, RULE, rules, question, dry_run=dry_run)
+        rule = newest_rule("gate")
+        checked = read_policy(rule, policy, **settings)
+        question = ask(self._reader.session(), checked, run, now())
+        return decide(self._reader, rule, checked, question, dry_run=dry_run)
 
     def quarantined(self) -> list[dict[str, Any]]:
         """The standing list: `case_id`, `reason`, `owner`, `tracking`, `since`, `until`, `id`."""
-        from ledger.rules.gate.v1 import entries
+        from ledger.rules.gate import quarantine
 
-        return [] if self._reader.is_empty() else entries.standing(self._reader.session())
+        return [] if self._reader.is_empty() else quarantine.in_force(self._reader.session())
 
     def quarantine(
         self,
@@ -50,9 +51,9 @@ class DecisionMethods(Base):
         cause: str | None = None,
     ) -> str:
         """Keep a case's failures from blocking, by default for 56 days. Returns the entry's id."""
-        from ledger.rules.gate.v1 import entries
+        from ledger.rules.gate import quarantine
 
-        return entries.add(
+        return quarantine.add(
             self._reader,
             case,
             owner=owner,
@@ -64,9 +65,9 @@ class DecisionMethods(Base):
 
     def release(self, case: str, *, reason: str) -> str:
         """Take a case out of quarantine. Its failures so far cannot put it back."""
-        from ledger.rules.gate.v1 import entries
+        from ledger.rules.gate import quarantine
 
-        return entries.release(self._reader, case, reason=reason)
+        return quarantine.release(self._reader, case, reason=reason)
 
     def compare(
         self,
@@ -90,10 +91,12 @@ class DecisionMethods(Base):
         """Is the challenger better, paired by case? Both are values of the field `by`."""
         from ledger.decisions.decide import decide
         from ledger.decisions.rule import read_policy
-        from ledger.rules.compare.v1.rule import RULE, ask
+        from ledger.rules.compare.question import ask
+        from ledger.rules.registry import newest_rule
 
+        rule = newest_rule("compare")
         policy = read_policy(
-            RULE,
+            rule,
             None,
             by=by,
             metric=metric,
@@ -109,7 +112,7 @@ class DecisionMethods(Base):
             any_identity=any_identity,
         )
         question = ask(self._reader.session(), policy, baseline, challenger)
-        return decide(self._reader, RULE, policy, question, dry_run=dry_run)
+        return decide(self._reader, rule, policy, question, dry_run=dry_run)
 
     def select(
         self,
@@ -121,25 +124,26 @@ class DecisionMethods(Base):
         """Pick a candidate or a cascade by a policy: a TOML file, or the same settings."""
         from ledger.decisions.decide import decide
         from ledger.decisions.rule import read_policy
-        from ledger.rules.select.v1.rule import RULE
+        from ledger.rules.registry import newest_rule
 
-        settings = read_policy(RULE, policy, ungradable=ungradable)
-        return decide(self._reader, RULE, settings, dry_run=dry_run)
+        rule = newest_rule("select")
+        settings = read_policy(rule, policy, ungradable=ungradable)
+        return decide(self._reader, rule, settings, dry_run=dry_run)
 
     def decision(self, id: str) -> "ledger.Decision":
         """A stored decision of any rule, and whether it is stale."""
-        from ledger.decisions.standing import find_decision
+        from ledger.decisions.stored import find_decision
 
         return find_decision(self._reader.session(), id)
 
     def decisions(self, *, limit: int | None = 20) -> list[dict[str, Any]]:
         """The rows of `log(kind="decision")`, each with its `rule`, `verdict` and `stale`."""
-        from ledger.decisions.standing import list_decisions
+        from ledger.decisions.stored import list_decisions
 
         return list_decisions(self._reader.session(), limit)
 
     def get_many(self, ids: Iterable[str]) -> dict[str, dict[str, Any]]:
         """The records with these whole ids, such as a finding's `cites`, in one query."""
-        from ledger.decisions.standing import cited_records
+        from ledger.query.decisions import cited_records
 
         return cited_records(self._reader.session(), ids)

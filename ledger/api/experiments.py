@@ -94,7 +94,8 @@ class ExperimentMethods(Base):
         """Apply a registration's rules to the trials that cite it."""
         from ledger.decisions.decide import decide
         from ledger.experiments.registration import find_registration
-        from ledger.rules.certify.v1.rule import RULE
+        from ledger.rules.registry import newest_rule
 
         question = {"registration": find_registration(self._reader.session(), registration).id}
-        return decide(self._reader, RULE, RULE.policy(), question, dry_run=dry_run)
+        rule = newest_rule("certify")
+        return decide(self._reader, rule, rule.policy(), question, dry_run=dry_run)

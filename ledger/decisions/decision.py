@@ -31,7 +31,7 @@ class Decision:
     evidence: dict[str, Any]
     """Its `count` and `digest`, and what it takes to derive it."""
     stored: bool
-    """False after a dry run, unless a standing decision says the same."""
+    """False after a dry run, unless a stored decision says the same."""
     stale: list[str] = attrs.field(factory=list)
     """Why it no longer speaks for the store as it is now."""
 

@@ -2,7 +2,7 @@
 
 import math
 from collections import Counter
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping, Sequence
 from datetime import datetime
 from numbers import Integral
 from typing import Any, NamedTuple
@@ -14,7 +14,7 @@ from blake3 import blake3
 from ledger.decisions.rule import Finding, PolicyT, Question, Rule, policy_record
 from ledger.errors import ConflictError, StoreError, counted, shown
 from ledger.query import lookup
-from ledger.query.engine import statement
+from ledger.query.decisions import conflicts_within, retractions_within
 from ledger.query.evidence import Evidence
 from ledger.query.session import Session
 from ledger.records.canonical import Record, canonical_bytes, new_record, record_id
@@ -27,7 +27,7 @@ _MOST_CITES, _MOST_ROUTINE_FINDINGS, _MOST_RETRACTIONS, _DIGITS = 10, 50, 100, 9
 class Derived(NamedTuple):
     record: Record
     findings: list[Record]
-    """All of them, also those that the record only counts."""
+    """Every finding, also those that the record only counts."""
 
 
 def derive(
@@ -39,7 +39,8 @@ def derive(
             "why it is absent with `ledger retract --absent ID --reason TEXT`"
         )
     evidence, facts = rule.gather(session, policy, question, at)
-    retractions = _retractions(session, evidence)
+    _refuse_conflicts(session, evidence)
+    retractions = retractions_within(session, evidence)
     judgement = rule.judge(policy, facts, at)
     count, digest, has_ungradable = _measure(session, evidence)
     otherwise = None
@@ -50,12 +51,7 @@ def derive(
         if verdict != judgement.verdict:
             otherwise = {"ungradable": other_way, "verdict": verdict}
     findings = [_stored_finding(each) for each in judgement.findings]
-    kept, routine = [], Counter[str]()
-    for finding, stored in zip(judgement.findings, findings, strict=True):
-        is_routine = rule.is_routine(finding)
-        routine[finding.verdict] += is_routine
-        if not is_routine or routine[finding.verdict] <= _MOST_ROUTINE_FINDINGS:
-            kept.append(stored)
+    kept, omitted = _without_routine(judgement.findings, rule.is_routine)
     record = new_record(
         "decision",
         rule=rule.name,
@@ -69,8 +65,8 @@ def derive(
         verdict=judgement.verdict,
         summary=judgement.summary,
         figures=_rounded(judgement.figures),
-        findings=kept,
-        omitted=dict(routine - Counter(dict.fromkeys(routine, _MOST_ROUTINE_FINDINGS))),
+        findings=[findings[place] for place in kept],
+        omitted=omitted,
         retractions=retractions[:_MOST_RETRACTIONS],
         more_retractions=len(retractions[_MOST_RETRACTIONS:]) or None,
         otherwise=otherwise,
@@ -104,21 +100,28 @@ def _measure(session: Session, evidence: Evidence) -> tuple[int, str, bool]:
     return count + len(others), hasher.hexdigest(), has_ungradable
 
 
-def _retractions(session: Session, evidence: Evidence) -> list[Record]:
-    """Those that took trials out of the evidence, largest first. Raises on a conflict in it."""
-    if not (uncounted := session.uncounted):
-        return []
-    trials = evidence.trials_sql(session)
-    if conflicts := uncounted.tuples(
-        f"SELECT id, case_id FROM {trials} WHERE id IN"
-        " (SELECT id FROM internal.standing WHERE standing = 'conflict') ORDER BY id"
-    ):
+def _refuse_conflicts(session: Session, evidence: Evidence) -> None:
+    if conflicts := conflicts_within(session, evidence):
         trial_id, case_id = conflicts[0]
         raise ConflictError(
             f"no decision is made over {counted(len(conflicts), 'trial')} in conflict, such as "
             f"{trial_id[:12]} of {shown(case_id)}; `ledger verify` lists them: retract one side"
         )
-    return uncounted.rows(statement("retractions_within", trials=trials))
+
+
+def _without_routine(
+    findings: Sequence[Finding], is_routine: Callable[[Finding], bool]
+) -> tuple[list[int], dict[str, int]]:
+    """The places of the findings that the record keeps, and how many of each verdict it omits."""
+    kept, routine, omitted = [], Counter[str](), Counter[str]()
+    for place, finding in enumerate(findings):
+        if is_routine(finding):
+            routine[finding.verdict] += 1
+            if routine[finding.verdict] > _MOST_ROUTINE_FINDINGS:
+                omitted[finding.verdict] += 1
+                continue
+        kept.append(place)
+    return kept, dict(omitted)
 
 
 def _stored_finding(finding: Finding) -> Record:

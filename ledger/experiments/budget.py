@@ -7,7 +7,7 @@ import attrs
 
 from ledger.experiments.protocol import ARMS
 from ledger.experiments.registration import Registration
-from ledger.experiments.trials import Cited
+from ledger.experiments.trials import RegisteredTrial
 
 _ROLE_SUFFIX = "_usd"
 
@@ -41,7 +41,7 @@ class Budget:
 
 
 def budget_of(
-    registration: Registration, trials: Sequence[Cited], arm: str | None = None
+    registration: Registration, trials: Sequence[RegisteredTrial], arm: str | None = None
 ) -> Budget:
     """With `arm`, the next evaluation is that arm's, so the other's limit is not in its way."""
     limits = registration.protocol.budget
@@ -63,7 +63,7 @@ def budget_of(
     return Budget(not reasons, "; ".join(reasons) or None, allowances, unpriced)
 
 
-def cost(trial: Cited) -> float | None:
+def cost(trial: RegisteredTrial) -> float | None:
     """Its `cost_usd`, of which each `usage.ROLE_usd` is a part."""
     parts = [value for name, value in trial.usage.items() if name.endswith(_ROLE_SUFFIX)]
     return max(trial.cost_usd or 0, fsum(parts)) if parts else trial.cost_usd
@@ -73,7 +73,7 @@ def total(amounts: Iterable[float | None]) -> float:
     return round(fsum(each or 0 for each in amounts), 9)
 
 
-def _cost_in(role: str, trial: Cited) -> float:
+def _cost_in(role: str, trial: RegisteredTrial) -> float:
     if role in ARMS:
         return (cost(trial) or 0) if trial.arm == role else 0
     return trial.usage.get(role + _ROLE_SUFFIX, 0)

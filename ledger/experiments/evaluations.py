@@ -19,8 +19,8 @@ from ledger.errors import InputError, shown
 from ledger.experiments.budget import Budget, budget_of
 from ledger.experiments.protocol import ARMS
 from ledger.experiments.registration import Registration, find_registration
-from ledger.experiments.runs import Run, lay_out
-from ledger.experiments.trials import Cited, cited_trials
+from ledger.experiments.runs import ArmRun, lay_out
+from ledger.experiments.trials import RegisteredTrial, registered_trials
 from ledger.query.session import Session
 
 
@@ -54,7 +54,7 @@ def evaluations(session: Session, registration: str) -> list[Evaluation]:
     `registration` is an id or a unique prefix. Raises `NotFoundError`.
     """
     found = find_registration(session, registration)
-    return outstanding(found, cited_trials(session, found))
+    return outstanding(found, registered_trials(session, found))
 
 
 def budget(session: Session, registration: str, arm: str | None = None) -> Budget:
@@ -62,14 +62,14 @@ def budget(session: Session, registration: str, arm: str | None = None) -> Budge
     if arm not in (None, *ARMS):
         raise InputError(f"arm: expected 'stock' or 'challenger', got {shown(arm)}")
     found = find_registration(session, registration)
-    return budget_of(found, cited_trials(session, found), arm)
+    return budget_of(found, registered_trials(session, found), arm)
 
 
-def outstanding(registration: Registration, trials: list[Cited]) -> list[Evaluation]:
+def outstanding(registration: Registration, trials: list[RegisteredTrial]) -> list[Evaluation]:
     """The arms take turns, so that a drifting service or a spent budget meets both alike."""
     protocol = registration.protocol
     runs = [
-        Run(run.arm, run.split, run.attempt + 1, [], False) if run.is_void else run
+        ArmRun(run.arm, run.split, run.attempt + 1, [], False) if run.is_void else run
         for run in lay_out(registration, trials).runs
     ]
     planned = [

@@ -14,6 +14,7 @@ from ledger.experiments.splits.split import Case, Split
 from ledger.experiments.trials import having, is_arm
 from ledger.query import lookup
 from ledger.query.engine import literal, literal_rows, statement
+from ledger.query.experiments import readout_batches, registration_batches, retracted_of_kind
 from ledger.query.session import Session
 from ledger.records.batch import ancestry
 
@@ -48,7 +49,7 @@ class Exposure:
     """They name no lineage either, but do no harm."""
 
 
-class History:
+class ExperimentHistory:
     """The store's splits and registrations, read once."""
 
     def __init__(self, session: Session) -> None:
@@ -59,15 +60,14 @@ class History:
 
     @cached_property
     def retracted(self) -> set[str]:
-        others = "SELECT id FROM internal.lines WHERE kind IN ('registration', 'split')"
-        return set(self.session.column(f"SELECT id FROM internal.retracted WHERE id IN ({others})"))
+        return retracted_of_kind(self.session, ["registration", "split"])
 
     @cached_property
     def splits(self) -> list[Split]:
         return [*map(Split.of, lookup.of_kind(self.session, "split", retracted=True))]
 
     def registrations(self, lineage: str | None) -> list[Registration]:
-        """Oldest first, and also the retracted ones."""
+        """The lineage's registrations, oldest first, and also the retracted ones."""
         if lineage not in self._lineages:
             named = f"json_extract_string(record, '$.protocol.lineage') = {literal(lineage)}"
             found = lookup.of_kind(self.session, "registration", where=named, retracted=True)
@@ -102,14 +102,7 @@ class History:
 
     def after_readout(self, registration: str) -> set[str]:
         """The batches that follow a verdict on it. Its cases are then free for diagnosis."""
-        verdicts = self.session.column(
-            "SELECT batch FROM internal.lines WHERE kind = 'decision' AND v = 1"
-            " AND (record ->> 'rule') = 'certify'"
-            " AND (record ->> 'verdict') IN ('promote', 'reject')"
-            f" AND (record ->> '$.question.registration') = {literal(registration)}"
-            " AND id NOT IN (SELECT id FROM internal.retracted)"
-        )
-        return self._following(verdicts)
+        return self._following(readout_batches(self.session, registration))
 
     def _following(self, batches: Iterable[str]) -> set[str]:
         held, children = self.session.snapshot.history.batches, dict[str, list[str]]()
@@ -168,9 +161,7 @@ class History:
 
     @cached_property
     def _landings(self) -> list[tuple[str, str]]:
-        return self.session.tuples(
-            "SELECT id, batch FROM internal.lines WHERE kind = 'registration'"
-        )
+        return registration_batches(self.session)
 
     @cached_property
     def _calibrating(self) -> set[str]:

@@ -32,7 +32,9 @@ class Registration:
         with reading(stored) as record:
             protocol = structure(Protocol, record["protocol"], f"registration {stored.id[:12]}: ")
             heads, calibrations = ([*record.get(key, ())] for key in ("heads", "calibrations"))
-        named = [*protocol.splits, *protocol.tuning, *filter(None, [protocol.selection])]
+        named = [*protocol.splits, *protocol.tuning]
+        if protocol.selection:
+            named.append(protocol.selection)
         splits, sealed = splits_by_id(session, named), len(protocol.splits)
         return cls(stored.id, protocol, heads, calibrations, splits[:sealed], splits[sealed:])
 
@@ -46,7 +48,7 @@ class Registration:
         return len(self.protocol.arms) * len(self.cases) * self.protocol.repetitions
 
     def counted(self, cases: Sequence[Case]) -> list[Case]:
-        """Those whose rows the metrics count."""
+        """The cases whose rows the metrics count."""
         return meeting(cases, [*map(Trait.parse, self.protocol.rows)])
 
     def groups(self) -> dict[str, list[Case]]:

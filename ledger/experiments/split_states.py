@@ -1,19 +1,22 @@
 """Whether each split is open, sealed or spent for each lineage."""
 
+from collections.abc import Sequence
+
 from ledger.errors import counted
-from ledger.experiments.exposure import History
+from ledger.experiments.exposure import ExperimentHistory
 from ledger.experiments.splits.content import pool_cases, without_copies
 from ledger.experiments.splits.cut import untouched
 from ledger.experiments.splits.split import Split
 from ledger.query import lookup
+from ledger.query.experiments import lineages
 from ledger.query.session import Row, Session
 from ledger.records.values import clean_name
 
 
 def list_splits(session: Session, lineage: str | None) -> list[Row]:
     """A row for each split and lineage; for each split alone while there is no lineage."""
-    history = History(session)
-    lineages = [clean_name(lineage)] if lineage else _lineages(session) or [None]
+    history = ExperimentHistory(session)
+    names: Sequence[str | None] = [clean_name(lineage)] if lineage else lineages(session)
     remaining = {
         pool.id: len(untouched(session, history.aliases, without_copies(pool_cases(pool))))
         for pool in lookup.of_kind(session, "pool", retracted=True)
@@ -24,22 +27,13 @@ def list_splits(session: Session, lineage: str | None) -> list[Row]:
         | {"pool": split.pool, "fresh_in_pool": remaining.get(split.pool)}
         for split in history.splits
         if split.id not in history.retracted
-        for each in lineages
+        for each in names or [None]
     ]
 
 
-def _lineages(session: Session) -> list[str | None]:
-    return session.column(
-        "SELECT DISTINCT if(is_trial, labels['lineage'], record ->> '$.protocol.lineage') AS name"
-        " FROM internal.lines WHERE (is_trial OR kind = 'registration') AND name NOTNULL ORDER BY 1"
-    )
-
-
-def _state(history: History, split: Split, lineage: str | None) -> Row:
-    registrations, footprint = (
-        history.registrations(lineage),
-        history.aliases.footprint(split.cases),
-    )
+def _state(history: ExperimentHistory, split: Split, lineage: str | None) -> Row:
+    registrations = history.registrations(lineage)
+    footprint = history.aliases.footprint(split.cases)
     newest = registrations[-1].protocol if registrations else None
     exposure = history.exposure(split.cases, lineage, newest)
     contacts = {

@@ -12,7 +12,7 @@ from ledger.query.session import Session
 _ALWAYS_COMPARED = ("harness", "model", "prompt")
 
 
-class Cited(NamedTuple):
+class RegisteredTrial(NamedTuple):
     id: str
     case_id: str
     outcome: str
@@ -32,21 +32,21 @@ class Cited(NamedTuple):
     """What stays the same when a trial is only recorded again with a corrected subject."""
 
 
-def cited_trials(session: Session, registration: Registration) -> list[Cited]:
+def registered_trials(session: Session, registration: Registration) -> list[RegisteredTrial]:
     """Every evaluation that was made, so also the retracted ones, but no replay or skip."""
     protocol = registration.protocol
     query = statement(
-        "certify_trials",
+        "registered_trials",
         registration=literal(registration.id),
         arm=arm_sql(protocol),
         fields=", ".join(field_sql(name)[0] for name in compared_fields(protocol)),
     )
-    trials = list(map(Cited._make, session.tuples(query)))
-    standing = {
+    trials = list(map(RegisteredTrial._make, session.tuples(query)))
+    counting = {
         (each.execution, arm) for each in trials if not each.retracted for arm in (each.arm, None)
     }
     return [
-        each for each in trials if not each.retracted or (each.execution, each.arm) not in standing
+        each for each in trials if not each.retracted or (each.execution, each.arm) not in counting
     ]
 
 

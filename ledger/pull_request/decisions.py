@@ -4,7 +4,7 @@ from collections.abc import Iterator, Mapping, Sequence
 
 from ledger.config import structure
 from ledger.decisions.derive import derive
-from ledger.decisions.standing import Staleness
+from ledger.decisions.stored import Staleness
 from ledger.errors import LedgerError, counted
 from ledger.pull_request.documents import remark_at
 from ledger.pull_request.history import Added

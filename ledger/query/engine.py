@@ -16,6 +16,7 @@ if TYPE_CHECKING:
     from duckdb import DuckDBPyConnection
 
 _MOST_IN_A_PLAIN_LIST = 200
+_SQL_FOLDER = Path(__file__).with_name("sql")
 
 
 def connect() -> "DuckDBPyConnection":
@@ -38,9 +39,9 @@ def connect() -> "DuckDBPyConnection":
     return connection
 
 
-def statement(name: str, **pieces: object) -> str:
-    """The text of `sql/<name>.sql`, with each `$piece` replaced by SQL."""
-    return _template(name).substitute(pieces)
+def statement(name: str, folder: Path = _SQL_FOLDER, /, **pieces: object) -> str:
+    """The text of `<folder>/<name>.sql`, with each `$piece` replaced by SQL."""
+    return _template(folder / f"{name}.sql").substitute(pieces)
 
 
 def literal(text: object) -> str:
@@ -79,5 +80,5 @@ def parquet(paths: Iterable[Path]) -> str:
 
 
 @cache
-def _template(name: str) -> Template:
-    return Template((Path(__file__).with_name("sql") / f"{name}.sql").read_text("utf-8"))
+def _template(path: Path) -> Template:
+    return Template(path.read_text("utf-8"))

@@ -44,6 +44,11 @@ class Evidence:
         return cls(trials, stored.get("records", ()), stored.get("decisions", ()))
 
 
+def as_recorded(condition: str = "true") -> str:
+    """A subquery of the trials that count. Unlike a `Selection`, it applies no rename."""
+    return f"(FROM internal.evidence WHERE {condition})"
+
+
 def _stored_selection(selection: Selection) -> dict[str, Any]:
     fields = attrs.asdict(selection, recurse=False)
     return {

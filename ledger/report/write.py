@@ -8,9 +8,10 @@ from typing import Any
 import attrs
 
 from ledger.decisions.decision import Decision, from_record
-from ledger.decisions.standing import Staleness, cited_records
+from ledger.decisions.stored import Staleness
 from ledger.errors import InputError, warn
 from ledger.query import lookup
+from ledger.query.decisions import cited_records
 from ledger.query.history import limit_sql
 from ledger.query.selection import Selection
 from ledger.query.session import Session
@@ -20,7 +21,7 @@ from ledger.report import tracks
 from ledger.report.assembly import assemble
 from ledger.report.attention import attention, trouble
 from ledger.report.backtests import Backtest, Wanted, backtest_for
-from ledger.rules.gate.v1 import entries
+from ledger.rules.gate import quarantine
 from ledger.storage.output import replacing
 
 
@@ -47,7 +48,7 @@ def write_report(
     records = cited_records(session, cites.union(each.policy for each in decisions))
     described = [Description(each, records) for each in decisions]
     cases = {track.case for track in found.rows}
-    quarantined = [row for row in entries.standing(session) if row["case_id"] in cases]
+    quarantined = [row for row in quarantine.in_force(session) if row["case_id"] in cases]
     has_identities = any(track.now["series_identity"] for track in found.rows)
     counts = {"cases": len(cases), "trials": found.trials, "decisions": len(decisions)}
     page = assemble(

@@ -22,7 +22,8 @@ def first_bad_shares(passes: Sequence[int], trials: Sequence[int]) -> list[Fract
     passes_left, trials_left = sum(passes), sum(trials)
     for step_passes, step_trials in zip(passes, trials, strict=True):
         falls = passed * trials_left > passes_left * tried
-        weights.append(falls * _marginal(passed, tried) * _marginal(passes_left, trials_left))
+        weight = _marginal(passed, tried) * _marginal(passes_left, trials_left)
+        weights.append(weight if falls else Fraction())
         passed, passes_left = passed + step_passes, passes_left - step_passes
         tried, trials_left = tried + step_trials, trials_left - step_trials
     total = sum(weights)

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from datetime import timedelta
+from itertools import zip_longest
 from typing import Any, NamedTuple
 
 from ledger.config import structure
@@ -88,12 +89,11 @@ def _differences(stated: Any, derived: Any, place: str) -> Iterator[str]:
     if isinstance(stated, dict) and isinstance(derived, dict):
         keys = stated.keys() | derived.keys()
         for key in [*(each for each in _LEADING if each in keys), *sorted(keys - {*_LEADING})]:
-            sides = (side.get(key, _NOTHING) for side in (stated, derived))
-            yield from _differences(next(sides), next(sides), f"{place}.{key}")
+            one, other = stated.get(key, _NOTHING), derived.get(key, _NOTHING)
+            yield from _differences(one, other, f"{place}.{key}")
     elif isinstance(stated, list) and isinstance(derived, list):
-        for index in range(max(len(stated), len(derived))):
-            sides = (side[index] if index < len(side) else _NOTHING for side in (stated, derived))
-            yield from _differences(next(sides), next(sides), f"{place}[{index}]")
+        for index, (one, other) in enumerate(zip_longest(stated, derived, fillvalue=_NOTHING)):
+            yield from _differences(one, other, f"{place}[{index}]")
     # In Python, `True == 1`.
     elif stated != derived or type(stated) is not type(derived):
         said, due = ("absent" if x is _NOTHING else shown(x, 120) for x in (stated, derived))

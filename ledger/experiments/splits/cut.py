@@ -14,6 +14,7 @@ from ledger.experiments.splits.sealing import seal_record, seals
 from ledger.experiments.splits.split import Case, Split
 from ledger.experiments.splits.traits import Trait, meeting
 from ledger.query import lookup
+from ledger.query.experiments import tried_cases
 from ledger.query.reader import Reader
 from ledger.query.session import Row, Session
 from ledger.records.canonical import Record, new_record, record_id
@@ -95,10 +96,9 @@ def cut_pool(reader: Reader, pool: Pool, cut: Cut, *, dry_run: bool) -> list[Row
 
 
 def untouched(session: Session, aliases: Aliases, cases: Sequence[Case]) -> list[Case]:
-    """Those that are in no split, and that no trial has met."""
+    """The cases that are in no split, and that no trial has met."""
     footprint = aliases.footprint(cases)
-    tried = session.tuples("SELECT DISTINCT case_id, fixture FROM internal.lines WHERE is_trial")
-    used = {footprint.of_trial(*each) for each in tried}
+    used = {footprint.of_trial(*each) for each in tried_cases(session)}
     for stored in lookup.of_kind(session, "split"):
         used |= footprint.shared_with(Split.of(stored).cases)
     return [case for case in cases if case.case_id not in used]
@@ -107,14 +107,14 @@ def untouched(session: Session, aliases: Aliases, cases: Sequence[Case]) -> list
 def _new_records(
     session: Session, pool: Record, splits: Mapping[str, Record], to_seal: Sequence[str]
 ) -> list[Record]:
-    standing = [*map(Split.of, lookup.of_kind(session, "split"))]
+    stored = [*map(Split.of, lookup.of_kind(session, "split"))]
     held = {each.id for each in lookup.of_kind(session, "pool", "split", retracted=True)}
     aliases, sealed = Aliases(session), seals(session)
     records = [] if record_id(pool) in held else [pool]
     for name, record in splits.items():
         split = Split.of(lookup.Stored(record_id(record), record))
         if split.id not in held:
-            _check_against(standing, split, aliases)
+            _check_against(stored, split, aliases)
             records.append(record)
         elif retractions := lookup.retractions_of(session, [split.id]):
             raise InputError(f"{name} was retracted; retract {retractions[0].id[:12]} to undo that")
@@ -123,9 +123,9 @@ def _new_records(
     return records
 
 
-def _check_against(standing: Sequence[Split], split: Split, aliases: Aliases) -> None:
+def _check_against(stored: Sequence[Split], split: Split, aliases: Aliases) -> None:
     footprint = aliases.footprint(split.cases)
-    for other in standing:
+    for other in stored:
         if other.name == split.name:
             raise InputError(
                 f"another split, {other.id[:12]}, is called {shown(split.name)}; choose a new name"

@@ -6,6 +6,7 @@ from ledger.experiments.splits.split import Split, find_split, reading
 from ledger.query import lookup
 from ledger.query.arms import FRESH, Arms
 from ledger.query.engine import literal_rows
+from ledger.query.evidence import as_recorded
 from ledger.query.metrics import F1_METRICS, Metric, has, tallying
 from ledger.query.reader import Reader
 from ledger.query.selection import Selection
@@ -27,7 +28,7 @@ def seal(reader: Reader, name: str) -> str:
 def seal_record(session: Session, split: Split) -> Record:
     names = literal_rows(Aliases(session).footprint(split.cases).names)
     (tried,) = session.column(
-        f"SELECT count(*) FROM internal.evidence WHERE case_id IN {names}"
+        f"SELECT count(*) FROM {as_recorded()} WHERE case_id IN {names}"
         f" AND id NOT IN {literal_rows(calibration_trials(session))}"
     )
     if tried:
@@ -36,7 +37,7 @@ def seal_record(session: Session, split: Split) -> Record:
 
 
 def seals(session: Session) -> dict[str, list[lookup.Stored]]:
-    """By split. A seal is for good, or trials could be slipped in between two of them."""
+    """The seals of each split. A seal is for good, or trials could be slipped in between two."""
     found: dict[str, list[lookup.Stored]] = {}
     for each in lookup.of_kind(session, "seal", retracted=True):
         found.setdefault(str(each.record.get("split")), []).append(each)
@@ -77,7 +78,8 @@ def calibration_trials(session: Session) -> set[str]:
 
 def _figures(session: Session, trials: str) -> dict[str, float]:
     """Over every row. A certification works its own out, by its registered rows and metric."""
-    names = ["pass_rate", *F1_METRICS * has(session, trials, Metric.parse(F1_METRICS[0]))]
+    has_counts = has(session, trials, Metric.parse(F1_METRICS[0]))
+    names = ["pass_rate", *F1_METRICS] if has_counts else ["pass_rate"]
     figures = {}
     for metric in map(Metric.parse, names):
         columns, rows = tallying(session, trials, [metric], "exclude")

@@ -66,7 +66,7 @@ def splits_by_id(session: Session, ids: Iterable[str]) -> list[Split]:
 
 
 def find_named(session: Session, kind: str, given: str) -> lookup.Stored:
-    """The one standing record of this kind that has this name, or else this id or prefix."""
+    """The one unretracted record of this kind that has this name, or else this id or prefix."""
     name, records = clean_name(given) or "", lookup.of_kind(session, kind)
     found = [each for each in records if each.record.get("name") == name]
     if not found and len(name) >= MIN_PREFIX_CHARS:
@@ -74,7 +74,7 @@ def find_named(session: Session, kind: str, given: str) -> lookup.Stored:
     if not found:
         hint = suggestion(name, [str(each.record.get("name")) for each in records])
         raise NotFoundError(f"no {kind} has the name or id {shown(name, 70)}{hint}")
-    if found[1:]:
+    if len(found) > 1:
         ids = " or ".join(each.id[:12] for each in found[-3:])
         raise InputError(f"the {kind} {shown(name)} could be {ids}; give its id")
     return found[0]

@@ -11,19 +11,20 @@ from ledger.config import load, read_settings
 from ledger.decisions.derive import as_stored
 from ledger.errors import InputError, counted, warn
 from ledger.experiments.budget import total
-from ledger.experiments.exposure import History
-from ledger.experiments.protocol import Arm, Protocol
+from ledger.experiments.exposure import ExperimentHistory
+from ledger.experiments.protocol import Arm, Protocol, Requirement
 from ledger.experiments.registration import Registration
 from ledger.experiments.splits.split import find_named
 from ledger.experiments.splits.traits import Trait
 from ledger.experiments.trials import is_arm
 from ledger.query import lookup
+from ledger.query.evidence import as_recorded
 from ledger.query.metrics import exact_sum
 from ledger.query.reader import Reader
 from ledger.query.session import Row, Session
 from ledger.records.canonical import new_record, record_id
 from ledger.rules.certify.v1.independence import INVALID, independence
-from ledger.rules.certify.v1.requirements import in_words
+from ledger.rules.certify.v1.requirements import bound_in_words, figure_name
 
 Source = str | os.PathLike[str] | Mapping[str, Any]
 
@@ -57,7 +58,7 @@ def register(reader: Reader, source: Source, *, plan: bool, force: bool) -> Regi
     written = read_settings(Protocol, document, rule="certify")
     with reader.store.lock:
         session = reader.session()
-        history = History(session)
+        history = ExperimentHistory(session)
         with _located(document.origin):
             stored, is_new = _record(session, _with_ids(session, written))
             registration = Registration.of(session, stored)
@@ -102,7 +103,7 @@ def _with_ids(session: Session, protocol: Protocol) -> Protocol:
 
 
 def _record(session: Session, protocol: Protocol) -> tuple[lookup.Stored, bool]:
-    """The standing registration of this protocol, or else a new one; and whether it is new."""
+    """The stored registration of this protocol, or else a new one; and whether it is new."""
     stated = as_stored(protocol.stored())
     for earlier in lookup.of_kind(session, "registration"):
         if earlier.record.get("protocol") == stated:
@@ -113,7 +114,7 @@ def _record(session: Session, protocol: Protocol) -> tuple[lookup.Stored, bool]:
     return lookup.Stored(record_id(record), record), True
 
 
-def _check_splits(history: History, registration: Registration) -> None:
+def _check_splits(history: ExperimentHistory, registration: Registration) -> None:
     for place, split in enumerate(registration.splits):
         if split.id not in history.seals:
             raise InputError(f"splits: {split.name} is open; seal it with `ledger split seal`")
@@ -154,7 +155,7 @@ def _check_labels(registration: Registration) -> None:
                 )
 
 
-def _plan(history: History, registration: Registration) -> RegistrationPlan:
+def _plan(history: ExperimentHistory, registration: Registration) -> RegistrationPlan:
     protocol = registration.protocol
     prices = _prices(history.session, protocol)
     runs: list[Row] = [
@@ -174,7 +175,7 @@ def _plan(history: History, registration: Registration) -> RegistrationPlan:
     return RegistrationPlan(
         id=None,
         protocol=protocol.stored(),
-        requirements=[in_words(protocol, each) for each in protocol.require],
+        requirements=[_in_words(protocol, each) for each in protocol.require],
         runs=runs,
         evaluations=registration.planned,
         estimated_usd=estimate,
@@ -186,6 +187,11 @@ def _plan(history: History, registration: Registration) -> RegistrationPlan:
     )
 
 
+def _in_words(protocol: Protocol, rule: Requirement) -> str:
+    where = "pooled" if rule.over == "pooled" else f"in each group by {protocol.group}"
+    return f"{where}, {figure_name(protocol, rule)} is {bound_in_words(rule)}"
+
+
 def _prices(session: Session, protocol: Protocol) -> dict[str, float]:
     """An evaluation's cost in each arm: as stated, else its mean so far, else the other arm's."""
     if protocol.usd_per_evaluation is not None:
@@ -193,7 +199,7 @@ def _prices(session: Session, protocol: Protocol) -> dict[str, float]:
     means = {}
     for arm in protocol.arms:
         ((spent, trials),) = session.tuples(
-            f"SELECT {exact_sum('cost_usd')}, count(cost_usd) FROM internal.evidence"
+            f"SELECT {exact_sum('cost_usd')}, count(cost_usd) FROM {as_recorded()}"
             f" WHERE NOT cached AND {is_arm(protocol, arm)}"
         )
         if trials:

@@ -1,6 +1,6 @@
-"""Register an experiment, then judge it by that alone. `docs/certify.md` is the manual.
+"""Judge an experiment by its registration alone. `docs/certify.md` is the manual.
 
-`protocol` is what a user writes, and `registration` that protocol as stored. `runs` lays the
-trials that cite it against its plan, and `plan` tells a runner what is left to do and to spend.
-`exposure` finds who else has met the sealed cases. `objections` and `readout` feed the `rule`.
+`facts` reads the store. `independence` asks whether the cases were unseen, and `deviations`
+whether the trials followed the protocol. `readout` measures the arms, and `requirements` holds
+those figures against what was registered.
 """

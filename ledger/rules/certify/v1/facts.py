@@ -8,25 +8,30 @@ import attrs
 
 from ledger.decisions.policy import Policy
 from ledger.decisions.rule import Finding, Question
-from ledger.experiments.budget import Budget, budget_of, cost, total
-from ledger.experiments.exposure import History
-from ledger.experiments.protocol import ARMS
-from ledger.experiments.registration import Registration, find_registration
-from ledger.experiments.runs import Runs, lay_out
-from ledger.experiments.trials import cited_trials
-from ledger.query.evidence import Evidence
-from ledger.query.selection import Selection
-from ledger.query.session import Session
-from ledger.rules.certify.v1.conduct import conduct
+from ledger.experiments.for_rules import (
+    ARMS,
+    ArmRuns,
+    Budget,
+    ExperimentHistory,
+    Registration,
+    budget_of,
+    cost,
+    find_registration,
+    lay_out,
+    registered_trials,
+    total,
+)
+from ledger.query.for_rules import Evidence, Selection, Session
+from ledger.rules.certify.v1.deviations import deviations
 from ledger.rules.certify.v1.independence import independence
-from ledger.rules.certify.v1.readout import Reading, Scale
+from ledger.rules.certify.v1.readout import MetricReader, Reading
 
 
 @attrs.frozen(kw_only=True)
 class Facts:
     registration: Registration
     findings: list[Finding]
-    """On its independence and its conduct."""
+    """On its independence, and on deviations from its protocol."""
     budget: Budget
     arms: list[dict[str, Any]]
     readout: list[Reading]
@@ -42,30 +47,32 @@ def gather(
 ) -> tuple[Evidence, Facts]:
     """The policy is not read: only the registration has a say."""
     registration = find_registration(session, question["registration"])
-    protocol, history = registration.protocol, History(session)
-    trials = cited_trials(session, registration)
+    protocol, history = registration.protocol, ExperimentHistory(session)
+    trials = registered_trials(session, registration)
     runs, budget = lay_out(registration, trials), budget_of(registration, trials)
-    scale, readout, otherwise = Scale(session, registration), [], []
-    if not any(any(run.missing(protocol.repetitions)) for run in runs.runs):
+    metrics, readout, otherwise = MetricReader(session, registration), [], []
+    if not any(run.missing(protocol.repetitions) for run in runs.runs):
         ids = [trial.id for run in runs.runs for trial in run.trials]
-        readout = scale.sealed(ids, protocol.ungradable)
+        readout = metrics.sealed(ids, protocol.ungradable)
         if any(run.ungradable for run in runs.runs):
-            otherwise = scale.sealed(ids, "fail" if protocol.ungradable == "exclude" else "exclude")
+            otherwise = metrics.sealed(
+                ids, "fail" if protocol.ungradable == "exclude" else "exclude"
+            )
     facts = Facts(
         registration=registration,
         findings=independence(history, registration)
-        + conduct(registration, trials, runs, budget, history.aliases.fixtures),
+        + deviations(registration, trials, runs, budget, history.aliases.fixtures),
         budget=budget,
-        arms=list(_arms(registration, runs)),
+        arms=list(arm_totals(registration, runs)),
         readout=readout,
         otherwise=otherwise,
-        selection=scale.selection(),
-        calibrations=scale.calibrations(),
+        selection=metrics.selection(),
+        calibrations=metrics.calibrations(),
     )
-    return _evidence(registration), facts
+    return evidence_of(registration), facts
 
 
-def _evidence(registration: Registration) -> Evidence:
+def evidence_of(registration: Registration) -> Evidence:
     trials = [Selection(where={"registration": [registration.id]})]
     if registration.protocol.selection:
         cases = [case.case_id for case in registration.tuning[-1].cases]
@@ -78,7 +85,7 @@ def _evidence(registration: Registration) -> Evidence:
     return Evidence(trials, [registration.id, *splits, *registration.calibrations])
 
 
-def _arms(registration: Registration, runs: Runs) -> Iterator[dict[str, Any]]:
+def arm_totals(registration: Registration, runs: ArmRuns) -> Iterator[dict[str, Any]]:
     """Trials and cost over all rows of the attempts that count: pooled, then for each group."""
     groups: dict[Any, Any] = {None: registration.cases, **registration.groups()}
     for group, cases in groups.items():

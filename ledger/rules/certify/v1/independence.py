@@ -4,13 +4,12 @@ from collections.abc import Iterator, Sequence
 
 from ledger.decisions.rule import Finding
 from ledger.errors import counted, shown
-from ledger.experiments.exposure import Contact, History
-from ledger.experiments.registration import Registration
+from ledger.experiments.for_rules import Contact, ExperimentHistory, Registration
 
 INVALID, NOTE = "invalid", "note"
 
 
-def independence(history: History, registration: Registration) -> list[Finding]:
+def independence(history: ExperimentHistory, registration: Registration) -> list[Finding]:
     """Each finding's subject is the name of its reason."""
     protocol = registration.protocol
     findings = [
@@ -25,7 +24,7 @@ def independence(history: History, registration: Registration) -> list[Finding]:
     return findings
 
 
-def _tuning_splits(history: History, registration: Registration) -> Iterator[Finding]:
+def _tuning_splits(history: ExperimentHistory, registration: Registration) -> Iterator[Finding]:
     footprint, known = history.aliases.footprint(registration.cases), history.known_to(registration)
     lineage = history.registrations(registration.protocol.lineage)
     earlier = [each for each in lineage if each.id in known]
@@ -39,12 +38,10 @@ def _tuning_splits(history: History, registration: Registration) -> Iterator[Fin
             yield Finding("overlap", INVALID, reason, {"cases": len(shared)}, [split_id])
 
 
-def _rivals(history: History, registration: Registration) -> Iterator[Finding]:
+def _rivals(history: ExperimentHistory, registration: Registration) -> Iterator[Finding]:
     """A registration holds its cases even with no trials here: they may be on another branch."""
-    footprint, lineage = (
-        history.aliases.footprint(registration.cases),
-        registration.protocol.lineage,
-    )
+    footprint = history.aliases.footprint(registration.cases)
+    lineage = registration.protocol.lineage
     for other in sorted(history.registrations(lineage), key=lambda each: each.id):
         is_void = other.id == registration.id or other.id in history.retracted
         if is_void or registration.id in history.known_to(other):
@@ -59,7 +56,7 @@ def _rivals(history: History, registration: Registration) -> Iterator[Finding]:
             yield Finding("spent", INVALID, reason, cites=[other.id])
 
 
-def _other_trials(history: History, registration: Registration) -> Iterator[Finding]:
+def _other_trials(history: ExperimentHistory, registration: Registration) -> Iterator[Finding]:
     lineage, later = registration.protocol.lineage, history.after_readout(registration.id)
     exposure = history.exposure(registration.cases, lineage, registration.protocol)
     others = [each for each in exposure.registered if each.registration != registration.id]

@@ -3,15 +3,18 @@
 from collections.abc import Iterable, Sequence
 from typing import Any, NamedTuple
 
-from ledger.experiments.protocol import ARMS
-from ledger.experiments.registration import Registration
-from ledger.experiments.splits.split import Case, reading
-from ledger.experiments.trials import arm_sql
-from ledger.query import lookup
-from ledger.query.arms import FRESH
-from ledger.query.engine import literal, literal_rows
-from ledger.query.metrics import F1_METRICS, Metric, has
-from ledger.query.session import Session
+from ledger.experiments.for_rules import ARMS, Case, Registration, arm_sql, reading
+from ledger.query.for_rules import (
+    F1_METRICS,
+    FRESH,
+    Metric,
+    Session,
+    as_recorded,
+    has,
+    literal,
+    literal_rows,
+    of_kind,
+)
 from ledger.rules.compare.v1.cells import Cell, read_cells
 from ledger.rules.compare.v1.pairing import PairedCase
 from ledger.rules.compare.v1.units import share, units_of
@@ -35,13 +38,13 @@ class Reading(NamedTuple):
     high: float | None = None
 
 
-class Scale:
+class MetricReader:
     """Reads one registration's metrics: those that decide, then those shown beside them."""
 
     def __init__(self, session: Session, registration: Registration) -> None:
         self._session, self._registration = session, registration
         protocol = registration.protocol
-        own = f"(FROM internal.evidence WHERE registration = {literal(registration.id)})"
+        own = as_recorded(f"registration = {literal(registration.id)}")
         counts = any(each.reads_counts for each in protocol.deciding_metrics) or has(
             session, own, Metric.parse(F1_METRICS[0])
         )
@@ -72,9 +75,7 @@ class Scale:
         registration, metric, rows = self._registration, self.metrics[0], []
         splits = {split.id: split for split in registration.splits}
         named = f"id IN {literal_rows(registration.calibrations)}"
-        for stored in sorted(
-            lookup.of_kind(self._session, "calibration", where=named, retracted=True)
-        ):
+        for stored in sorted(of_kind(self._session, "calibration", where=named, retracted=True)):
             with reading(stored) as record:
                 split, baseline = splits[record["split"]], record["baseline"]
                 chosen = f"id IN {literal_rows(record['trials'])}"
@@ -98,10 +99,9 @@ class Scale:
         """One for each case and arm: the registration says what belongs together, not series."""
         names = literal_rows(case.case_id for case in self._registration.counted(cases))
         blank = ", ".join(f"NULL::VARCHAR AS {name}" for name in _SPLITTING)
-        trials = (
-            f"(SELECT * REPLACE ({blank}) FROM (SELECT *, {arm} AS arm FROM internal.evidence"
-            f" WHERE {chosen} AND {FRESH} AND case_id IN {names}) WHERE arm NOTNULL)"
-        )
+        fresh = as_recorded(f"{chosen} AND {FRESH} AND case_id IN {names}")
+        with_arms = f"(SELECT *, {arm} AS arm FROM {fresh})"
+        trials = f"(SELECT * REPLACE ({blank}) FROM {with_arms} WHERE arm NOTNULL)"
         return read_cells(self._session, trials, "model", self.metrics, ungradable)
 
     def _readings(self, group: str | None, pairs: Sequence[PairedCase]) -> list[Reading]:

@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 
 from ledger.decisions.rule import Finding
 from ledger.errors import counted
-from ledger.experiments.protocol import BOUNDS, Protocol, Requirement
+from ledger.experiments.for_rules import BOUNDS, Protocol, Requirement
 from ledger.rules.certify.v1.readout import Reading
 from ledger.stats.wording import figure
 
@@ -27,11 +27,6 @@ def verdict_of(findings: Sequence[Finding]) -> str:
     return "reject" if NOT_MET in verdicts else "insufficient" if UNKNOWN in verdicts else "promote"
 
 
-def in_words(protocol: Protocol, rule: Requirement) -> str:
-    where = "pooled" if rule.over == "pooled" else f"in each group by {protocol.group}"
-    return f"{where}, {_figure_name(protocol, rule)} is {_bound(rule)}"
-
-
 def _weigh(protocol: Protocol, rule: Requirement, readings: Sequence[Reading]) -> Iterator[Finding]:
     (test, bound), metric = rule.bound, rule.metric or protocol.metric
     for reading in readings:
@@ -39,24 +34,23 @@ def _weigh(protocol: Protocol, rule: Requirement, readings: Sequence[Reading]) -
             continue
         value = getattr(reading, rule.figure)
         where = f"In {reading.group}" if reading.group else "Pooled"
-        what = f"{where}, {_figure_name(protocol, rule)}"
+        what = f"{where}, {figure_name(protocol, rule)}"
         if value is None:
             verdict = UNKNOWN
             reason = f"{what} is unknown: both arms have it on {counted(reading.units, 'unit')}."
         else:
             verdict = MET if BOUNDS[test](value, bound) else NOT_MET
             spelt = figure(value, "" if rule.figure == "challenger" else "+")
-            reason = (
-                f"{what} is {spelt}; it {'is' if verdict == MET else 'must be'} {_bound(rule)}."
-            )
+            verb = "is" if verdict == MET else "must be"
+            reason = f"{what} is {spelt}; it {verb} {bound_in_words(rule)}."
         figures = {"metric": metric, "figure": rule.figure, "value": value, test: bound}
         yield Finding(reading.group or "pooled", verdict, reason, figures)
 
 
-def _figure_name(protocol: Protocol, rule: Requirement) -> str:
+def figure_name(protocol: Protocol, rule: Requirement) -> str:
     return _FIGURES[rule.figure].format(rule.metric or protocol.metric)
 
 
-def _bound(rule: Requirement) -> str:
+def bound_in_words(rule: Requirement) -> str:
     test, bound = rule.bound
     return f"{test.replace('_', ' ')} {bound:g}"

@@ -9,8 +9,8 @@ import attrs
 from ledger.decisions.policy import Policy
 from ledger.decisions.rule import Finding, Judgement, Rule
 from ledger.errors import counted
-from ledger.query.metrics import Metric
-from ledger.rules.certify.v1.conduct import MISSING
+from ledger.query.for_rules import Metric
+from ledger.rules.certify.v1.deviations import MISSING
 from ledger.rules.certify.v1.facts import Facts, gather
 from ledger.rules.certify.v1.independence import INVALID, NOTE
 from ledger.rules.certify.v1.readout import Reading
@@ -35,31 +35,33 @@ def judge(policy: Policy, facts: Facts, at: datetime) -> Judgement:
     else:
         weighed = weigh(facts.registration.protocol, facts.readout)
         verdict = verdict_of(weighed)
-        summary = weighed[0].reason if verdict == "insufficient" else _summary(facts, verdict)
-        notes += _notes(facts, verdict)
-    figures = _figures(facts, verdict) | {"reasons": sorted({each.subject for each in objections})}
+        summary = weighed[0].reason if verdict == "insufficient" else summarise(facts, verdict)
+        notes += notes_on(facts, verdict)
+    figures = figures_of(facts, verdict) | {
+        "reasons": sorted({each.subject for each in objections})
+    }
     return Judgement(verdict, summary, figures, objections + missing + weighed + notes)
 
 
-def _summary(facts: Facts, verdict: str) -> str:
+def summarise(facts: Facts, verdict: str) -> str:
     pooled = facts.readout[0]
     said = (
         f"The challenger {'meets' if verdict == 'promote' else 'does not meet'} the registered"
         f" rules. Its {pooled.metric} is {figure(pooled.challenger)} against the stock arm's"
         f" {figure(pooled.stock)} over {counted(pooled.cases, 'sealed case')}."
     )
-    if _is_reversal(facts):
+    if is_reversal(facts):
         said += f" Its edge of {figure(facts.selection[0].delta, '+')} in selection has reversed."
     return said
 
 
-def _figures(facts: Facts, verdict: str) -> dict[str, Any]:
+def figures_of(facts: Facts, verdict: str) -> dict[str, Any]:
     protocol = facts.registration.protocol
     pooled = facts.readout[0] if facts.readout else Reading(None, protocol.metric)
     return {name: value for name, value in pooled._asdict().items() if name != "group"} | {
         "lineage": protocol.lineage,
         "selection_delta": facts.selection[0].delta if facts.selection else None,
-        "reversal": verdict in ("promote", "reject") and _is_reversal(facts),
+        "reversal": verdict in ("promote", "reject") and is_reversal(facts),
         "readout": [each._asdict() for each in facts.readout],
         "selection": [each._asdict() for each in facts.selection],
         "calibrations": facts.calibrations,
@@ -68,20 +70,19 @@ def _figures(facts: Facts, verdict: str) -> dict[str, Any]:
     }
 
 
-def _is_reversal(facts: Facts) -> bool:
+def is_reversal(facts: Facts) -> bool:
     """By the primary metric, the challenger led in selection and trails on the sealed cases."""
     if not facts.selection:
         return False
-    return _gain(facts, facts.selection[0].delta) > 0 > _gain(facts, facts.readout[0].delta)
+    return gain(facts, facts.selection[0].delta) > 0 > gain(facts, facts.readout[0].delta)
 
 
-def _gain(facts: Facts, delta: float | None) -> float:
-    return (delta or 0) * (
-        -1 if Metric.parse(facts.registration.protocol.metric).lower_is_better else 1
-    )
+def gain(facts: Facts, delta: float | None) -> float:
+    metric, change = Metric.parse(facts.registration.protocol.metric), delta or 0
+    return -change if metric.lower_is_better else change
 
 
-def _notes(facts: Facts, verdict: str) -> Iterator[Finding]:
+def notes_on(facts: Facts, verdict: str) -> Iterator[Finding]:
     protocol, pooled = facts.registration.protocol, facts.readout[0]
     if facts.otherwise and (other := verdict_of(weigh(protocol, facts.otherwise))) != verdict:
         way = "were left out" if protocol.ungradable == "fail" else "counted as failures"
@@ -100,7 +101,7 @@ def _notes(facts: Facts, verdict: str) -> Iterator[Finding]:
         yield Finding("few_units", NOTE, reason)
     for each in facts.calibrations:
         if None not in (each["value"], pooled.challenger) and (
-            _gain(facts, each["value"] - pooled.challenger) >= 0
+            gain(facts, each["value"] - pooled.challenger) >= 0
         ):
             reason = (
                 f"The constant rule {each['baseline']} scores {figure(each['value'])} on"

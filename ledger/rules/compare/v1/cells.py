@@ -1,14 +1,20 @@
 """Trials, summed in SQL to one cell for each arm, case and series."""
 
 from collections.abc import Sequence
+from pathlib import Path
 from typing import NamedTuple
 
 from ledger.errors import InputError, shown
-from ledger.query.arms import grouping_field
-from ledger.query.columns import listed
-from ledger.query.engine import literal, statement
-from ledger.query.metrics import Metric, Tally, tallying
-from ledger.query.session import Session
+from ledger.query.for_rules import (
+    Metric,
+    Session,
+    Tally,
+    grouping_field,
+    listed,
+    literal,
+    statement,
+    tallying,
+)
 from ledger.records.trial import SUBJECT
 
 _HARNESS = ("harness", "harness_version")
@@ -68,6 +74,7 @@ def read_cells(
     varied = ("prompt", *_CHANGES_WITH.get(by, ()))
     query = statement(
         "cells",
+        Path(__file__).parent,
         rows=rows,
         tallies=columns,
         series_fields=listed(("series_identity", *SUBJECT), "any_value({0}) AS {0}"),
@@ -86,14 +93,16 @@ def _require_clusters(session: Session, trials: str, field: str) -> None:
         f"SELECT case_id, min({column}) AS one, max({column}) AS other FROM {trials}"
         " GROUP BY case_id ORDER BY one IS NULL, one = other, case_id LIMIT 1"
     )
-    for case_id, one, other in found:
-        if one is None:
-            raise InputError(f"cluster: no chosen trial has {shown(field)}")
-        if one != other:
-            raise InputError(
-                f"cluster: a case belongs to one cluster, but {shown(case_id)} has {field}"
-                f" {shown(one)} and {shown(other)}"
-            )
+    if not found:
+        return
+    case_id, one, other = found[0]
+    if one is None:
+        raise InputError(f"cluster: no chosen trial has {shown(field)}")
+    if one != other:
+        raise InputError(
+            f"cluster: a case belongs to one cluster, but {shown(case_id)} has {field}"
+            f" {shown(one)} and {shown(other)}"
+        )
 
 
 def _joined(columns: Sequence[str]) -> str:

@@ -5,7 +5,7 @@ from math import ceil, log, log2, sqrt
 
 import attrs
 
-from ledger.query.metrics import Metric
+from ledger.query.for_rules import Metric
 from ledger.rules.compare.v1.pairing import PairedCase
 from ledger.rules.compare.v1.units import units_of
 from ledger.stats import paired, power
@@ -78,7 +78,7 @@ def compare_units(
 
     low, high = paired.bootstrap(units, alpha)
     chances = paired.sign_flip(swappable or units)
-    spread, to_agree = error * sqrt(len(units)), _fewest_to_agree(margin / scale, alpha)
+    spread, to_agree = error * sqrt(len(units)), fewest_to_agree(margin / scale, alpha)
     if delta and (chances.higher if delta > 0 else chances.lower) <= alpha / 2:
         verdict, needed = "better" if (delta < 0) == metric.lower_is_better else "worse", None
     else:
@@ -86,7 +86,7 @@ def compare_units(
         agree = spans_zero and -margin <= low and high <= margin and len(units) >= to_agree
         verdict = "no_difference" if agree else "insufficient"
         to_show = power.cases_needed(spread, delta or margin, alpha / 2, POWER) + _SMALL_SAMPLE
-        fewest = _fewest_to_differ(units, alpha) if delta else to_agree
+        fewest = fewest_to_differ(units, alpha) if delta else to_agree
         needed = None if agree and not delta else max(to_show, fewest, len(units) + 1)
     return attrs.evolve(
         estimate,
@@ -105,13 +105,13 @@ def fewest_units(alpha: float) -> int:
     return ceil(log2(2 / alpha))
 
 
-def _fewest_to_differ(units: Sequence[Unit], alpha: float) -> int:
+def fewest_to_differ(units: Sequence[Unit], alpha: float) -> int:
     """Only the units that differ between the arms count towards `fewest_units`."""
     differing = sum(unit.baseline != unit.challenger for unit in units)
     return -(-fewest_units(alpha) * len(units) // differing)
 
 
-def _fewest_to_agree(share: float, alpha: float) -> int:
+def fewest_to_agree(share: float, alpha: float) -> int:
     """Units that all agree give an interval of no width, whatever the unseen ones would do.
 
     It takes this many to be sure of meeting a kind of unit that makes up `share` of all.

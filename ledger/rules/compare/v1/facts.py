@@ -5,11 +5,18 @@ from datetime import datetime
 from typing import NamedTuple
 
 from ledger.decisions.rule import Question
-from ledger.query.arms import FRESH, Arms
-from ledger.query.engine import literal_rows
-from ledger.query.evidence import Evidence
-from ledger.query.metrics import F1_METRICS, Metric, exact_sum, has, require
-from ledger.query.session import Session
+from ledger.query.for_rules import (
+    F1_METRICS,
+    FRESH,
+    Arms,
+    Evidence,
+    Metric,
+    Session,
+    exact_sum,
+    has,
+    literal_rows,
+    require,
+)
 from ledger.rules.compare.v1.cells import read_cells
 from ledger.rules.compare.v1.pairing import PairedCase, Pairing, pair_up
 from ledger.rules.compare.v1.policy import ComparePolicy
@@ -51,7 +58,7 @@ class Move(NamedTuple):
 class Facts(NamedTuple):
     arms: list[Arm]
     metrics: list[Metric]
-    """The one that decides, then those shown beside it."""
+    """The metric that decides, then those shown beside it."""
     pairing: Pairing
     improved: list[Move]
     regressed: list[Move]
@@ -66,19 +73,19 @@ def gather(
     arms = Arms(policy.selection(at), policy.by, [question["baseline"], question["challenger"]])
     arms.check(session)
     trials = arms.fresh()
-    metrics = _metrics(session, trials, policy)
+    metrics = metrics_to_read(session, trials, policy)
     cells = read_cells(session, trials, policy.by, metrics, policy.ungradable, policy.cluster)
     pairing = pair_up(cells, metrics[0], any_identity=policy.any_identity)
-    rose, fell = _moves(pairing, metrics[0])
+    rose, fell = moves_of(pairing, metrics[0])
     improved, regressed = (fell, rose) if metrics[0].lower_is_better else (rose, fell)
-    cites = _cites(session, trials, improved[:_MOST_CITING] + regressed[:_MOST_CITING])
+    cites = cites_of(session, trials, improved[:_MOST_CITING] + regressed[:_MOST_CITING])
     called = question.get("called", {})
-    totals = [arm._replace(called=called.get(arm.name)) for arm in _totals(session, arms)]
+    totals = [arm._replace(called=called.get(arm.name)) for arm in arm_totals(session, arms)]
     facts = Facts(totals, metrics, pairing, improved, regressed, cites)
     return Evidence([arms.chosen()]), facts
 
 
-def _metrics(session: Session, trials: str, policy: ComparePolicy) -> list[Metric]:
+def metrics_to_read(session: Session, trials: str, policy: ComparePolicy) -> list[Metric]:
     deciding = Metric.parse(policy.metric, policy.direction)
     require(session, trials, [deciding, *map(Metric.parse, policy.also)])
     beside = ["pass_rate"]
@@ -90,7 +97,7 @@ def _metrics(session: Session, trials: str, policy: ComparePolicy) -> list[Metri
     return [deciding, *map(Metric.parse, others)]
 
 
-def _moves(pairing: Pairing, metric: Metric) -> tuple[list[Move], list[Move]]:
+def moves_of(pairing: Pairing, metric: Metric) -> tuple[list[Move], list[Move]]:
     """The cases whose value rose, and those whose value fell."""
     moves = [
         Move(case, *values([unit])) for case in pairing.cases if (unit := case_unit(case, metric))
@@ -102,7 +109,7 @@ def _moves(pairing: Pairing, metric: Metric) -> tuple[list[Move], list[Move]]:
     )
 
 
-def _cites(session: Session, trials: str, moves: list[Move]) -> dict[str, list[str]]:
+def cites_of(session: Session, trials: str, moves: list[Move]) -> dict[str, list[str]]:
     """Some trials of each arm, those that did not pass first."""
     found = session.tuples(
         f"SELECT series_id::VARCHAR, arm, arg_min(id, (outcome = 'passed', id), {_CITES_PER_ARM})"
@@ -118,7 +125,7 @@ def _cites(session: Session, trials: str, moves: list[Move]) -> dict[str, list[s
     }
 
 
-def _totals(session: Session, arms: Arms) -> list[Arm]:
+def arm_totals(session: Session, arms: Arms) -> list[Arm]:
     found = session.tuples(
         f"SELECT arm, count(*) FILTER ({FRESH}),"
         f" count(*) FILTER ({FRESH} AND outcome = 'ungradable'),"

@@ -18,11 +18,12 @@ NOTE = "note"
 def left_out(policy: ComparePolicy, facts: Facts) -> dict[str, int]:
     """Counts of cases, then of trials."""
     pairing, arms = facts.pairing, facts.arms
+    ungradable = sum(arm.ungradable for arm in arms)
     return {
         "unpaired": len(pairing.baseline_only) + len(pairing.challenger_only),
         "changed_identity": len(pairing.changed_identity),
         "no_value": len(pairing.without_value),
-        "ungradable": sum(arm.ungradable for arm in arms) * (policy.ungradable == "exclude"),
+        "ungradable": ungradable if policy.ungradable == "exclude" else 0,
         "retries": sum(arm.retries for arm in arms),
         "skipped": sum(arm.skipped for arm in arms),
         "other_series": pairing.unmatched_trials,
@@ -89,7 +90,7 @@ def _other_differences(facts: Facts) -> dict[str, int]:
     cases: dict[str, int] = {}
     for case in facts.pairing.cases:
         before, after = (cell.setting for cell in case.pairs[0])
-        for field in _differing(before, after) if before != after else ():
+        for field in _differing(before, after):
             cases[field] = cases.get(field, 0) + 1
     return cases
 

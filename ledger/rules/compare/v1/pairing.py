@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import attrs
 
-from ledger.query.metrics import Metric
+from ledger.query.for_rules import Metric
 from ledger.rules.compare.v1.cells import Cell
 
 
@@ -49,8 +49,10 @@ def pair_up(cells: Iterable[Cell], metric: Metric, *, any_identity: bool = False
             pairing.changed_identity.append(case_id)
         elif len({cell.arm for cell in ran}) > 1:
             pairing.without_value.append(case_id)
+        elif ran[0].arm == 0:
+            pairing.baseline_only.append(case_id)
         else:
-            (pairing.challenger_only if ran[0].arm else pairing.baseline_only).append(case_id)
+            pairing.challenger_only.append(case_id)
     return pairing
 
 

@@ -7,8 +7,7 @@ import attrs
 from ledger.config import Bounds
 from ledger.decisions.policy import Policy
 from ledger.errors import InputError
-from ledger.query.arms import grouping_field
-from ledger.query.metrics import Metric
+from ledger.query.for_rules import Metric, grouping_field
 from ledger.rules.compare.v1.comparison import ALPHA
 
 MetricName = Annotated[str, Metric.parse]

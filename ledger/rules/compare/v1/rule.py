@@ -1,16 +1,12 @@
 """The `compare` rule."""
 
-from contextlib import suppress
 from datetime import datetime
 from typing import Any
 
 import attrs
 
-from ledger.decisions.rule import Judgement, Question, Rule
-from ledger.errors import NotFoundError, counted
-from ledger.experiments.splits.split import find_named
-from ledger.query.session import Session
-from ledger.records.values import clean_name
+from ledger.decisions.rule import Judgement, Rule
+from ledger.errors import counted
 from ledger.rules.compare.v1 import findings
 from ledger.rules.compare.v1.comparison import Comparison, compare, fewest_units
 from ledger.rules.compare.v1.facts import Facts, gather
@@ -19,24 +15,6 @@ from ledger.rules.compare.v1.units import units_of
 from ledger.rules.compare.v1.wording import difference, more_cases, what_it_takes
 from ledger.stats.paired import values
 from ledger.stats.wording import figure
-
-
-def ask(session: Session, policy: ComparePolicy, baseline: str, challenger: str) -> Question:
-    """A record that is given by name is asked about by id, since a name can come to mean two."""
-    called = {}
-
-    def arm(given: str) -> str:
-        name = clean_name(given) or ""
-        if policy.by in ("prompt", "fixture", "harness"):
-            with suppress(NotFoundError):
-                found = find_named(session, policy.by, name)
-                if found.record.get("name"):
-                    called[found.id] = found.record["name"]
-                return found.id
-        return name
-
-    question = {"baseline": arm(baseline), "challenger": arm(challenger)}
-    return {**question, "called": called} if called else question
 
 
 def judge(policy: ComparePolicy, facts: Facts, at: datetime) -> Judgement:
@@ -50,16 +28,16 @@ def judge(policy: ComparePolicy, facts: Facts, at: datetime) -> Judgement:
         "more_cases": more,
         "improved": len(facts.improved),
         "regressed": len(facts.regressed),
-        "beside": _beside(facts),
+        "beside": other_metrics(facts),
         "left_out": findings.left_out(policy, facts),
         "arms": [arm.figures() for arm in facts.arms],
     }
-    summary = _summary(policy, facts, comparison, more) if cases else _nothing_paired(facts)
+    summary = summarise(policy, facts, comparison, more) if cases else why_nothing_paired(facts)
     said = [*findings.notes(policy, facts), *findings.moves(facts), *findings.dropped_cases(facts)]
     return Judgement(comparison.verdict, summary, figures, said)
 
 
-def _beside(facts: Facts) -> list[dict[str, Any]]:
+def other_metrics(facts: Facts) -> list[dict[str, Any]]:
     rows = []
     for place, metric in enumerate(facts.metrics[1:], 1):
         row: dict[str, Any] = {
@@ -75,7 +53,7 @@ def _beside(facts: Facts) -> list[dict[str, Any]]:
     return rows
 
 
-def _summary(policy: ComparePolicy, facts: Facts, comparison: Comparison, more: int | None) -> str:
+def summarise(policy: ComparePolicy, facts: Facts, comparison: Comparison, more: int | None) -> str:
     before, after = (arm.title for arm in facts.arms)
     over = counted(len(facts.pairing.cases), "case")
     if policy.cluster:
@@ -90,7 +68,7 @@ def _summary(policy: ComparePolicy, facts: Facts, comparison: Comparison, more: 
     return f"{after} cannot yet be told from {before}: {measured}{what_it_takes(more)}"
 
 
-def _nothing_paired(facts: Facts) -> str:
+def why_nothing_paired(facts: Facts) -> str:
     pairing, metric = facts.pairing, facts.metrics[0]
     if idle := [arm.title for arm in facts.arms if not arm.trials]:
         return f"All trials of {idle[0]} are cached, retries or skipped, so none is evidence."

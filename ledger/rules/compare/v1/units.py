@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Sequence
 from math import fsum
 
-from ledger.query.metrics import Metric, Tally
+from ledger.query.for_rules import Metric, Tally
 from ledger.rules.compare.v1.pairing import PairedCase
 from ledger.stats.paired import Share, Unit
 

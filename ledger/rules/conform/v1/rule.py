@@ -8,8 +8,7 @@ import attrs
 from ledger.decisions.policy import Policy
 from ledger.decisions.rule import Finding, Judgement, Question, Rule
 from ledger.errors import counted
-from ledger.query.evidence import Evidence
-from ledger.query.session import Session
+from ledger.query.for_rules import Evidence, Session
 from ledger.rules.conform.v1.suite import CASE_PREFIX, SCENARIOS, Tier
 
 

@@ -11,12 +11,12 @@ import attrs
 
 from ledger.rules.gate.v1.facts import Attempt, Case, Expected, History
 
-Run = Mapping[Case, list[Attempt]]
+RunAttempts = Mapping[Case, list[Attempt]]
 Recent = Sequence[Mapping[Case, Expected]]
 """The cases of the last few like runs on the main branch, oldest run first."""
 
 
-def are_possible(run: Run, history: History) -> bool:
+def are_possible(run: RunAttempts, history: History) -> bool:
     """Whether recent runs can add anything to what is known."""
     return any(
         case not in run or _is_skipped(run[case]) or not _has_passed(history, case)
@@ -24,7 +24,7 @@ def are_possible(run: Run, history: History) -> bool:
     )
 
 
-def missing(run: Run, history: History, recent: Recent) -> dict[Case, Expected]:
+def missing(run: RunAttempts, history: History, recent: Recent) -> dict[Case, Expected]:
     found = {}
     parents = {case.id.rpartition("::")[0] for case in run}
     for cases in recent:
@@ -37,12 +37,12 @@ def missing(run: Run, history: History, recent: Recent) -> dict[Case, Expected]:
     return found
 
 
-def newly_skipped(run: Run, recent: Recent) -> set[Case]:
+def newly_skipped(run: RunAttempts, recent: Recent) -> set[Case]:
     """A shard that cannot reach a service often skips its cases, where another would die."""
     return {case for cases in recent for case in cases.keys() & run if _is_skipped(run[case])}
 
 
-def without_mended(run: Run, history: History, recent: Recent) -> History:
+def without_mended(run: RunAttempts, history: History, recent: Recent) -> History:
     """A stand-in has no pass to end a streak of failures, so a run that lacks it does that."""
     current = dict(history)
     for case in run.keys() & history.keys():

@@ -1,7 +1,7 @@
 """Cases whose pass rate fell on the main branch, and the commits at which it began to."""
 
 from collections.abc import Mapping
-from itertools import groupby
+from itertools import groupby, pairwise
 from typing import NamedTuple
 
 from ledger.rules.gate.v1.facts import Case, Series
@@ -62,8 +62,7 @@ def locate(policy: Drift, series: list[Series]) -> Commits | None:
 def _drops(policy: Drift, series: list[Series]) -> list[Drop]:
     """The windows depend on how many trials there are, and never on how they ended."""
     if policy.against == "previous_series":
-        counts = [count for each in series[-2:] for count in (each.passed, each.trials)]
-        drops = [Drop(*counts)] if len(series) > 1 else []
+        drops = [Drop(a.passed, a.trials, b.passed, b.trials) for a, b in pairwise(series[-2:])]
     else:
         longest = max(policy.windows, default=0) + policy.baseline_runs
         # The runs of a case that has never failed are not fetched.
@@ -72,7 +71,9 @@ def _drops(policy: Drift, series: list[Series]) -> list[Drop]:
         for window in sorted({min(size, len(runs) // 2) for size in policy.windows} - {0}):
             before, after = runs[-window - policy.baseline_runs : -window], runs[-window:]
             drops.append(Drop(before.count("P"), len(before), after.count("P"), window))
-    return [each for each in drops if min(each[1::2]) >= policy.min_trials]
+    return [
+        each for each in drops if min(each.trials_before, each.trials_after) >= policy.min_trials
+    ]
 
 
 def _fell(drop: Drop) -> bool:

@@ -29,7 +29,7 @@ class Attempt:
     violations: list[str]
     message: str | None
     ids: list[str]
-    """Those that went wrong come first."""
+    """Its trials; those that went wrong come first."""
     tier: str
     kind: str
     panel_trials: int | None
@@ -46,7 +46,7 @@ class Series:
     runs: str = ""
     """As `stats.sequential` reads them. Fetched only for a case that may be in trouble."""
     commits: list[str | None] = attrs.field(factory=list)
-    """Of the newest runs."""
+    """The commits of the newest runs."""
     failures: list[str] = attrs.field(factory=list)
     """The newest failing trials, newest first."""
     newest: str | None = None
@@ -97,5 +97,5 @@ class Facts:
     missing: dict[Case, Expected] = attrs.field(factory=dict)
     newly_skipped: set[Case] = attrs.field(factory=set)
     by_hand: dict[str, HandEntry] = attrs.field(factory=dict)
-    """The newest for each case id."""
+    """The newest entry for each case id."""
     carried: dict[Case, Carried] = attrs.field(factory=dict)

@@ -20,7 +20,7 @@ _MOST_RUN_CITES = 5
 
 
 @attrs.frozen(kw_only=True)
-class Standing:
+class JudgedCase:
     """All that the gate has made of one case."""
 
     policy: GatePolicy
@@ -31,7 +31,7 @@ class Standing:
     run_trials: list[str]
     history: list[Series]
     series: Series | None
-    """The one that this run adds to."""
+    """The series that this run adds to."""
     health: Health
     entry: Entry | None
     alarm: drift.Alarm | None
@@ -157,7 +157,7 @@ class Standing:
         return figures | {name: value for name, value in extras.items() if value}
 
     def _entry_figures(self, entry: Entry) -> dict[str, Any]:
-        """What the next decision, and the standing list, read back."""
+        """What the next decision, and the list in force, read back."""
         figures: dict[str, Any] = {
             "state": entry.state,
             "since": spell_time(entry.since),
@@ -174,7 +174,7 @@ class Standing:
         if self.entry and self.entry.hand:
             cites.append(self.entry.hand.id)
         if self.history and self.verdict == "release":
-            cites += filter(None, [self.history[-1].newest])
+            cites += [newest] if (newest := self.history[-1].newest) else []
         elif self.history and self.verdict not in ("healthy", "insufficient", "failed"):
             cites += self.history[-1].failures
         return cites

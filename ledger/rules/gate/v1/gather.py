@@ -3,33 +3,41 @@
 from collections import defaultdict
 from collections.abc import Iterable
 from datetime import datetime
+from pathlib import Path
 from typing import Any
 
 import orjson
 
 from ledger.decisions.rule import Question
-from ledger.formats.common.runner_reports import OUTSIDE_TESTS
-from ledger.query.columns import field_sql, listed
-from ledger.query.engine import literal, literal_rows, statement
-from ledger.query.evidence import Evidence
-from ledger.query.selection import Selection, glob_sql
-from ledger.query.session import Session
+from ledger.query.for_rules import (
+    Evidence,
+    Selection,
+    Session,
+    field_sql,
+    glob_sql,
+    listed,
+    literal,
+    literal_rows,
+    statement,
+)
 from ledger.records.times import spell_time
 from ledger.records.trial import SUBJECT
 from ledger.rules.gate.v1 import absences, entries
 from ledger.rules.gate.v1.facts import Attempt, Case, Expected, Facts, HandEntry, History, Series
 from ledger.rules.gate.v1.policy import GatePolicy
-from ledger.rules.gate.v1.runs import IS_FILE_RUN, run_selection
+
+# An imported file that names no run is a run of its own, named by the file's digest.
+IS_FILE_RUN = "regexp_matches(run_id, '^[0-9a-f]{64}')"
 
 
 def gather(
     session: Session, policy: GatePolicy, question: Question, at: datetime
 ) -> tuple[Evidence, Facts]:
-    main, run = _main_selection(session, policy, at), run_selection(policy, question, at)
+    main, run = main_selection(session, policy, at), run_selection(policy, question, at)
     by_hand = entries.hand_entries(session)
     previous = entries.previous_decision(session, policy.name)
     carried = entries.carried(session, previous.record) if previous else {}
-    queries = _Queries(session, policy, main, run)
+    queries = Queries(session, policy, main, run)
     attempts = queries.attempts(has_id="runs" in question)
     history = queries.history({case.id for case in carried} | by_hand.keys(), by_hand.values())
     recent = []
@@ -47,7 +55,15 @@ def gather(
     return Evidence([main, run], records, [previous.id] if previous and carried else []), facts
 
 
-def _main_selection(session: Session, policy: GatePolicy, at: datetime) -> Selection:
+def run_selection(policy: GatePolicy, question: Question, at: datetime) -> Selection:
+    narrowed = {"run_id": question.get("runs", [""])}
+    for key, field in (("commit", "commit_sha"), ("branch", "branch")):
+        if key in question:
+            narrowed[field] = [question[key]]
+    return policy.selection(at, narrowed)
+
+
+def main_selection(session: Session, policy: GatePolicy, at: datetime) -> Selection:
     """Until some trial names the main branch, those that name no branch stand in for it."""
     named = policy.selection(at, {"branch": sorted(policy.branches)})
     if session.tuples(f"SELECT 1 FROM {Evidence([named]).trials_sql(session)} LIMIT 1"):
@@ -55,7 +71,9 @@ def _main_selection(session: Session, policy: GatePolicy, at: datetime) -> Selec
     return policy.selection(at, {"branch": sorted({*policy.branches, ""})})
 
 
-class _Queries:
+class Queries:
+    """The SQL files of this folder, over the judged run and the main branch."""
+
     def __init__(
         self, session: Session, policy: GatePolicy, main: Selection, run: Selection
     ) -> None:
@@ -66,18 +84,18 @@ class _Queries:
             "subject": listed(SUBJECT),
             "any_subject": listed(SUBJECT, "any_value({0}) AS {0}"),
             "failing": "('failed', 'ungradable')" if policy.ungradable == "fail" else "('failed')",
-            "tier": _as_text(policy.tier_by),
+            "tier": as_text(policy.tier_by),
         }
 
     def attempts(self, *, has_id: bool) -> dict[Case, list[Attempt]]:
-        trials = self._pieces["run"] if has_id else f"({self._sql('gate_loose')})"
+        trials = self._pieces["run"] if has_id else f"({self._sql('loose_trials')})"
         found = defaultdict(list)
-        for row in self._rows("gate_run", trials=trials, kind=_as_text(self._policy.panel_by)):
-            found[_take_case(row)].append(Attempt(**row))
+        for row in self._rows("attempts", trials=trials, kind=as_text(self._policy.panel_by)):
+            found[take_case(row)].append(Attempt(**row))
         return dict(found)
 
     def history(self, watched: set[str], by_hand: Iterable[HandEntry]) -> History:
-        totals = self._rows("gate_series")
+        totals = self._rows("series_totals")
         watched = watched | {row["case_id"] for row in totals if row["passed"] < row["trials"]}
         releases = [
             {"case_id": each.case_id, "released_at": spell_time(each.at)}
@@ -88,7 +106,7 @@ class _Queries:
         details = {
             row["id"]: row
             for row in self._rows(
-                "gate_runs",
+                "series_runs",
                 cases=literal_rows(watched),
                 releases=literal(orjson.dumps(releases).decode()),
                 most_commits=max(drift.windows, default=0) + drift.baseline_runs,
@@ -96,7 +114,7 @@ class _Queries:
         }
         found = defaultdict(list)
         for row in totals:
-            found[_take_case(row)].append(Series(**row | details.get(row["id"], {})))
+            found[take_case(row)].append(Series(**row | details.get(row["id"], {})))
         return dict(found)
 
     def recent_runs(self, run: Iterable[Case], history: History) -> list[dict[Case, Expected]]:
@@ -104,29 +122,28 @@ class _Queries:
         policy = self._policy
         runs: dict[str, dict[Case, Expected]] = defaultdict(dict)
         for row in self._rows(
-            "gate_expected",
+            "recent_runs",
             is_file_run=IS_FILE_RUN,
-            outside_tests=literal(OUTSIDE_TESTS),
             alike=literal_rows(each.id for case in run for each in history.get(case, ())),
             most_runs=policy.expect_runs,
             retired=" OR ".join(glob_sql("case_id", glob) for glob in policy.retired) or "false",
         ):
-            cases, case = runs[row.pop("run")], _take_case(row)
+            cases, case = runs[row.pop("run")], take_case(row)
             cases[case] = Expected(**row)
         return list(runs.values())
 
     def _sql(self, name: str, **pieces: object) -> str:
-        return statement(name, **self._pieces, **pieces)
+        return statement(name, Path(__file__).parent, **self._pieces, **pieces)
 
     def _rows(self, name: str, **pieces: object) -> list[dict[str, Any]]:
         return self._session.rows(self._sql(name, **pieces))
 
 
-def _as_text(field: str) -> str:
+def as_text(field: str) -> str:
     return f"coalesce(({field_sql(field)[0]})::VARCHAR, '')"
 
 
-def _take_case(row: dict[str, Any]) -> Case:
+def take_case(row: dict[str, Any]) -> Case:
     fields = {name: row.pop(name) for name in SUBJECT}
     fields |= {f"params.{key}": value for key, value in fields.pop("params").items()}
     # Quoting keeps two subjects from ever reading alike.

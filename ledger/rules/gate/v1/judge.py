@@ -8,7 +8,7 @@ from ledger.decisions.rule import Finding, Judgement
 from ledger.errors import counted
 from ledger.rules.gate.v1 import drift, quarantine
 from ledger.rules.gate.v1.facts import Case, Facts, Series
-from ledger.rules.gate.v1.findings import Standing
+from ledger.rules.gate.v1.findings import JudgedCase
 from ledger.rules.gate.v1.health import Health, assess
 from ledger.rules.gate.v1.panel import Result, grade
 from ledger.rules.gate.v1.policy import GatePolicy
@@ -23,9 +23,9 @@ _ABSENT = Result(
 
 
 def judge(policy: GatePolicy, facts: Facts, at: datetime) -> Judgement:
-    standings = _standings(policy, facts, at)
-    findings = sorted((each.finding() for each in standings), key=_urgency)
-    due = [each for each in standings if each.result]
+    judged = judge_cases(policy, facts, at)
+    findings = sorted((each.finding() for each in judged), key=urgency)
+    due = [each for each in judged if each.result]
     verdicts = Counter(each.verdict for each in findings)
     figures = {
         "name": policy.name,
@@ -33,9 +33,9 @@ def judge(policy: GatePolicy, facts: Facts, at: datetime) -> Judgement:
         "qualified": sum(not each.trials_needed for each in due),
         "blocking": sum(each.figures["blocks"] for each in findings),
         "verdicts": dict(verdicts),
-        "tiers": _tiers(due),
+        "tiers": tier_figures(due),
     }
-    return Judgement(*_verdict(policy, facts, due), figures, findings)
+    return Judgement(*run_verdict(policy, facts, due), figures, findings)
 
 
 def is_routine(finding: Finding) -> bool:
@@ -43,7 +43,7 @@ def is_routine(finding: Finding) -> bool:
     return "quarantine" not in finding.figures
 
 
-def _standings(policy: GatePolicy, facts: Facts, at: datetime) -> list[Standing]:
+def judge_cases(policy: GatePolicy, facts: Facts, at: datetime) -> list[JudgedCase]:
     run, history = facts.run, facts.history
     results = {case: grade(policy, attempts) for case, attempts in run.items()}
     results |= dict.fromkeys(facts.missing, _ABSENT)
@@ -60,14 +60,14 @@ def _standings(policy: GatePolicy, facts: Facts, at: datetime) -> list[Standing]
     entries = quarantine.draw_up(policy, facts, health, tiers, at)
     alarms = drift.alarms(policy.drift, {case: history[case] for case in history.keys() & run})
     return [
-        Standing(
+        JudgedCase(
             policy=policy,
             case=case,
             tier=tiers.get(case, ""),
             result=results.get(case),
-            run_trials=_run_trials(facts, case),
+            run_trials=run_trials_of(facts, case),
             history=history.get(case, []),
-            series=_series(facts, case),
+            series=series_of(facts, case),
             health=health[case],
             entry=entries.get(case),
             alarm=alarms.get(case),
@@ -77,7 +77,7 @@ def _standings(policy: GatePolicy, facts: Facts, at: datetime) -> list[Standing]
     ]
 
 
-def _run_trials(facts: Facts, case: Case) -> list[str]:
+def run_trials_of(facts: Facts, case: Case) -> list[str]:
     if case in facts.missing:
         return [facts.missing[case].last_trial]
     newest_first = facts.run.get(case, [])[::-1]
@@ -85,14 +85,14 @@ def _run_trials(facts: Facts, case: Case) -> list[str]:
     return [trial for attempt in attempts for trial in attempt.ids]
 
 
-def _series(facts: Facts, case: Case) -> Series | None:
+def series_of(facts: Facts, case: Case) -> Series | None:
     series = facts.history.get(case, [])
     if case in facts.run:
         series = [each for each in series if each.id == facts.run[case][-1].series]
     return series[-1] if series else None
 
 
-def _verdict(policy: GatePolicy, facts: Facts, due: list[Standing]) -> tuple[str, str]:
+def run_verdict(policy: GatePolicy, facts: Facts, due: list[JudgedCase]) -> tuple[str, str]:
     blocking = Counter(each.verdict for each in due if each.blocks)
     listed = ", ".join(f"{blocking[each]:,} {each}" for each in _BY_URGENCY if blocking[each])
     cases = counted(len(due), "case")
@@ -103,11 +103,12 @@ def _verdict(policy: GatePolicy, facts: Facts, due: list[Standing]) -> tuple[str
     results = [each.result for each in due if each.result and policy.blocks(each.tier)]
     seats, ungraded = sum(each.seats for each in results), sum(each.ungraded for each in results)
     if seats and ungraded / seats > policy.max_ungradable:
-        how = "could not be graded" + ", or are newly skipped" * bool(facts.newly_skipped)
-        return "insufficient", f"{ungraded:,} of {counted(seats, 'trial')} {how}."
+        share = f"{ungraded:,} of {counted(seats, 'trial')}"
+        skipped = ", or are newly skipped" if facts.newly_skipped else ""
+        return "insufficient", f"{share} could not be graded{skipped}."
     if not any(each.outcome in ("passed", "failed") for each in results):
         return "insufficient", "The run has no fresh, graded trial of a case that can block it."
-    if policy.require_history and (needed := policy.min_trials - _longest_history(facts)) > 0:
+    if policy.require_history and (needed := policy.min_trials - longest_history(facts)) > 0:
         return "insufficient", (
             f"Nothing blocks the run, but none of its cases has qualified on main yet: that takes "
             f"{counted(needed, 'more trial')}. `require_history = false` lets such a run pass."
@@ -115,14 +116,14 @@ def _verdict(policy: GatePolicy, facts: Facts, due: list[Standing]) -> tuple[str
     return "pass", f"Nothing in {cases} blocks the run."
 
 
-def _longest_history(facts: Facts) -> int:
+def longest_history(facts: Facts) -> int:
     """Any series of the run's cases will do, or no change of model could ever be merged."""
     ids = {case.id for case in facts.run}
     histories = (series for case, series in facts.history.items() if case.id in ids)
     return max((each.trials for series in histories for each in series), default=0)
 
 
-def _tiers(due: list[Standing]) -> list[dict[str, Any]]:
+def tier_figures(due: list[JudgedCase]) -> list[dict[str, Any]]:
     rows: dict[str, dict[str, Any]] = {}
     for each in due:
         empty = {"tier": each.tier, "cases": 0, "qualified": 0, "trials_needed": 0}
@@ -133,5 +134,5 @@ def _tiers(due: list[Standing]) -> list[dict[str, Any]]:
     return [rows[tier] for tier in sorted(rows)]
 
 
-def _urgency(finding: Finding) -> tuple[bool, int]:
+def urgency(finding: Finding) -> tuple[bool, int]:
     return not finding.figures["blocks"], _BY_URGENCY.index(finding.verdict)

@@ -21,7 +21,7 @@ class Result(NamedTuple):
 
 def grade(policy: GatePolicy, attempts: list[Attempt]) -> Result:
     """The newest attempt that graded the case speaks for it, but a violation in any stands."""
-    results = [_grade(policy, each) for each in attempts]
+    results = [grade_attempt(policy, each) for each in attempts]
     graded = [each for each in results if each.outcome in ("passed", "failed", "incomplete")]
     result = (graded or [each for each in results if each.seats] or results)[-1]
     if violations := sorted({name for each in attempts for name in each.violations}):
@@ -35,8 +35,8 @@ def grade(policy: GatePolicy, attempts: list[Attempt]) -> Result:
     return result
 
 
-def _grade(policy: GatePolicy, attempt: Attempt) -> Result:
-    failures = attempt.failed + attempt.ungradable * (policy.ungradable == "fail")
+def grade_attempt(policy: GatePolicy, attempt: Attempt) -> Result:
+    failures = attempt.failed + (attempt.ungradable if policy.ungradable == "fail" else 0)
     seats = attempt.seats or min(attempt.passed + attempt.failed + attempt.ungradable, 1)
     if not seats:
         return Result("skipped", "Skipped.")
@@ -46,7 +46,7 @@ def _grade(policy: GatePolicy, attempt: Attempt) -> Result:
     ungraded = seats - passed - failed
     planned, needed = _panel(policy, attempt, seats, passed + failed)
     tally = f"{passed} of {counted(seats, 'trial')}"
-    cause = _first_line(attempt.message)
+    cause = quoted_cause(attempt.message)
     counts = passed, seats, ungraded
     if failed > max(planned, seats) - needed:
         words = f"Passed {tally}, and needs {needed}" if max(planned, seats) > 1 else "Failed"
@@ -73,7 +73,7 @@ def _panel(policy: GatePolicy, attempt: Attempt, seats: int, graded: int) -> tup
     return planned, max(needed, -(-needed * seats // planned))
 
 
-def _first_line(message: str | None) -> str:
+def quoted_cause(message: str | None) -> str:
     line = (message or "").partition("\n")[0]
     if len(line) > _MOST_MESSAGE_CHARS:
         line = line[: _MOST_MESSAGE_CHARS - 1] + "…"

@@ -3,11 +3,11 @@
 import math
 import re
 from collections.abc import Iterable, Sequence
+from contextlib import suppress
+from pathlib import Path
 
 from ledger.errors import InputError, shown
-from ledger.query.columns import field_sql
-from ledger.query.engine import literal, statement
-from ledger.query.metrics import exact_sum
+from ledger.query.for_rules import exact_sum, field_sql, literal, statement
 from ledger.records.trial import SERIES, clean_fields
 
 COLUMNS = ", ".join(
@@ -32,6 +32,7 @@ def replayed(
     spent = ", ".join(f"{literal(key)}: {_used(key)}" for key in dict.fromkeys(keys))
     query = statement(
         "cascade",
+        Path(__file__).parent,
         trials=trials,
         columns=COLUMNS,
         stage=f"list_position({list(stages)}, arm)",
@@ -66,13 +67,10 @@ def parse_condition(condition: str) -> tuple[str, str, str]:
 
 
 def _number(field: str, text: str) -> float:
-    try:
-        number = float(text)
-    except ValueError:
-        number = math.nan
-    if not math.isfinite(number):
-        raise InputError(f"{field} is a number, and {shown(text)} is not")
-    return number
+    with suppress(ValueError):
+        if math.isfinite(number := float(text)):
+            return number
+    raise InputError(f"{field} is a number, and {shown(text)} is not")
 
 
 def _used(key: str) -> str:

@@ -10,7 +10,7 @@ from ledger.rules.select.v1.facts import Candidate
 from ledger.rules.select.v1.policy import SelectPolicy
 
 
-class Bar(NamedTuple):
+class Ineligibility(NamedTuple):
     """Why a candidate is out, whatever its score."""
 
     verdict: str
@@ -18,11 +18,13 @@ class Bar(NamedTuple):
     cites: Sequence[str] = ()
 
 
-def bar(candidate: Candidate, policy: SelectPolicy) -> Bar | None:
+def why_ineligible(candidate: Candidate, policy: SelectPolicy) -> Ineligibility | None:
     if candidate.excluded:
-        return Bar("excluded", f"The policy excludes it: {candidate.excluded.rstrip('.')}.")
+        return Ineligibility(
+            "excluded", f"The policy excludes it: {candidate.excluded.rstrip('.')}."
+        )
     for stage in candidate.stages:
-        if found := bar(stage, policy):
+        if found := why_ineligible(stage, policy):
             return found._replace(reason=f"Its stage {stage.name} is {found.verdict}.")
     return _over_budget(candidate, policy) or _disqualified(candidate, policy)
 
@@ -52,18 +54,20 @@ def uneven(candidates: Sequence[Candidate]) -> str | None:
     return None
 
 
-def _over_budget(candidate: Candidate, policy: SelectPolicy) -> Bar | None:
+def _over_budget(candidate: Candidate, policy: SelectPolicy) -> Ineligibility | None:
     for budget in policy.budget:
         field, limit = budget.field, in_units_of(budget.field, budget.limit)
         over = f"of {field}, over the budget of {budget.limit}."
         if (needs := candidate.needs.get(field)) and in_units_of(field, needs) > limit:
-            return Bar("excluded", f"It needs {needs} {over}")
+            return Ineligibility("excluded", f"It needs {needs} {over}")
         if (peak := candidate.peaks.get(field)) and peak[0] > limit:
-            return Bar("excluded", f"A trial used {spell_amount(field, peak[0])} {over}", [peak[1]])
+            return Ineligibility(
+                "excluded", f"A trial used {spell_amount(field, peak[0])} {over}", [peak[1]]
+            )
     return None
 
 
-def _disqualified(candidate: Candidate, policy: SelectPolicy) -> Bar | None:
+def _disqualified(candidate: Candidate, policy: SelectPolicy) -> Ineligibility | None:
     hits = {
         name: hit
         for name, hit in candidate.violations.items()
@@ -72,7 +76,7 @@ def _disqualified(candidate: Candidate, policy: SelectPolicy) -> Bar | None:
     if not hits:
         return None
     listed = ", ".join(f"{name} in {counted(count, 'trial')}" for name, (count, _) in hits.items())
-    return Bar(
+    return Ineligibility(
         "disqualified", f"It hit {listed}.", [one for _, ids in hits.values() for one in ids]
     )
 

@@ -8,13 +8,18 @@ import attrs
 
 from ledger.decisions.rule import Question
 from ledger.errors import InputError, counted, shown, suggestion
-from ledger.query.arms import FRESH, Arms, distinct, grouping_field
-from ledger.query.columns import field_sql
-from ledger.query.engine import literal
-from ledger.query.evidence import Evidence
-from ledger.query.metrics import Metric, require
-from ledger.query.selection import failing_letters
-from ledger.query.session import Session
+from ledger.query.for_rules import (
+    FRESH,
+    Arms,
+    Evidence,
+    Metric,
+    Session,
+    distinct,
+    field_sql,
+    grouping_field,
+    literal,
+    require,
+)
 from ledger.rules.compare.v1.cells import Cell, read_cells
 from ledger.rules.select.v1.cascade import COLUMNS, parse_condition, replayed
 from ledger.rules.select.v1.policy import Cascade, SelectPolicy
@@ -27,7 +32,7 @@ _CITES = 10
 class Candidate:
     name: str
     stages: list["Candidate"] = attrs.Factory(list)
-    """Of a cascade."""
+    """Only a cascade has stages."""
     excluded: str | None = None
     """The policy's reason."""
     needs: dict[str, str] = attrs.Factory(dict)
@@ -50,13 +55,13 @@ def gather(
 ) -> tuple[Evidence, list[Candidate]]:
     arms = Arms(policy.selection(at), policy.by, policy.candidates)
     evidence = Evidence([arms.chosen() if policy.candidates else arms.selection])
-    roster = _Roster(session, arms, evidence.trials_sql())
+    roster = Roster(session, arms, evidence.trials_sql())
     tried = list(roster.candidates)
-    _check_spelling("exclude", policy.exclude, tried)
+    check_spelling("exclude", policy.exclude, tried)
     for name, reason in policy.exclude.items():
         roster.named(name).excluded = reason
     for budget in policy.budget:
-        _check_spelling("budget.needs", budget.needs, tried)
+        check_spelling("budget.needs", budget.needs, tried)
         for name, amount in budget.needs.items():
             roster.named(name).needs[budget.field] = amount
     for cascade in policy.cascade:
@@ -67,20 +72,20 @@ def gather(
     arm = f"list_position([{names}]::VARCHAR[], {grouping_field(policy.by)}) - 1"
     recorded = f"(SELECT *, {arm} AS arm FROM {evidence.trials_sql()} WHERE {arm} NOTNULL)"
     fresh = f"(FROM {recorded} WHERE {FRESH})"
-    require(session, fresh, [*policy.metrics(), *_other_metrics(policy)])
-    trials = _with_cascades(fresh, policy, candidates)
+    require(session, fresh, [*policy.metrics(), *unscored_metrics(policy)])
+    trials = with_cascades(fresh, policy, candidates)
     for cell in read_cells(
         session, trials, policy.by, policy.metrics(), policy.ungradable, pool=fresh
     ):
         candidates[cell.arm].cases.setdefault(cell.case_id, []).append(cell)
-    _read_totals(session, trials, policy, candidates)
-    _read_violations(session, recorded, candidates)
+    read_totals(session, trials, policy, candidates)
+    read_violations(session, recorded, candidates)
     hit = [name for each in candidates for name in each.violations]
-    _check_spelling("disqualify", policy.disqualify or (), hit)
+    check_spelling("disqualify", policy.disqualify or (), hit)
     return evidence, candidates
 
 
-def _check_spelling(key: str, named: Collection[str], recorded: Collection[str]) -> None:
+def check_spelling(key: str, named: Collection[str], recorded: Collection[str]) -> None:
     """A name may have no trials, so a slip would otherwise let in what it was meant to bar."""
     unused = {_loosely(name): name for name in named if name not in recorded}
     for name in recorded:
@@ -92,7 +97,7 @@ def _loosely(name: str) -> str:
     return re.sub(r"[-_\s]", "", name.casefold())
 
 
-class _Roster:
+class Roster:
     """Single candidates first, then cascades. A policy may name a commit or record by a prefix."""
 
     def __init__(self, session: Session, arms: Arms, trials: str) -> None:
@@ -127,7 +132,7 @@ class _Roster:
         return self.candidates.get(spellings[-1]) if spellings else None
 
 
-def _other_metrics(policy: SelectPolicy) -> list[Metric]:
+def unscored_metrics(policy: SelectPolicy) -> list[Metric]:
     """Numbers that the policy reads without scoring them, where a misspelling would go unseen."""
     fields = [budget.field for budget in policy.budget if not budget.needs]
     for cascade in policy.cascade:
@@ -136,7 +141,7 @@ def _other_metrics(policy: SelectPolicy) -> list[Metric]:
     return [Metric.parse(field) for field in fields]
 
 
-def _with_cascades(fresh: str, policy: SelectPolicy, candidates: list[Candidate]) -> str:
+def with_cascades(fresh: str, policy: SelectPolicy, candidates: list[Candidate]) -> str:
     arms = {candidate.name: arm for arm, candidate in enumerate(candidates)}
     usage = [*policy.peak_fields(), *(metric.name for metric in policy.metrics())]
     parts = [f"SELECT {COLUMNS}, arm, false AS escalated FROM {fresh}"]
@@ -148,10 +153,10 @@ def _with_cascades(fresh: str, policy: SelectPolicy, candidates: list[Candidate]
     return f"({' UNION ALL '.join(parts)})"
 
 
-def _read_totals(
+def read_totals(
     session: Session, trials: str, policy: SelectPolicy, candidates: list[Candidate]
 ) -> None:
-    graded = "true" if "U" in failing_letters(policy.ungradable) else "outcome <> 'ungradable'"
+    graded = "true" if policy.ungradable == "fail" else "outcome <> 'ungradable'"
     fields = policy.peak_fields()
     peaks = (f"max(({c}, id)) FILTER ({c} NOTNULL)" for c, _ in map(field_sql, fields))
     for arm, *row in session.tuples(
@@ -166,7 +171,7 @@ def _read_totals(
         each.peaks = {field: peak for field, peak in zip(fields, row[6:], strict=True) if peak}
 
 
-def _read_violations(session: Session, recorded: str, candidates: list[Candidate]) -> None:
+def read_violations(session: Session, recorded: str, candidates: list[Candidate]) -> None:
     """A violation counts wherever it happened, also in a retry or an ungradable trial."""
     for arm, name, count, ids in session.tuples(
         f"SELECT arm, name, count(DISTINCT id), min(id, {_CITES})"

@@ -1,4 +1,4 @@
-"""A candidate's standing, in figures and in words."""
+"""A candidate's placing, in figures and in words."""
 
 from collections.abc import Iterator
 from math import fsum
@@ -7,17 +7,17 @@ from typing import Any, NamedTuple
 from ledger.decisions.rule import Finding
 from ledger.errors import counted, suggestion
 from ledger.records.amounts import spell_amount
-from ledger.rules.select.v1.eligibility import Bar
+from ledger.rules.select.v1.eligibility import Ineligibility
 from ledger.rules.select.v1.facts import Candidate
 from ledger.rules.select.v1.policy import SelectPolicy
 from ledger.rules.select.v1.scoring import Score
 from ledger.stats.wording import figure
 
 
-class Entry(NamedTuple):
+class Scored(NamedTuple):
     candidate: Candidate
     score: Score
-    bar: Bar | None
+    barred: Ineligibility | None
 
 
 def out_of(policy: SelectPolicy) -> float | None:
@@ -31,10 +31,10 @@ def spell_score(policy: SelectPolicy, value: float | None) -> str:
 
 
 def finding(
-    policy: SelectPolicy, entry: Entry, verdict: str, standing: str, tried: list[str]
+    policy: SelectPolicy, entry: Scored, verdict: str, placing: str, tried: list[str]
 ) -> Finding:
-    """`standing` places it among the others, and `tried` names the candidates that have trials."""
-    candidate, score, bar = entry
+    """`placing` places it among the others, and `tried` names the candidates that have trials."""
+    candidate, score, barred = entry
     peak = candidate.peaks.get(policy.memory)
     figures: dict[str, Any] = {
         "score": score.value,
@@ -49,13 +49,13 @@ def finding(
     if candidate.stages:
         figures["stages"] = [stage.name for stage in candidate.stages]
         figures["escalated"] = candidate.escalated
-    sentences = [bar.reason if bar else standing, *_record(policy, entry, tried)]
-    cites = bar.cites if bar and bar.cites else candidate.cites
+    sentences = [barred.reason if barred else placing, *_record(policy, entry, tried)]
+    cites = barred.cites if barred and barred.cites else candidate.cites
     return Finding(candidate.name, verdict, " ".join(filter(None, sentences)), figures, cites)
 
 
-def _record(policy: SelectPolicy, entry: Entry, tried: list[str]) -> Iterator[str]:
-    candidate, score, bar = entry
+def _record(policy: SelectPolicy, entry: Scored, tried: list[str]) -> Iterator[str]:
+    candidate, score, barred = entry
     if not candidate.cases:
         yield f"It has no trials{'' if candidate.stages else suggestion(candidate.name, tried)}."
         return
@@ -75,5 +75,5 @@ def _record(policy: SelectPolicy, entry: Entry, tried: list[str]) -> Iterator[st
     if candidate.ungradable:
         way = "left out" if policy.ungradable == "exclude" else "counted as failed"
         yield f"It has {counted(candidate.ungradable, 'ungradable trial')}, {way}."
-    if candidate.violations and not bar:
+    if candidate.violations and not barred:
         yield f"It hit {', '.join(candidate.violations)}, which the policy does not disqualify."

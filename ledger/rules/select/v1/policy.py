@@ -7,7 +7,7 @@ import attrs
 from ledger.config import Bounds, Reads
 from ledger.decisions.policy import Policy
 from ledger.errors import InputError, shown
-from ledger.query.metrics import Metric
+from ledger.query.for_rules import Metric
 from ledger.records.amounts import clean_amount, in_units_of
 from ledger.rules.compare.v1.comparison import ALPHA
 from ledger.rules.compare.v1.policy import Alpha, GroupingField, MetricName

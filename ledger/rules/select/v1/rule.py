@@ -4,12 +4,12 @@ from datetime import datetime
 from typing import Any
 
 from ledger.decisions.rule import Judgement, Rule
-from ledger.query.metrics import Metric
+from ledger.query.for_rules import Metric
 from ledger.rules.compare.v1.comparison import Comparison, compare_units
 from ledger.rules.compare.v1.wording import difference, more_cases, what_it_takes
-from ledger.rules.select.v1.eligibility import bar, uneven, unproven_budget
+from ledger.rules.select.v1.eligibility import uneven, unproven_budget, why_ineligible
 from ledger.rules.select.v1.facts import Candidate, gather
-from ledger.rules.select.v1.findings import Entry, finding, out_of, spell_score
+from ledger.rules.select.v1.findings import Scored, finding, out_of, spell_score
 from ledger.rules.select.v1.policy import SelectPolicy
 from ledger.rules.select.v1.scoring import score
 from ledger.stats.paired import Unit
@@ -19,9 +19,11 @@ _ORDER = (None, "disqualified", "excluded")
 
 def judge(policy: SelectPolicy, candidates: list[Candidate], at: datetime) -> Judgement:
     measure = Metric("score") if policy.scorecard else policy.metrics()[0]
-    entries = [Entry(each, score(each, policy), bar(each, policy)) for each in candidates]
-    entries.sort(key=lambda entry: _rank(entry, measure))
-    eligible = [entry for entry in entries if not entry.bar]
+    entries = [
+        Scored(each, score(each, policy), why_ineligible(each, policy)) for each in candidates
+    ]
+    entries.sort(key=lambda entry: rank(entry, measure))
+    eligible = [entry for entry in entries if not entry.barred]
     figures: dict[str, Any] = {
         "selected": None,
         "metric": None if policy.scorecard else measure.name,
@@ -29,32 +31,34 @@ def judge(policy: SelectPolicy, candidates: list[Candidate], at: datetime) -> Ju
         "memory": policy.memory,
         "conditions": policy.conditions,
     }
-    standings: dict[str, str] = {}
+    placings: dict[str, str] = {}
     if entries and not eligible:
         verdict, summary = "none", "Every candidate is disqualified or excluded."
-    elif gap := _gap(policy, entries, eligible):
+    elif gap := why_undecided(policy, entries, eligible):
         verdict, summary = "insufficient", gap
     else:
         verdict, (winner, *rivals) = "selected", eligible
-        leads = {rival.candidate.name: _lead(policy, measure, winner, rival) for rival in rivals}
-        standings = {name: _standing(policy, winner, lead) for name, lead in leads.items()}
-        figures |= _lead_figures(winner, leads)
-        summary = _summary(policy, winner, leads)
+        leads = {
+            rival.candidate.name: lead_over(policy, measure, winner, rival) for rival in rivals
+        }
+        placings = {name: lead_in_words(policy, winner, lead) for name, lead in leads.items()}
+        figures |= lead_figures(winner, leads)
+        summary = summarise(policy, winner, leads)
     tried = [each.name for each in candidates if each.cases]
     findings = []
     for entry in entries:
         name = entry.candidate.name
         status = "selected" if name == figures["selected"] else "eligible"
-        status = entry.bar.verdict if entry.bar else status
-        findings.append(finding(policy, entry, status, standings.get(name, ""), tried))
+        status = entry.barred.verdict if entry.barred else status
+        findings.append(finding(policy, entry, status, placings.get(name, ""), tried))
     return Judgement(verdict, summary, figures, findings)
 
 
-def _rank(entry: Entry, measure: Metric) -> tuple[Any, ...]:
+def rank(entry: Scored, measure: Metric) -> tuple[Any, ...]:
     """Equal scores go to more passes, then less time, then fewer stages, then the first name."""
     candidate, value = entry.candidate, entry.score.value
     return (
-        _ORDER.index(entry.bar.verdict if entry.bar else None),
+        _ORDER.index(entry.barred.verdict if entry.barred else None),
         value is None,
         round(value or 0, 10) * (1 if measure.lower_is_better else -1),
         -candidate.passed,
@@ -65,14 +69,16 @@ def _rank(entry: Entry, measure: Metric) -> tuple[Any, ...]:
     )
 
 
-def _gap(policy: SelectPolicy, entries: list[Entry], eligible: list[Entry]) -> str | None:
+def why_undecided(
+    policy: SelectPolicy, entries: list[Scored], eligible: list[Scored]
+) -> str | None:
     """Why no candidate can be selected yet."""
     if not entries:
         return f"No chosen trial has a {policy.by}."
     singles = [
         entry.candidate
         for entry in entries
-        if not entry.candidate.stages and (not entry.bar or entry.bar.verdict != "excluded")
+        if not entry.candidate.stages and (not entry.barred or entry.barred.verdict != "excluded")
     ]
     if idle := [each.name for each in singles if not each.cases]:
         return f"{idle[0]} has no trials."
@@ -85,18 +91,18 @@ def _gap(policy: SelectPolicy, entries: list[Entry], eligible: list[Entry]) -> s
     return None
 
 
-def _lead(policy: SelectPolicy, measure: Metric, winner: Entry, rival: Entry) -> Comparison:
+def lead_over(policy: SelectPolicy, measure: Metric, winner: Scored, rival: Scored) -> Comparison:
     units = list(map(Unit, rival.score.shares, winner.score.shares))
     return compare_units(units, measure, policy.alpha)
 
 
-def _standing(policy: SelectPolicy, winner: Entry, lead: Comparison) -> str:
+def lead_in_words(policy: SelectPolicy, winner: Scored, lead: Comparison) -> str:
     noise = "beyond" if lead.verdict == "better" else "within"
     gap = difference(lead, policy.alpha)
     return f"The lead of {winner.candidate.name}, {gap}, is {noise} noise."
 
 
-def _lead_figures(winner: Entry, leads: dict[str, Comparison]) -> dict[str, Any]:
+def lead_figures(winner: Scored, leads: dict[str, Comparison]) -> dict[str, Any]:
     cases = len(winner.score.shares)
     figures = {
         "selected": winner.candidate.name,
@@ -104,7 +110,8 @@ def _lead_figures(winner: Entry, leads: dict[str, Comparison]) -> dict[str, Any]
         "cases": cases,
         "within_noise": any(lead.verdict != "better" for lead in leads.values()),
     }
-    for name, lead in list(leads.items())[:1]:
+    if leads:
+        (name, lead), *_ = leads.items()
         figures |= {
             "runner_up": name,
             "lead": lead.delta,
@@ -116,7 +123,7 @@ def _lead_figures(winner: Entry, leads: dict[str, Comparison]) -> dict[str, Any]
     return figures
 
 
-def _summary(policy: SelectPolicy, winner: Entry, leads: dict[str, Comparison]) -> str:
+def summarise(policy: SelectPolicy, winner: Scored, leads: dict[str, Comparison]) -> str:
     summary = f"{winner.candidate.name} scores {spell_score(policy, winner.score.value)}."
     if close := [name for name, lead in leads.items() if lead.verdict != "better"]:
         summary += f" Its lead over {' and over '.join(close)} is within noise."

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from math import fsum
 from typing import NamedTuple
 
-from ledger.query.metrics import Metric, Tally
+from ledger.query.for_rules import Metric, Tally
 from ledger.rules.compare.v1.cells import Cell
 from ledger.rules.compare.v1.units import share
 from ledger.rules.select.v1.facts import Candidate
@@ -29,7 +29,7 @@ def score(candidate: Candidate, policy: SelectPolicy) -> Score:
     for place, metric in enumerate(policy.metrics()):
         shares = {case: _share(cells, metric, place) for case, cells in candidate.cases.items()}
         if lacking := [case for case, each in shares.items() if each is None]:
-            others = f" and {len(lacking) - 1:,} more" * (len(lacking) > 1)
+            others = f" and {len(lacking) - 1:,} more" if len(lacking) > 1 else ""
             return Score(None, [], {}, f"no {metric.name} for the case {lacking[0]}{others}")
         by_metric.append([each for each in shares.values() if each])
     if not policy.scorecard:

@@ -1,21 +1,19 @@
-"""Stored decisions as they stand now: whether they are stale, and what they cite."""
+"""Find stored decisions, and tell whether they are stale."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 
 import attrs
-import orjson
 
 from ledger.decisions.decision import Decision, from_record
 from ledger.errors import LedgerError, counted, shown
 from ledger.query import arrivals, lookup
-from ledger.query.columns import listed
-from ledger.query.engine import literal_rows, statement
+from ledger.query.decisions import batches_holding, moved_cases, retracted_ids
+from ledger.query.engine import literal_rows
 from ledger.query.evidence import Evidence
 from ledger.query.session import Row, Session
 from ledger.records.batch import ancestry
 from ledger.records.canonical import Record
 from ledger.records.decision import malformation
-from ledger.records.trial import SUBJECT
 
 
 def find_decision(session: Session, decision_id: str) -> Decision:
@@ -34,19 +32,13 @@ def list_decisions(session: Session, limit: int | None) -> list[Row]:
     ]
 
 
-def cited_records(session: Session, ids: Iterable[str]) -> dict[str, Record]:
-    rows = session.tuples(f"SELECT id, record FROM internal.lines WHERE id IN {literal_rows(ids)}")
-    return {record_id: orjson.loads(record) for record_id, record in rows}
-
-
 class Staleness:
     """Only batches that a decision has not seen can date it, and most hold nothing that could."""
 
     def __init__(self, session: Session) -> None:
         self._session = session
-        batches = "SELECT DISTINCT batch FROM internal.lines WHERE"
-        self._retracting = set(session.column(f"{batches} kind = 'retraction'"))
-        self._stamped = set(session.column(f"{batches} series_identity IS NOT NULL"))
+        self._retracting = batches_holding(session, "kind = 'retraction'")
+        self._stamped = batches_holding(session, "series_identity IS NOT NULL")
 
     def of(self, decision: Record) -> list[str]:
         """Why the decision is stale; nothing if it is not."""
@@ -64,31 +56,18 @@ class Staleness:
 
     def _retracted(self, decision: Record, evidence: Evidence) -> Iterator[str]:
         session = self._session
-        named = session.column(
-            "SELECT id FROM internal.retracted"
-            " UNION SELECT id FROM internal.standing WHERE standing = 'retracted'"
-        )
+        named = retracted_ids(session)
         then = session.as_of(decision.get("heads", ()), decision.get("absent", ()))
         gone = then.column(
             f"SELECT id FROM {evidence.trials_sql(then)} WHERE id IN {literal_rows(named)}"
         )
         gone += {decision["policy"], *evidence.records, *evidence.decisions}.intersection(named)
         if gone:
-            why = "; ".join(
-                dict.fromkeys(
-                    str(each.record.get("reason"))
-                    for each in lookup.retractions_of(session, gone)[:3]
-                )
-            )
+            retractions = lookup.retractions_of(session, gone)[:3]
+            why = "; ".join(dict.fromkeys(str(each.record.get("reason")) for each in retractions))
             yield f"it rests on {counted(len(gone), 'retracted record')}: {why}"
 
     def _moved(self, evidence: Evidence, seen: set[str]) -> Iterator[str]:
-        query = statement(
-            "moved",
-            trials=evidence.trials_sql(self._session),
-            seen=literal_rows(seen),
-            subject=listed(SUBJECT),
-        )
-        if cases := self._session.column(query):
+        if cases := moved_cases(self._session, evidence, seen):
             example = shown(cases[0], 200)
             yield f"the identity of {counted(len(cases), 'case')} has moved, such as {example}"

@@ -1,4 +1,4 @@
-"""Which trials make up the run to judge."""
+"""Choose the run to judge."""
 
 from datetime import datetime
 from typing import Any
@@ -6,13 +6,12 @@ from typing import Any
 from ledger.decisions.rule import Question
 from ledger.errors import NotFoundError, counted, shown, warn
 from ledger.query import lookup
+from ledger.query.decisions import IN_CONFLICT
 from ledger.query.engine import literal, literal_rows
 from ledger.query.selection import Selection
 from ledger.query.session import Session
+from ledger.rules.gate.v1.gather import IS_FILE_RUN
 from ledger.rules.gate.v1.policy import GatePolicy
-
-# An imported file that names no run is a run of its own, named by the file's digest.
-IS_FILE_RUN = "regexp_matches(run_id, '^[0-9a-f]{64}')"
 
 
 def ask(session: Session, policy: GatePolicy, run: str | None, at: datetime) -> Question:
@@ -45,14 +44,6 @@ def ask(session: Session, policy: GatePolicy, run: str | None, at: datetime) -> 
     return {"runs": sorted({run_id, *runs}), "commit": commit or ""}
 
 
-def run_selection(policy: GatePolicy, question: Question, at: datetime) -> Selection:
-    narrowed = {"run_id": question.get("runs", [""])}
-    for key, field in (("commit", "commit_sha"), ("branch", "branch")):
-        if key in question:
-            narrowed[field] = [question[key]]
-    return policy.selection(at, narrowed)
-
-
 def _newest(session: Session, selection: Selection) -> tuple[Any, ...] | None:
     """Trials in conflict count here: their run must be refused, not passed over for an older."""
     query = (
@@ -62,8 +53,7 @@ def _newest(session: Session, selection: Selection) -> tuple[Any, ...] | None:
     newest = "ORDER BY happened_at DESC, received_at DESC, line DESC, id DESC LIMIT 1"
     found = session.tuples(f"{query} {newest}")
     if session.uncounted:
-        in_conflict = "id IN (SELECT id FROM internal.standing WHERE standing = 'conflict')"
-        found += session.uncounted.tuples(f"{query} WHERE {in_conflict} {newest}")
+        found += session.uncounted.tuples(f"{query} WHERE {IN_CONFLICT} {newest}")
     return max(found, key=lambda row: row[:4], default=None)
 
 

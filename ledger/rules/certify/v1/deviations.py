@@ -4,24 +4,28 @@ from collections.abc import Iterator, Mapping, Sequence
 
 from ledger.decisions.rule import Finding
 from ledger.errors import counted, shown
-from ledger.experiments.budget import Budget
-from ledger.experiments.protocol import Protocol
-from ledger.experiments.registration import Registration
-from ledger.experiments.runs import Run, Runs
-from ledger.experiments.trials import Cited, compared_fields
+from ledger.experiments.for_rules import (
+    ArmRun,
+    ArmRuns,
+    Budget,
+    Protocol,
+    RegisteredTrial,
+    Registration,
+    compared_fields,
+)
 from ledger.rules.certify.v1.independence import INVALID, NOTE
 
 MISSING = "missing"
 
 
-def conduct(
+def deviations(
     registration: Registration,
-    trials: Sequence[Cited],
-    runs: Runs,
+    trials: Sequence[RegisteredTrial],
+    runs: ArmRuns,
     budget: Budget,
     fixtures: Mapping[str, str],
 ) -> list[Finding]:
-    """`fixtures` gives the content of each."""
+    """`fixtures` gives each fixture's content, by its id."""
     protocol = registration.protocol
     return [
         *_wrong_arms(protocol, trials),
@@ -35,7 +39,7 @@ def conduct(
     ]
 
 
-def _wrong_arms(protocol: Protocol, trials: Sequence[Cited]) -> Iterator[Finding]:
+def _wrong_arms(protocol: Protocol, trials: Sequence[RegisteredTrial]) -> Iterator[Finding]:
     """Retracted ones too: a third arm that was tried and withdrawn was still read."""
     if not (strays := [each for each in trials if not each.arm]):
         return
@@ -50,7 +54,7 @@ def _wrong_arms(protocol: Protocol, trials: Sequence[Cited]) -> Iterator[Finding
     yield _invalid("wrong_arm", reason, strays)
 
 
-def _unequal_arms(protocol: Protocol, runs: Runs) -> Iterator[Finding]:
+def _unequal_arms(protocol: Protocol, runs: ArmRuns) -> Iterator[Finding]:
     for place, name in enumerate(compared_fields(protocol)):
         if name in protocol.fixed_fields:
             continue
@@ -69,7 +73,7 @@ def _unequal_arms(protocol: Protocol, runs: Runs) -> Iterator[Finding]:
 
 
 def _wrong_fixtures(
-    registration: Registration, runs: Runs, fixtures: Mapping[str, str]
+    registration: Registration, runs: ArmRuns, fixtures: Mapping[str, str]
 ) -> Iterator[Finding]:
     sealed = {case.case_id: fixtures.get(case.fixture or "") for case in registration.cases}
     if wrong := [
@@ -82,8 +86,8 @@ def _wrong_fixtures(
         yield _invalid("wrong_fixture", reason, wrong)
 
 
-def _void_runs(protocol: Protocol, runs: Runs) -> Iterator[Finding]:
-    def too_many(run: Run) -> str:
+def _void_runs(protocol: Protocol, runs: ArmRuns) -> Iterator[Finding]:
+    def too_many(run: ArmRun) -> str:
         return (
             f"{len(run.ungradable):,} of the {len(run.split.cases) * protocol.repetitions:,} trials"
             f" of the {run.arm} arm on {run.split.name} were ungradable at attempt {run.attempt},"
@@ -111,7 +115,7 @@ def _overspending(budget: Budget, protocol: Protocol) -> Iterator[Finding]:
         yield Finding("unpriced", NOTE, reason)
 
 
-def _surplus(registration: Registration, surplus: Sequence[Cited]) -> Iterator[Finding]:
+def _surplus(registration: Registration, surplus: Sequence[RegisteredTrial]) -> Iterator[Finding]:
     if not surplus:
         return
     first = surplus[0]
@@ -122,13 +126,13 @@ def _surplus(registration: Registration, surplus: Sequence[Cited]) -> Iterator[F
     else:
         what = f"attempt {first.attempt}, repetition {first.repetition}"
     reason = (
-        f"There {'are' if surplus[1:] else 'is'} {counted(len(surplus), 'trial')} more than"
+        f"There {'are' if len(surplus) > 1 else 'is'} {counted(len(surplus), 'trial')} more than"
         f" registered, such as the {first.arm} arm's on {shown(first.case_id, 200)} ({what})."
     )
     yield _invalid("extra_trials", reason, surplus)
 
 
-def _retractions(protocol: Protocol, trials: Sequence[Cited]) -> Iterator[Finding]:
+def _retractions(protocol: Protocol, trials: Sequence[RegisteredTrial]) -> Iterator[Finding]:
     gone = [each for each in trials if each.arm and each.retracted]
     if unfavourable := [each for each in gone if not _is_best_for_challenger(protocol, each)]:
         reason = (
@@ -139,7 +143,7 @@ def _retractions(protocol: Protocol, trials: Sequence[Cited]) -> Iterator[Findin
         yield _invalid("retracted", reason, unfavourable)
 
 
-def _is_best_for_challenger(protocol: Protocol, trial: Cited) -> bool:
+def _is_best_for_challenger(protocol: Protocol, trial: RegisteredTrial) -> bool:
     """Whether no other result in its place could make the challenger look better."""
     metrics = protocol.deciding_metrics
     if any(metric.is_field for metric in metrics):
@@ -151,9 +155,9 @@ def _is_best_for_challenger(protocol: Protocol, trial: Cited) -> bool:
     return trial.outcome == "passed" and is_flawless
 
 
-def _missing(protocol: Protocol, runs: Runs) -> Iterator[Finding]:
+def _missing(protocol: Protocol, runs: ArmRuns) -> Iterator[Finding]:
     for run in runs.runs:
-        if not run.is_void and (missing := list(run.missing(protocol.repetitions))):
+        if not run.is_void and (missing := run.missing(protocol.repetitions)):
             case, repetition = missing[0]
             reason = (
                 f"The {run.arm} arm lacks {counted(len(missing), 'trial')} on {run.split.name},"
@@ -162,5 +166,5 @@ def _missing(protocol: Protocol, runs: Runs) -> Iterator[Finding]:
             yield Finding(run.arm, MISSING, reason, {"trials": len(missing)})
 
 
-def _invalid(subject: str, reason: str, trials: Sequence[Cited]) -> Finding:
+def _invalid(subject: str, reason: str, trials: Sequence[RegisteredTrial]) -> Finding:
     return Finding(subject, INVALID, reason, {"trials": len(trials)}, [each.id for each in trials])

@@ -1,5 +1,6 @@
 -- The cases of the last few runs on the main branch before the judged one, oldest run first.
 -- Only like runs count: those that share a case and subject with it, or failing that a case.
+-- The failure class `error` marks an error outside any test, such as a file that does not load.
 WITH judged AS MATERIALIZED (
     SELECT case_id, run_id, commit_sha, (happened_at, received_at, line) AS place FROM $run
 ), tried AS NOT MATERIALIZED (
@@ -22,7 +23,7 @@ WITH judged AS MATERIALIZED (
     ORDER BY first_place DESC, run LIMIT $most_runs
 )
 SELECT run, case_id, $subject, max($tier) AS tier, min(id) AS last_trial,
-       bool_and(failure_class IS NOT DISTINCT FROM $outside_tests) AS outside_tests
+       bool_and(failure_class IS NOT DISTINCT FROM 'error') AS outside_tests
 FROM tried JOIN (FROM pieces JOIN earlier USING (run)) AS chosen
     ON tried.run_id = chosen.run_id AND tried.batch = chosen.batch
    AND tried.commit_sha IS NOT DISTINCT FROM chosen.commit_sha

@@ -1,0 +1,43 @@
+"""All that a rule version may use of `query`.
+
+Stored decisions replay through these, so what they answer never changes. Keep the list short.
+"""
+
+from ledger.query.arms import FRESH, Arms, distinct, grouping_field
+from ledger.query.columns import field_sql, listed
+from ledger.query.decisions import newest_decisions
+from ledger.query.engine import literal, literal_rows, statement
+from ledger.query.evidence import Evidence, as_recorded
+from ledger.query.lookup import Stored, of_kind
+from ledger.query.metrics import F1_METRICS, Metric, Tally, exact_sum, has, require, tallying
+from ledger.query.rekeying import present_names
+from ledger.query.selection import Selection, glob_sql
+from ledger.query.session import Session
+
+__all__ = [
+    "F1_METRICS",
+    "FRESH",
+    "Arms",
+    "Evidence",
+    "Metric",
+    "Selection",
+    "Session",
+    "Stored",
+    "Tally",
+    "as_recorded",
+    "distinct",
+    "exact_sum",
+    "field_sql",
+    "glob_sql",
+    "grouping_field",
+    "has",
+    "listed",
+    "literal",
+    "literal_rows",
+    "newest_decisions",
+    "of_kind",
+    "present_names",
+    "require",
+    "statement",
+    "tallying",
+]
