@@ -97,3 +97,11 @@ def test_power_and_repeats_by_hand():
     assert power.cases_needed(1, 1, 0.025, 0.8) == 8  # (1.96 + 0.84)², rounded up
     assert power.detectable(1, 4, 0.025, 0.8) == pytest.approx(1.4008, abs=1e-4)
     assert (repeats.pass_at_k(1, 4, 2), repeats.pass_all_k(3, 4, 2)) == (0.5, 0.5)
+
+
+def test_units_beyond_those_resampled_are_dealt_into_blocks_as_they_were_at_release():
+    """Stored decisions hold these draws, and no frozen store has so many cases."""
+    units = [Unit((i % 7 / 7, 1), (i * i % 13 / 13 + 0.01, 1)) for i in range(2500)]
+    assert len(units) > paired.MOST_RESAMPLED
+    assert paired.bootstrap(units) == (0.02587745587745599, 0.05936083430707095)
+    assert paired.sign_flip(units) == (1.0, 9.999000099990002e-05)

@@ -19,18 +19,20 @@ import coverage
 from ledger import Ledger
 
 ROOT = Path(__file__).resolve().parents[2]
-SQL = re.compile(r"\b(SELECT|FROM|FILTER|AS|IN|AND|OR|UNION|NULL|MAP)\b|::|<>|:=|\w\(")
+SQL = re.compile(r"\b(SELECT|FROM|AS|IN|AND|OR|UNION|MAP)\b|::|<>|:=|\w\(|^\('|^\w+ !?= ")
 
 
 def replay(frozen: Path) -> Iterator[str]:
     """Verify a copy of a store, and give the sentences of its decisions."""
     with tempfile.TemporaryDirectory() as scratch:
-        with Ledger.open(shutil.copytree(frozen, Path(scratch, "store"))) as book:
-            if problems := book.verify().problems:
-                sys.exit(f"{frozen.name}: {problems[0].message}")
-            for row in book.log(kind="decision", limit=0):
-                yield row["record"]["summary"]
-                yield from (each["reason"] for each in row["record"].get("findings", ()))
+        copy = shutil.copytree(frozen, Path(scratch, "store"))
+        with Ledger.open(copy) as book:
+            problems, rows = book.verify().problems, book.log(kind="decision", limit=0)
+    if problems:
+        sys.exit(f"{frozen.name}: {problems[0].message}")
+    for row in rows:
+        yield row["record"]["summary"]
+        yield from (each["reason"] for each in row["record"].get("findings", ()))
 
 
 def refusal_lines(tree: ast.Module) -> set[int]:
