@@ -1,12 +1,14 @@
 """What every part of the `Ledger` object shares."""
 
 import os
+from collections.abc import Iterable
 from pathlib import Path
 
 from ledger.query.reader import Reader
 from ledger.storage.store import Store
 
 PathLike = str | os.PathLike[str]
+Paths = PathLike | Iterable[PathLike]
 
 
 class Base:
@@ -18,3 +20,15 @@ class Base:
     def path(self) -> Path:
         """The store's folder."""
         return self._store.layout.root
+
+
+def name_of_scheme(scheme: PathLike | None) -> str | None:
+    if scheme is None:
+        return None
+    from ledger.series.scheme import scheme_name
+
+    return scheme_name(scheme)
+
+
+def listed_paths(given: Paths) -> list[Path]:
+    return [Path(given)] if isinstance(given, str | os.PathLike) else list(map(Path, given))

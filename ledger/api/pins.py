@@ -1,15 +1,13 @@
 """The hashes that documents quote, and the evidence in a pull request."""
 
 import os
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Sequence
 from pathlib import Path
 
 import ledger
-from ledger.api.base import Base, PathLike
+from ledger.api.base import Base, PathLike, Paths, listed_paths
 from ledger.errors import InputError, StoreError, shown
 from ledger.query.reader import Reader
-
-Paths = PathLike | Iterable[PathLike]
 
 
 class StorelessPinMethods:
@@ -36,9 +34,9 @@ class StorelessPinMethods:
 
         if type(depth) is not int or depth < 0:
             raise InputError(f"depth: expected a whole number, got {shown(depth)}")
-        given = _paths(paths)
+        given = listed_paths(paths)
         start = starting_folder(given, None if repo is None else Path(repo))
-        with open_scope(start, ref, _paths(roots)) as scope:
+        with open_scope(start, ref, listed_paths(roots)) as scope:
             checker = Checker(scope, self._reader_if_any(), depth)
             return checker.check(given_documents(scope, given, text))
 
@@ -55,7 +53,7 @@ class StorelessPinMethods:
         from ledger.pins.scope import open_scope
         from ledger.pins.write import make_pins
 
-        given = _paths(paths)
+        given = listed_paths(paths)
         with open_scope(starting_folder(given, None if repo is None else Path(repo)), ref) as scope:
             return make_pins(scope, given, algorithm)
 
@@ -85,7 +83,7 @@ class StorelessPinMethods:
         if record and reader is None:
             raise StoreError("it takes a store to record a review")
         found = review(
-            reader, change, text=text, roots=_paths(roots), registry=registry, strict=strict
+            reader, change, text=text, roots=listed_paths(roots), registry=registry, strict=strict
         )
         return recorded(reader, change, found) if record and reader else found
 
@@ -126,7 +124,7 @@ class PinMethods(StorelessPinMethods, Base):
             tool_version=tool_version,
             base=base,
             covers=[covers] if isinstance(covers, str) else covers,
-            outputs=_paths(outputs),
+            outputs=listed_paths(outputs),
             keep=keep,
         )
         if not words:
@@ -136,7 +134,3 @@ class PinMethods(StorelessPinMethods, Base):
 
     def _reader_if_any(self) -> Reader | None:
         return self._reader
-
-
-def _paths(given: Paths) -> list[Path]:
-    return [Path(given)] if isinstance(given, str | os.PathLike) else list(map(Path, given))

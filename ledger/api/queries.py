@@ -6,8 +6,7 @@ from pathlib import Path
 from typing import Any
 
 import ledger
-from ledger.api.base import Base, PathLike
-from ledger.errors import InputError, shown
+from ledger.api.base import Base, PathLike, name_of_scheme
 from ledger.query import arrivals, history, lookup, rates
 from ledger.query.selection import Selection, Where
 
@@ -50,7 +49,9 @@ class QueryMethods(Base):
         """Pass and flake rates of each case's newest series for each subject, worst first."""
         return rates.rates(
             self._reader.session(),
-            Selection(case=case, where=where, since=since, scheme=_named(scheme), pool=pool),
+            Selection(
+                case=case, where=where, since=since, scheme=name_of_scheme(scheme), pool=pool
+            ),
             min_trials=min_trials,
             all_series=all_series,
             ungradable=ungradable,
@@ -82,7 +83,7 @@ class QueryMethods(Base):
         pool: Sequence[str] = (),
     ) -> dict[str, Any]:
         """One case's `series`, its newest `trials`, and its `failures` grouped by message."""
-        selection = Selection(where=where, since=since, scheme=_named(scheme), pool=pool)
+        selection = Selection(where=where, since=since, scheme=name_of_scheme(scheme), pool=pool)
         return history.history(self._reader.session(), case, selection, limit=limit)
 
     def log(self, *, kind: str | None = None, limit: int | None = 20) -> list[dict[str, Any]]:
@@ -100,22 +101,7 @@ class QueryMethods(Base):
         since: datetime | str | None = None,
     ) -> dict[str, Any]:
         """Write the trials that count as `parquet`, `jsonl` or `csv`: by default, as named."""
-        from ledger.query.export import WRITERS
-        from ledger.storage.output import replacing
+        from ledger.query.export import export
 
-        path = Path(output)
-        form = form or path.suffix.lower().removeprefix(".") or "parquet"
-        if form not in WRITERS:
-            raise InputError(f"{path}: cannot write {shown(form)}; --as takes {', '.join(WRITERS)}")
         selection = Selection(case=case, where=where, since=since)
-        with replacing(path) as pending:
-            count = WRITERS[form](self._reader.session(), selection, pending)
-        return {"output": str(path), "form": form, "trials": count}
-
-
-def _named(scheme: PathLike | None) -> str | None:
-    if scheme is None:
-        return None
-    from ledger.series.scheme import scheme_name
-
-    return scheme_name(scheme)
+        return export(self._reader.session(), selection, Path(output), form)

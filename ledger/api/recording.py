@@ -3,12 +3,10 @@
 import os
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from functools import cached_property
-from pathlib import Path
 from typing import Any
 
 import ledger
 from ledger.api.base import Base, PathLike
-from ledger.errors import InputError, shown
 from ledger.ingest import inputs, retract
 from ledger.ingest.trials import Appender, TrialLike
 
@@ -80,10 +78,8 @@ class RecordingMethods(Base):
         """
         from ledger.ingest.execute import Execution, execute
 
-        if isinstance(command, str):
-            raise InputError(f"command: expected a list of words, got the text {shown(command)}")
         execution = Execution(
-            command=[os.fspath(word) for word in command],
+            command=command,
             case=case,
             repeat=repeat,
             timeout=timeout,
@@ -105,13 +101,7 @@ class RecordingMethods(Base):
         reason: str | None = None,
     ) -> str:
         """Store a `fixture`, `prompt`, `harness` or `blob`, and return the id to cite."""
-        content: Path | bytes
-        if path is not None and text is None:
-            content = Path(path)
-        elif text is not None and path is None:
-            content = text if isinstance(text, bytes) else text.encode(errors="surrogateescape")
-        else:
-            raise InputError("give either a path or a text")
+        content = inputs.path_or_text(path, text)
         return inputs.add(self._reader, kind, content, name=name, version=version, reason=reason)
 
     def retract(self, *ids: str, reason: str, run: str | None = None) -> "ledger.Retracted":

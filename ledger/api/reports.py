@@ -5,7 +5,7 @@ from datetime import datetime
 from pathlib import Path
 from typing import Any
 
-from ledger.api.base import PathLike
+from ledger.api.base import PathLike, name_of_scheme
 from ledger.api.series import SeriesMethods
 from ledger.query.selection import Selection, Where
 
@@ -32,9 +32,8 @@ class ReportMethods(SeriesMethods):
         arguments of `Ledger.backtest`.
         """
         from ledger.report.write import Request, write_report
-        from ledger.series.scheme import scheme_name
 
-        keyed_by = None if scheme is None else scheme_name(scheme)
+        keyed_by = name_of_scheme(scheme)
         request = Request(
             title=title,
             selection=Selection(case=case, where=where, since=since, scheme=keyed_by, pool=pool),

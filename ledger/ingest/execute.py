@@ -29,9 +29,15 @@ _MEASURED = frozenset(
 )
 
 
+def _words(command: Sequence[str | os.PathLike[str]]) -> Sequence[str]:
+    if isinstance(command, str):
+        raise InputError(f"command: expected a list of words, got the text {shown(command)}")
+    return [os.fspath(word) for word in command]
+
+
 @attrs.frozen(kw_only=True)
 class Execution:
-    command: Sequence[str]
+    command: Sequence[str] = attrs.field(converter=_words)
     case: str
     repeat: int
     timeout: float | None

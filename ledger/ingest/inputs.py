@@ -21,6 +21,14 @@ KINDS = ("fixture", "prompt", "harness", "blob")
 _LEFT_OUT = frozenset({".git", "__pycache__"})
 
 
+def path_or_text(path: str | os.PathLike[str] | None, text: str | bytes | None) -> Path | bytes:
+    if path is not None and text is None:
+        return Path(path)
+    if text is not None and path is None:
+        return text if isinstance(text, bytes) else text.encode(errors="surrogateescape")
+    raise InputError("give either a path or a text")
+
+
 def add(
     reader: Reader,
     kind: str,

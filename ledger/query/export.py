@@ -3,11 +3,13 @@
 from collections.abc import Iterator
 from pathlib import Path
 
+from ledger.errors import InputError, shown
 from ledger.query.columns import listed
 from ledger.query.engine import literal
 from ledger.query.selection import Selection
-from ledger.query.session import Session
+from ledger.query.session import Row, Session
 from ledger.records.trial import FIELDS, MAP_FIELDS
+from ledger.storage.output import replacing
 
 _IN_ORDER = "ORDER BY received_at, batch, line"
 # `import` takes exactly one such apostrophe away again.
@@ -40,7 +42,17 @@ def write_csv(session: Session, selection: Selection, path: Path) -> int:
     return session.copy(f"SELECT {cells} FROM {trials} {_IN_ORDER}", path, "FORMAT csv")
 
 
-WRITERS = {"parquet": write_parquet, "jsonl": write_json_lines, "csv": write_csv}
+_WRITERS = {"parquet": write_parquet, "jsonl": write_json_lines, "csv": write_csv}
+
+
+def export(session: Session, selection: Selection, path: Path, form: str | None) -> Row:
+    """Without a `form`, the path's ending names it."""
+    form = form or path.suffix.lower().removeprefix(".") or "parquet"
+    if form not in _WRITERS:
+        raise InputError(f"{path}: cannot write {shown(form)}; --as takes {', '.join(_WRITERS)}")
+    with replacing(path) as pending:
+        count = _WRITERS[form](session, selection, pending)
+    return {"output": str(path), "form": form, "trials": count}
 
 
 def _trials(session: Session, selection: Selection) -> str:
