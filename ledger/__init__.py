@@ -16,8 +16,9 @@ if TYPE_CHECKING:
     from ledger.errors import ConflictError, InputError, LedgerError, NotFoundError, StoreError
     from ledger.experiments.budget import Allowance, Budget
     from ledger.experiments.evaluations import Evaluation
-    from ledger.forge.client import ForgeError, RateLimitError
+    from ledger.forge.client import ForgeError, RateLimitError, TemporaryForgeError
     from ledger.formats.base import Format, ReadOptions
+    from ledger.git.repo import GitError
     from ledger.ingest.files import Imported
     from ledger.ingest.retract import Retracted
     from ledger.pins.pin import CheckedPin
@@ -59,6 +60,7 @@ __all__ = [
     "Finding",
     "ForgeError",
     "Format",
+    "GitError",
     "Imported",
     "InputError",
     "IntegrityProblem",
@@ -82,6 +84,7 @@ __all__ = [
     "StoreError",
     "SuiteRun",
     "SupervisorLostError",
+    "TemporaryForgeError",
     "Trial",
     "UnsoundTransferError",
     "ValidationRun",
@@ -101,6 +104,7 @@ _MODULES = {
     "Finding": "ledger.decisions.rule",
     "ForgeError": "ledger.forge.client",
     "Format": "ledger.formats.base",
+    "GitError": "ledger.git.repo",
     "Imported": "ledger.ingest.files",
     "InputError": "ledger.errors",
     "IntegrityProblem": "ledger.verify.problems",
@@ -124,6 +128,7 @@ _MODULES = {
     "StoreError": "ledger.errors",
     "SuiteRun": "ledger.agents.suite.run",
     "SupervisorLostError": "ledger.process.command",
+    "TemporaryForgeError": "ledger.forge.client",
     "Trial": "ledger.records.trial",
     "UnsoundTransferError": "ledger.sharing.endpoint",
     "ValidationRun": "ledger.pins.review_runs",

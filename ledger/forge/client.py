@@ -29,14 +29,14 @@ class ForgeError(LedgerError):
         self.status = status
 
 
-class TemporaryError(ForgeError):
+class TemporaryForgeError(ForgeError):
     """A refusal that may be lifted after `wait_s` seconds."""
 
     why = ""
     wait_s = 0.0
 
 
-class RateLimitError(TemporaryError):
+class RateLimitError(TemporaryForgeError):
     """The server asks for a longer wait than is worth it."""
 
 
@@ -117,7 +117,7 @@ class Client:
 
     def _with_retries(self, method: str, url: httpx.URL, body: object) -> httpx.Response:
         for attempt in tenacity.Retrying(
-            retry=tenacity.retry_if_exception_type(TemporaryError),
+            retry=tenacity.retry_if_exception_type(TemporaryForgeError),
             wait=lambda state: _refusal_in(state).wait_s,
             stop=_is_out_of_patience,
             before_sleep=self._warn_of_wait,
@@ -164,7 +164,7 @@ class Client:
 
     def _refusal(self, response: httpx.Response, earlier_tries: int) -> ForgeError:
         response.read()
-        status, kind = response.status_code, TemporaryError
+        status, kind = response.status_code, TemporaryForgeError
         if wait := limits.wait_s(response, earlier_tries):
             kind, why = RateLimitError, "the rate limit is reached"
         # A POST that ended in a server's fault may have been carried out.
@@ -193,9 +193,9 @@ class Client:
         return text.replace(self._token, "[redacted]") if self._token else text
 
 
-def _refusal_in(state: tenacity.RetryCallState) -> TemporaryError:
+def _refusal_in(state: tenacity.RetryCallState) -> TemporaryForgeError:
     refusal = state.outcome.exception() if state.outcome else None
-    assert isinstance(refusal, TemporaryError)
+    assert isinstance(refusal, TemporaryForgeError)
     return refusal
 
 
