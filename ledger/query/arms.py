@@ -35,7 +35,7 @@ class Arms:
     names: Sequence[str]
 
     def chosen(self) -> Selection:
-        """All of them together."""
+        """The trials of all the arms together."""
         return self._having(*self.names)
 
     def of(self, name: str) -> str:
@@ -49,7 +49,7 @@ class Arms:
         return f"({' UNION ALL '.join(each)})"
 
     def fresh(self) -> str:
-        """Those of `numbered` that are evidence."""
+        """The trials of `numbered` that are evidence."""
         return f"(FROM {self.numbered()} WHERE {FRESH})"
 
     def check(self, session: Session) -> None:
@@ -77,10 +77,8 @@ class Arms:
         if not known:
             return f", or any {self.by} at all"
         offered = ", ".join(shown(value, 24) for value in known[:_MOST_OFFERED])
-        return (
-            suggestion(name, known)
-            or f"; they have {offered}{', …' * (len(known) > _MOST_OFFERED)}"
-        )
+        more = ", …" if len(known) > _MOST_OFFERED else ""
+        return suggestion(name, known) or f"; they have {offered}{more}"
 
     def _having(self, *names: str) -> Selection:
         return attrs.evolve(self.selection, where={**(self.selection.where or {}), self.by: names})

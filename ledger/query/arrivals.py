@@ -1,9 +1,9 @@
-"""What arrived when."""
+"""The rows of `ledger log`: what arrived when."""
 
 import orjson
 
 from ledger.query.engine import literal, literal_rows, statement
-from ledger.query.history import limit_sql
+from ledger.query.selection import limit_sql
 from ledger.query.session import Row, Session
 from ledger.records.times import spell_times
 

@@ -56,7 +56,7 @@ def export(session: Session, selection: Selection, path: Path, form: str | None)
 
 
 def _trials(session: Session, selection: Selection) -> str:
-    """As they are stored: a rename or a keying would change their ids."""
+    """The trials as they are stored: a rename or a keying would change their ids."""
     if not (selection.case or selection.where or selection.since):
         return "internal.evidence"
     chosen = f"(SELECT batch, line FROM {selection.sql(session)})"

@@ -10,7 +10,7 @@ from ledger.query.columns import listed
 from ledger.query.engine import literal, statement
 from ledger.query.rates import rates
 from ledger.query.rekeying import present_names
-from ledger.query.selection import Selection, glob_sql
+from ledger.query.selection import Selection, glob_sql, limit_sql
 from ledger.query.session import Row, Session
 from ledger.records.times import spell_times
 from ledger.records.trial import SERIES, SUBJECT
@@ -40,7 +40,7 @@ def history(
         "case_id": case_id,
         "series": series,
         "trials": spell_times(newest_first[::-1]),
-        "failures": spell_times(session.rows(statement("failures", trials=trials))),
+        "failures": spell_times(session.rows(statement("distinct_failures", trials=trials))),
     }
 
 
@@ -72,12 +72,6 @@ def find_case(session: Session, case: str) -> str:
         f" ORDER BY jaro_similarity(case_id, {literal(name)}) DESC, case_id LIMIT 20"
     )
     raise NotFoundError(f"no trial has the case {shown(case, 200)}{suggestion(name, nearest)}")
-
-
-def limit_sql(limit: int | None) -> str:
-    if limit is not None and (not isinstance(limit, int) or limit < 0):
-        raise InputError(f"limit: expected a whole number, got {shown(limit)}")
-    return f"LIMIT {min(limit, 2**62)}" if limit else ""
 
 
 def _what_changed(row: Row, earlier: list[Row]) -> list[str]:

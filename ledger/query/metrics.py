@@ -30,7 +30,8 @@ _POOLED = {
 _FROM_COUNTS = (*F1_METRICS, "precision", "recall")
 _NAMED = ("pass_rate", *_FROM_COUNTS)
 _RESULT_MAPS = ("scores", "counts")
-_RESOURCES = ("duration_s", "cost_usd", "usage")
+_COSTS = ("duration_s", "cost_usd")
+_RESOURCES = (*_COSTS, "usage")
 _REPEATED = re.compile(r"pass[@^]([1-9][0-9]{0,5})").fullmatch
 _ROW_F1 = "if(tp = 0, 0, 2 * tp / (tp + fp + gold))"
 _QUANTA = "1e12::DOUBLE"
@@ -144,8 +145,9 @@ def require(session: Session, trials: str, metrics: Sequence[Metric]) -> None:
                 f"{metric.name} needs counts.tp, counts.fp and counts.fn, which no chosen trial has"
             )
         known = _numeric_fields(session, trials)
-        hint = suggestion(metric.name, known) or (known and f"; they have {', '.join(known[:12])}")
-        raise InputError(f"no chosen trial has {shown(metric.name)}{hint or ''}")
+        offer = f"; they have {', '.join(known[:12])}" if known else ""
+        hint = suggestion(metric.name, known) or offer
+        raise InputError(f"no chosen trial has {shown(metric.name)}{hint}")
 
 
 def has(session: Session, trials: str, metric: Metric) -> bool:
@@ -214,5 +216,5 @@ def _numeric_fields(session: Session, trials: str) -> list[str]:
         f"SELECT '{name}.' || unnest(map_keys({name})) AS field FROM {trials}"
         for name in (*_RESULT_MAPS, "usage")
     ]
-    parts += [f"SELECT '{name}' FROM {trials} WHERE {name} NOTNULL" for name in _RESOURCES[:2]]
+    parts += [f"SELECT '{name}' FROM {trials} WHERE {name} NOTNULL" for name in _COSTS]
     return session.column(" UNION ".join(parts) + " ORDER BY field")

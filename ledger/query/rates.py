@@ -10,6 +10,7 @@ from ledger.errors import InputError, shown
 from ledger.query import spark
 from ledger.query.columns import listed
 from ledger.query.engine import literal, statement
+from ledger.query.metrics import per_series
 from ledger.query.rekeying import warn_of_unkeyed
 from ledger.query.selection import Selection, failing_letters
 from ledger.query.session import Row, Session
@@ -22,7 +23,7 @@ RECENT_TRIALS = 20
 _URGENCY = {"broken": 0, "flaky": 1, "insufficient": 2, "passing": 3}
 
 
-Run = Callable[[str], list[tuple[Any, ...]]]
+Execute = Callable[[str], list[tuple[Any, ...]]]
 
 
 @attrs.frozen(kw_only=True)
@@ -38,7 +39,7 @@ class Rating:
             got = shown(self.min_trials)
             raise InputError(f"min_trials: expected a whole number from 1, got {got}")
 
-    def rows(self, trials: str, run: Run) -> list[Row]:
+    def rows(self, trials: str, execute: Execute) -> list[Row]:
         """One row for each series of the relation `trials`, worst first."""
         failing = failing_letters(self.ungradable)
         query = statement(
@@ -52,7 +53,7 @@ class Rating:
         )
         as_graded = str.maketrans({"U": "F" if "U" in failing else None, "S": None, "C": None})
         rows = []
-        for *series, series_id, first_at, last_at, flakes, outcomes in run(query):
+        for *series, series_id, first_at, last_at, flakes, outcomes in execute(query):
             row = dict(zip(SERIES, series, strict=True), series_id=series_id)
             row |= _figures(outcomes, outcomes.translate(as_graded), flakes, self.min_trials)
             row["first_at"], row["last_at"] = spell_time(first_at), spell_time(last_at)
@@ -79,8 +80,6 @@ def rates(
     if selection.scheme is not None:
         warn_of_unkeyed(session, selection.scheme)
     if metric is not None:
-        from ledger.query.metrics import per_series
-
         values = per_series(session, selection, metric, rating.ungradable)
         for row in rows:
             row["metric"] = values.get(row["series_id"])

@@ -71,6 +71,17 @@ def failing_letters(ungradable: str) -> str:
     return "FU" if ungradable == "fail" else "F"
 
 
+def check_limit(limit: int | None) -> None:
+    if limit is not None and (not isinstance(limit, int) or limit < 0):
+        raise InputError(f"limit: expected a whole number, got {shown(limit)}")
+
+
+def limit_sql(limit: int | None) -> str:
+    """Neither `None` nor 0 sets a limit."""
+    check_limit(limit)
+    return f"LIMIT {min(limit, 2**62)}" if limit else ""
+
+
 def glob_sql(column: str, glob: str) -> str:
     escaped = re.sub(r"[\\%_]", r"\\\g<0>", clean_name(glob) or "")
     return rf"{column} LIKE {literal(escaped.replace('*', '%').replace('?', '_'))} ESCAPE '\'"

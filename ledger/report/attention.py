@@ -82,8 +82,9 @@ def _cases(tracks: Sequence[Track]) -> Iterator[Item]:
 
 
 def _why(kind: str, track: Track) -> str:
-    row, current = track.now, track.letters[track.stretches[-1][0] :]
-    if kind == "broken" and (graded := "".join(each for each in current if each in "PF")):
+    start, row = track.stretches[-1]
+    graded = "".join(each for each in track.letters[start:] if each in "PF")
+    if kind == "broken" and graded:
         streak = len(graded) - len(graded.rstrip("F"))
         said = f"Failed its last {counted(streak, 'trial')}"
     elif kind in ("broken", "flaky"):

@@ -12,8 +12,7 @@ from ledger.decisions.stored import Staleness
 from ledger.errors import InputError, warn
 from ledger.query import lookup
 from ledger.query.decisions import cited_records
-from ledger.query.history import limit_sql
-from ledger.query.selection import Selection
+from ledger.query.selection import Selection, check_limit
 from ledger.query.session import Session
 from ledger.records.times import now, spell_time
 from ledger.render.description import Description, cite
@@ -61,7 +60,6 @@ def write_report(
         decisions=described,
         older_decisions=older,
         records=dict(sorted(records.items())),
-        citations={each: attrs.astuple(cite(records.get(each))) for each in sorted(cites)},
         backtest=backtest_for(backtest, request.backtest, store, has_identities=has_identities),
         heads=session.heads,
         made_at=spell_time(now()),
@@ -70,6 +68,7 @@ def write_report(
             "tracks": [[*tracks.for_scripts(track), trouble(track)] for track in found.rows],
             "runs": found.runs,
             "quarantined": quarantined,
+            "citations": {each: attrs.astuple(cite(records.get(each))) for each in sorted(cites)},
             "mostTrials": tracks.MOST_TRIALS,
         },
     )
@@ -79,8 +78,8 @@ def write_report(
 
 
 def _decisions(session: Session, limit: int | None) -> tuple[list[Decision], int]:
-    """The newest that stand, and how many more there are."""
-    limit_sql(limit)
+    """The newest decisions that are not retracted, and how many more there are."""
+    check_limit(limit)
     stored, staleness = lookup.of_kind(session, "decision")[::-1], Staleness(session)
     newest, decisions = stored[: limit or None], []
     for decision_id, record in newest:

@@ -1,5 +1,5 @@
--- The key hashes whose standing the new rows may change: those that repeat, and those of
--- trials that a retraction names. Equal hashes are only a hint; `settle.sql` compares keys.
+-- The key hashes of trials that the new rows may stop from counting: those that repeat, and those
+-- that a retraction names. Equal hashes are only a hint; `settle.sql` compares keys.
 WITH fresh AS NOT MATERIALIZED (FROM $new WHERE is_trial),
 targets AS (SELECT unnest(targets) AS id FROM $every WHERE kind = 'retraction')
 SELECT key_hash FROM $every

@@ -3,6 +3,7 @@ const embedded = (id) => JSON.parse(document.getElementById(id).textContent);
 const DATA = embedded("data");
 const OUTCOMES = { P: "passed", F: "failed", U: "ungradable", S: "skipped", C: "cached" };
 const QUARANTINED = new Map(DATA.quarantined.map((entry) => [entry.case_id, entry]));
+const CITATIONS = new Map(Object.entries(DATA.citations));
 
 function toStretch([start, identity, status, passed, graded, ungradable, low, high, flakeRate]) {
   const rate = graded ? passed / graded : null;
@@ -19,10 +20,9 @@ const TRACKS = DATA.tracks.map(([name, subject, letters, runs, packed, failures,
 const CASE_NAMES = new Set(TRACKS.map((track) => track.name));
 
 // Cited records can outweigh all else, so they are parsed only when a finding is opened.
-let records, citations;
+let records;
 function cited(id) {
   records ??= new Map(Object.entries(embedded("records")));
-  citations ??= new Map(Object.entries(embedded("citations")));
-  const [label, where, gist] = citations.get(id);
+  const [label, where, gist] = CITATIONS.get(id);
   return { record: records.get(id) ?? {}, label, where, gist };
 }
