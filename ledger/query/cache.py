@@ -19,13 +19,14 @@ import duckdb
 
 from ledger import progress
 from ledger.errors import StoreError
+from ledger.query.engine import Database
 from ledger.query.parts import Part, PartWriter
 from ledger.query.session import Tables
 from ledger.storage.catalog import Snapshot
 from ledger.storage.files import file_hash, load_checked, remove, save_checked
 
 # Key hashes are DuckDB's own, and may change with its version.
-_VERSION = f"rows-1-duckdb-{duckdb.__version__}"
+_VERSION = f"rows-2-duckdb-{duckdb.__version__}"
 _MERGE_FAN_IN, _SMALLEST_TIER_ROWS, _NEVER_MERGE_ROWS = 8, 4096, 2**18
 # A file that has left the manifest may still be in another process's query.
 _GRACE_S = 3600
@@ -44,6 +45,7 @@ class Cache:
     def __init__(self, home: Path | None) -> None:
         """With no `home`, everything is built afresh and thrown away on closing."""
         self._folders = [home / _VERSION] if home else []
+        self._database = Database(self._folders)
         self._spare: tempfile.TemporaryDirectory[str] | None = None
         self._sound: dict[Path, tuple[int, ...]] = {}
 
@@ -52,6 +54,7 @@ class Cache:
             self._spare.cleanup()
             self._folders.pop()
             self._spare = None
+        self._database = Database(self._folders)
 
     def refresh(self, take_snapshot: Callable[[], Snapshot]) -> tuple[Snapshot, Tables]:
         if not self._folders:
@@ -62,7 +65,9 @@ class Cache:
             try:
                 manifest = self._update(manifest, snapshot)
                 disputed = self._path(manifest.disputed) if manifest.disputed else None
-                return snapshot, Tables(self._paths(manifest.parts), disputed)
+                parts, kinds = self._paths(manifest.parts), _kinds(manifest.parts)
+                size = sum(path.stat().st_size for path in parts)
+                return snapshot, Tables(parts, disputed, kinds, size, self._database)
             except FileNotFoundError:
                 continue  # a packer took a segment, or someone deleted the cache
             except OSError as error:
@@ -78,6 +83,7 @@ class Cache:
         except OSError as error:
             raise StoreError(f"there is nowhere to write the query cache: {error}") from None
         self._folders.append(Path(self._spare.name))
+        self._database = Database(self._folders)
 
     def _load(self) -> _Manifest:
         for folder in reversed(self._folders):
@@ -92,13 +98,16 @@ class Cache:
         wanted = batches - {batch for part in kept for batch in part.batches}
         if intact and not wanted:
             return old
-        with closing(PartWriter(self._folders[-1])) as writer:
+        with closing(PartWriter(self._database, self._folders[-1])) as writer:
             built = self._build(writer, snapshot, wanted)
             disputed = old.disputed if intact else None
-            if unsettled := built if intact else kept + built:
+            unsettled = built if intact else kept + built
+            kinds = _kinds(unsettled)
+            retracts = ("retraction", 1) in kinds
+            if retracts or ("trial", 1) in kinds:
                 earlier = self._path(disputed) if disputed else None
-                every = self._paths(kept + built)
-                disputed = writer.disputed(every, self._paths(unsettled), earlier) or disputed
+                every, added = self._paths(kept + built), self._paths(unsettled)
+                disputed = writer.disputed(every, added, earlier, retracts=retracts) or disputed
             new = _Manifest(self._merge(writer, kept + built), disputed)
         save_checked(self._folders[-1] / "manifest", new)
         self._sweep(retired=set(old.names) - set(new.names), keep=set(new.names))
@@ -150,6 +159,10 @@ class Cache:
                     self._sound[path] = signature
                     return path
         return None
+
+
+def _kinds(parts: list[Part]) -> set[tuple[str, int]]:
+    return {(kind, v) for part in parts for kind, versions in part.kinds.items() for v in versions}
 
 
 def _tier(part: Part) -> int:

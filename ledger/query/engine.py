@@ -2,6 +2,8 @@
 
 import os
 import tempfile
+import threading
+import weakref
 from collections.abc import Collection, Iterable
 from functools import cache
 from pathlib import Path
@@ -19,8 +21,8 @@ _MOST_IN_A_PLAIN_LIST = 200
 _SQL_FOLDER = Path(__file__).with_name("sql")
 
 
-def connect() -> "DuckDBPyConnection":
-    """An in-memory database, so that readers never lock each other out."""
+def connect(*, files: Iterable[Path] = (), folders: Iterable[Path] = ()) -> "DuckDBPyConnection":
+    """A database that reaches only these paths. It is in memory, so that readers share no lock."""
     import duckdb
 
     connection = duckdb.connect(
@@ -34,9 +36,39 @@ def connect() -> "DuckDBPyConnection":
     )
     connection.execute(
         "SET GLOBAL TimeZone = 'UTC'; SET GLOBAL parquet_metadata_cache = true;"
-        "SET enable_progress_bar = false"
+        "SET enable_progress_bar = false;"
+        f"SET allowed_paths = {literal_paths(files)};"
+        f"SET allowed_directories = {literal_paths(folders)};"
+        "SET enable_external_access = false; SET lock_configuration = true"
     )
     return connection
+
+
+class Database:
+    """One DuckDB for all work on a cache's folders: opening one costs as much as ten queries."""
+
+    def __init__(self, folders: Iterable[Path]) -> None:
+        self._folders = list(folders)
+        self._connection: DuckDBPyConnection | None = None
+        self._lock = threading.Lock()
+        self._unused_catalogs: list[str] = []
+
+    def cursor(self) -> "DuckDBPyConnection":
+        with self._lock:
+            if self._connection is None:
+                self._connection = connect(folders=self._folders)
+            return self._connection.cursor()
+
+    def add_catalog(self, owner: object) -> str:
+        """The name of a new, empty catalog, which lasts at least as long as its owner."""
+        name, cursor = f"catalog_{os.urandom(8).hex()}", self.cursor()
+        with self._lock:
+            while self._unused_catalogs:
+                cursor.execute(f"DETACH {self._unused_catalogs.pop()}")
+        cursor.execute(f"ATTACH ':memory:' AS {name}")
+        # A finalizer may run in the middle of a query, so it leaves the detaching for later.
+        weakref.finalize(owner, self._unused_catalogs.append, name)
+        return name
 
 
 def statement(name: str, folder: Path = _SQL_FOLDER, /, **pieces: object) -> str:

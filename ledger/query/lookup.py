@@ -68,6 +68,8 @@ def of_kind(
     session: Session, *kinds: str, where: str = "true", retracted: bool = False
 ) -> list[Stored]:
     """Records of version 1, oldest first. Retracted ones only if asked for."""
+    if not any((kind, 1) in session.tables.kinds for kind in kinds):
+        return []
     standing = "true" if retracted else "id NOT IN (SELECT id FROM internal.retracted)"
     rows = session.remembered(
         f"SELECT id, any_value(record) FROM internal.lines"
@@ -135,6 +137,8 @@ def conflict_count(session: Session) -> int:
 
 def unread_count(session: Session) -> int:
     """Trials and retractions of a later version, without which answers may be incomplete."""
+    if all(version <= 1 for _, version in session.tables.kinds):
+        return 0
     query = "SELECT count(*) FROM internal.lines WHERE v > 1 AND kind IN ('trial', 'retraction')"
     return int(session.column(query)[0])
 

@@ -1,15 +1,15 @@
 """Write the cache's Parquet files, each named by its hash."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import duckdb
 
 from ledger.errors import InputError, StoreError
 from ledger.query.columns import LINE_COLUMNS, disputed_query, part_query
-from ledger.query.engine import connect, literal, parquet, statement
+from ledger.query.engine import Database, literal, parquet, statement
 from ledger.records.batch import Batch
 from ledger.records.times import parse_time
 from ledger.storage.files import PendingFile, file_hash
@@ -25,14 +25,16 @@ class Part(NamedTuple):
     name: str
     rows: int
     batches: Sequence[str]
+    kinds: Mapping[str, Sequence[int]]
+    """The versions of each kind of record that the part holds."""
 
 
 class PartWriter:
     """Raises `OSError` if the folder cannot be written."""
 
-    def __init__(self, folder: Path) -> None:
+    def __init__(self, database: Database, folder: Path) -> None:
         self._folder = folder
-        self._connection = connect()
+        self._connection = database.cursor()
 
     def close(self) -> None:
         self._connection.close()
@@ -59,29 +61,38 @@ class PartWriter:
                 f" delim = '{_SEPARATOR}', quote = '', escape = '', auto_detect = false,"
                 f" hive_partitioning = false, max_line_size = {limit}, buffer_size = {2 * limit})"
             )
-            return Part(self._write(part_query(lines_sql)), rows, batch_ids)
+            return self._part(part_query(lines_sql), rows, batch_ids)
 
     def merged(self, parts: Iterable[Part], paths: Iterable[Path]) -> Part:
         parts = list(parts)
         batches = [batch for part in parts for batch in part.batches]
-        return Part(self._write(f"FROM {parquet(paths)}"), sum(p.rows for p in parts), batches)
+        return self._part(f"FROM {parquet(paths)}", sum(part.rows for part in parts), batches)
 
-    def disputed(self, every: list[Path], new: list[Path], earlier: Path | None) -> str | None:
+    def disputed(
+        self, every: list[Path], new: list[Path], earlier: Path | None, *, retracts: bool
+    ) -> str | None:
         """A new file of the trials that might not count, or `None` if the new rows add none."""
-        retracts = self._run(f"FROM {parquet(new)} WHERE kind = 'retraction' LIMIT 1")
         suspects = statement(
             "suspects",
             every=parquet(every),
             new=parquet(new),
             retractable=parquet(every if retracts else new),
         )
-        self._run(f"CREATE OR REPLACE TABLE suspects AS {suspects}")
-        if not self._run("FROM suspects LIMIT 1"):
+        ((found,),) = self._run(f"CREATE OR REPLACE TEMP TABLE suspects AS {suspects}")
+        if not found:
             return None
         query = disputed_query(parquet(every), "FROM suspects")
         if earlier:
             query += f" UNION ALL FROM {parquet([earlier])} WHERE key_hash NOT IN (FROM suspects)"
         return self._write(query)
+
+    def _part(self, query: str, rows: int, batches: list[str]) -> Part:
+        name = self._write(query)
+        kinds = self._run(
+            f"SELECT kind, list(DISTINCT v) FROM {parquet([self._folder / name])}"
+            " WHERE kind IS NOT NULL AND v IS NOT NULL GROUP BY kind"
+        )
+        return Part(name, rows, batches, dict(kinds))
 
     def _write(self, query: str) -> str:
         with PendingFile(self._folder) as pending:
@@ -96,7 +107,7 @@ class PartWriter:
                 pending.path.replace(self._folder / name)
             return name
 
-    def _run(self, query: str) -> list[tuple[object, ...]]:
+    def _run(self, query: str) -> list[tuple[Any, ...]]:
         try:
             return self._connection.execute(query).fetchall()
         except duckdb.IOException as error:

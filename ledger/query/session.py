@@ -1,14 +1,17 @@
-"""The store at one moment, as DuckDB views on a connection that can write nothing."""
+"""The store at one moment, as DuckDB views on connections that reach only the cache."""
 
 import threading
 from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
 from functools import cached_property
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import TYPE_CHECKING, Any
+
+import attrs
 
 from ledger.errors import NotFoundError, StoreError
 from ledger.query.columns import disputed_query, no_rows
-from ledger.query.engine import connect, literal, literal_paths, literal_rows, parquet, statement
+from ledger.query.engine import Database, connect, literal, literal_rows, parquet, statement
 from ledger.records.batch import ancestry
 from ledger.records.retraction import withdrawn
 from ledger.storage.catalog import Snapshot
@@ -18,17 +21,37 @@ if TYPE_CHECKING:
 
 Row = dict[str, Any]
 
+_MOST_BYTES_TO_LOAD = 2**20
 _HIDDEN = "(SELECT batch, line FROM internal.standing WHERE standing <> 'counts')"
 _UNCOUNTED = (
     "(SELECT batch, line FROM internal.standing WHERE standing IN ('retracted', 'conflict'))"
 )
 
 
-class Tables(NamedTuple):
+@attrs.frozen
+class Tables:
     """The files that hold every line of one snapshot."""
 
     parts: list[Path]
     disputed: Path | None
+    kinds: set[tuple[str, int]]
+    """Each kind of record that the parts hold, with its version."""
+    size: int
+    database: Database
+
+    @property
+    def stored_lines(self) -> str:
+        """SQL that reads the parts."""
+        return parquet(self.parts) if self.parts else no_rows()
+
+    @cached_property
+    def lines(self) -> str:
+        """The same rows, for `database`. Small parts are loaded: opening them costs the most."""
+        if self.size > _MOST_BYTES_TO_LOAD:
+            return self.stored_lines
+        table = f"{self.database.add_catalog(owner=self)}.main.lines"
+        self.database.cursor().execute(f"CREATE TABLE {table} AS FROM {self.stored_lines}")
+        return table
 
 
 class Session:
@@ -48,24 +71,23 @@ class Session:
         *,
         unseen: Iterable[str] = (),
         inverted: bool = False,
-        writing_in: Path | None = None,
     ) -> None:
         self.snapshot, self.tables = snapshot, tables
         self.heads = snapshot.history.heads if heads is None else heads
         self._is_past, self._unseen = heads is not None, frozenset(unseen)
         self._done: set[object] = set()
-        self._lock = threading.Lock()
+        self._lock = threading.RLock()
         self._answers: dict[str, list[tuple[Any, ...]]] = {}
-        self.connection = connect()
-        files = tables.parts + ([tables.disputed] if tables.disputed else [])
-        if writing_in:
-            self.connection.execute(f"SET allowed_directories = {literal_paths([writing_in])}")
-        self.connection.execute(
-            f"SET allowed_paths = {literal_paths(files)}; SET enable_external_access = false;"
-            "SET lock_configuration = true; CREATE SCHEMA internal"
-        )
-        scope = f"WHERE batch IN {literal_rows(self.batches)}" if self._is_past else ""
-        self._define_views(scope, inverted)
+        self._inverted = inverted
+        self._connection: DuckDBPyConnection | None = None
+
+    @property
+    def connection(self) -> "DuckDBPyConnection":
+        """A database for users' queries, which holds this session's views and no other's."""
+        with self._lock:
+            if self._connection is None:
+                self._connection = self._connect()
+            return self._connection
 
     def as_of(self, heads: Iterable[str], absent: Iterable[str] = ()) -> "Session":
         """The store as someone saw it who read these heads, and lacked the `absent` batches."""
@@ -125,11 +147,12 @@ class Session:
 
     def copy(self, query: str, target: Path, options: str) -> int:
         """Write a result, on a connection of its own that may. Gives the number of rows."""
-        heads = self.heads if self._is_past else None
-        writer = Session(
-            self.snapshot, self.tables, heads, unseen=self._unseen, writing_in=target.parent
-        )
-        return int(writer.column(f"COPY ({query}) TO {literal(target)} ({options})")[0])
+        with _as_store_errors():
+            writer = self._connect(target.parent)
+            ((count,),) = writer.execute(
+                f"COPY ({query}) TO {literal(target)} ({options})"
+            ).fetchall()
+        return int(count)
 
     def once(self, define: Callable[["Session"], None]) -> None:
         """Add views that few queries need, unless this session has them."""
@@ -138,32 +161,60 @@ class Session:
                 define(self)
                 self._done.add(define)
 
-    def _define_views(self, scope: str, inverted: bool) -> None:
-        parts, disputed = self.tables
-        lines = parquet(parts) if parts else no_rows()
-        self._execute(f"CREATE VIEW internal.lines AS FROM {lines} {scope}")
-        doubtful = parquet([disputed]) if disputed else f"({disputed_query(lines, '0')} LIMIT 0)"
-        self._execute(f"CREATE VIEW internal.disputed AS FROM {doubtful} {scope}")
-        self._execute(statement("settle", withdrawn=literal_rows(self._withdrawn_retractions())))
-        join = f"SEMI JOIN {_UNCOUNTED}" if inverted else f"ANTI JOIN {_HIDDEN}"
-        narrowed = f"{join} USING (batch, line)" if disputed else ""
-        self._execute(statement("evidence", without_hidden=narrowed))
+    def _execute(self, query: str) -> "DuckDBPyConnection":
+        with _as_store_errors():
+            # A cursor each, so that results and threads do not disturb one another.
+            return self.tables.database.cursor().execute(f"USE {self._catalog}; {query}")
 
-    def _withdrawn_retractions(self) -> set[str]:
-        retractions = "FROM internal.lines WHERE kind = 'retraction'"
-        if not self.tuples(f"SELECT 1 {retractions} LIMIT 1"):
+    @cached_property
+    def _catalog(self) -> str:
+        """Where this session's views are, in the database that it shares with others."""
+        name = self.tables.database.add_catalog(owner=self)
+        views = self._views(self.tables.lines)
+        self.tables.database.cursor().execute(f"USE {name}; {views}")
+        return name
+
+    def _connect(self, *writable: Path) -> "DuckDBPyConnection":
+        parts, disputed = self.tables.parts, self.tables.disputed
+        connection = connect(files=[*parts, disputed] if disputed else parts, folders=writable)
+        with _as_store_errors():
+            return connection.execute(self._views(self.tables.stored_lines))
+
+    def _views(self, all_lines: str) -> str:
+        """The statements that make the `internal` schema."""
+        disputed = self.tables.disputed
+        scope = f"WHERE batch IN {literal_rows(self.batches)}" if self._is_past else ""
+        lines = f"(FROM {all_lines} {scope})"
+        statements = ["CREATE SCHEMA internal", f"CREATE VIEW internal.lines AS {lines}"]
+        if disputed or ("retraction", 1) in self.tables.kinds:
+            none_disputed = f"({disputed_query(lines, '0')} LIMIT 0)"
+            doubtful = parquet([disputed]) if disputed else none_disputed
+            statements += [
+                f"CREATE VIEW internal.disputed AS FROM {doubtful} {scope}",
+                statement("settle", withdrawn=literal_rows(self._withdrawn_retractions(lines))),
+            ]
+        else:
+            statements.append(statement("nothing_to_settle"))
+        join = f"SEMI JOIN {_UNCOUNTED}" if self._inverted else f"ANTI JOIN {_HIDDEN}"
+        narrowed = f"{join} USING (batch, line)" if disputed else ""
+        return ";".join([*statements, statement("evidence", without_hidden=narrowed)])
+
+    def _withdrawn_retractions(self, lines: str) -> set[str]:
+        if ("retraction", 1) not in self.tables.kinds:
             return set()
-        named = self.tuples(
+        retractions = f"FROM {lines} WHERE kind = 'retraction'"
+        named = self.tables.database.cursor().execute(
             f"SELECT target, list(id) FROM (SELECT id, unnest(targets) AS target {retractions})"
             f" WHERE target IN (SELECT id {retractions}) GROUP BY target"
         )
-        return withdrawn(dict(named))
+        return withdrawn(dict(named.fetchall()))
 
-    def _execute(self, query: str) -> "DuckDBPyConnection":
-        import duckdb
 
-        try:
-            # A cursor each, so that results and threads do not disturb one another.
-            return self.connection.cursor().execute(query)
-        except (duckdb.IOException, duckdb.OutOfMemoryException) as error:
-            raise StoreError(f"the query could not finish: {error}") from error
+@contextmanager
+def _as_store_errors() -> Iterator[None]:
+    import duckdb
+
+    try:
+        yield
+    except (duckdb.IOException, duckdb.OutOfMemoryException) as error:
+        raise StoreError(f"the query could not finish: {error}") from error

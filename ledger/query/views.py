@@ -29,4 +29,5 @@ def select(session: Session, query: str) -> duckdb.DuckDBPyRelation:
 
 def _define_views(session: Session) -> None:
     series_fields = listed(SERIES, "any_value({0}) AS {0}")
-    session.tuples(statement("views", fields=listed(FIELDS), series_fields=series_fields))
+    views = statement("views", fields=listed(FIELDS), series_fields=series_fields)
+    session.connection.cursor().execute(views)
