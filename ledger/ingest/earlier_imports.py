@@ -54,8 +54,8 @@ class EarlierImports:
         reading = attrs.evolve(reading, token=token, copy=self._copies[token])
         if self._replace:
             self._supersede(reading, related)
-        else:
-            self._check_repeat(reading)
+        elif related:
+            self._check_repeat(reading, related)
         return reading
 
     def new_import_record(self, reading: Reading, dated: bool, blob: str | None) -> Record | None:
@@ -107,15 +107,14 @@ class EarlierImports:
         if not chosen:
             return []
         # Edits of one file share a token, and any of them may be the one whose trials count.
-        edits = _in_run(same_name, _run_flag(chosen[-1]))
+        edits = _in_run(same_name, chosen[-1].get("fields", {}).get("run_id"))
         token = _token(chosen[-1])
         return chosen + [each for each in edits if _token(each) == token and each not in chosen]
 
-    def _check_repeat(self, reading: Reading) -> None:
+    def _check_repeat(self, reading: Reading, earlier: list[Record]) -> None:
         """Refuse a dated file under a second subject; warn where a repeat may be a mistake."""
-        earlier, name = self._by_digest[reading.source.digest], reading.source.name
+        name, dated = reading.source.name, earlier[0].get("dated")
         run_id, subject = reading.fields.get("run_id"), _subject(reading.fields)
-        dated = bool(earlier and earlier[0].get("dated"))
         # In a sheet with a column for each model, other columns hold other executions.
         earlier = _of_same_outcomes(earlier, reading)
         for record in earlier:
@@ -156,10 +155,8 @@ class EarlierImports:
         earlier = _of_same_outcomes(earlier, reading) or earlier
         left = [(_subject_of(record), self._keys_left_by(reading, record)) for record in earlier]
         counting = [(subject, found) for subject, found in left if self._any_counts(found)]
-        own = [
-            (subject, found) for subject, found in counting if subject == _subject(reading.fields)
-        ]
-        subjects = [subject for subject, _ in counting]
+        new_subject, subjects = _subject(reading.fields), [subject for subject, _ in counting]
+        own = [(subject, found) for subject, found in counting if subject == new_subject]
         if not own and any(subject != subjects[0] for subject in subjects):
             raise InputError(
                 f"{reading.source.name}: it stands under several subjects, so --replace cannot "
@@ -227,12 +224,8 @@ def _token(record: Record) -> str:
     return str(record.get("token", record["digest"]))
 
 
-def _run_flag(record: Record) -> object:
-    return record.get("fields", {}).get("run_id")
-
-
-def _in_run(records: list[Record], run_id: object) -> list[Record]:
-    return [record for record in records if _run_flag(record) == run_id]
+def _in_run(records: list[Record], run_id: str | None) -> list[Record]:
+    return [record for record in records if record.get("fields", {}).get("run_id") == run_id]
 
 
 def _subject(fields: Record) -> Record:

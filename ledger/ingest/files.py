@@ -84,11 +84,13 @@ def import_files(
             # 3. Look for an earlier import.
             reading = earlier.reconcile(flags.reading(source, format))
             # 4. Read the rows, and make trials.
-            for chunk in read_trials(reading, flags.stamp if settings.here else None):
+            for chunk in read_trials(reading, flags.stamp if flags.stamper else None):
                 staging.add(chunk)
                 summary.add_chunk(chunk)
             summary.end_file(reading, earlier, keep=settings.keep)
-        summary.check_found()
+        if not summary.files:
+            among = f" among {', '.join(summary.passed_over[:5])}" if summary.passed_over else ""
+            raise InputError(f"found no result file{among}")
         sample = staging.first_trials(_SAMPLE_TRIALS)
         with reader.store.lock:
             # 5. Drop duplicates.
@@ -120,16 +122,17 @@ class _Flags:
     def __init__(self, reader: Reader, settings: ImportSettings) -> None:
         self.format = format_named(settings.format) if settings.format else None
         self._fields = clean_fields(settings.fields)
+        self.stamper = None
         if settings.here:
             # Late, as these bring in git and the identity schemes, which no other import needs.
             from ledger.ingest.provenance import merge_fields, provenance_fields
             from ledger.series.stamping import Stamper
 
             self._fields = clean_fields(merge_fields(provenance_fields(), self._fields))
-            self._stamper = Stamper.here(reader, Path.cwd())
+            self.stamper = Stamper.here(reader, Path.cwd())
             if "commit_sha" not in self._fields:
                 warn("--here found no commit: this is neither a git work tree nor a CI job")
-        self._citations = Citations.of(reader)
+        self._citations = Citations(reader)
         self._citations.resolve(self._fields)
         self.options = ReadOptions(settings.pass_mark, settings.mapping, frozenset(self._fields))
 
@@ -147,9 +150,9 @@ class _Flags:
         """Key a row by the work tree, unless it or the flags say what it is a trial of."""
         case_id, labels = row.get("case_id"), row.get("labels")
         keyed = any(row.get(name) or name in self._fields for name in _KEYING_FIELDS)
-        if self._stamper and isinstance(case_id, str) and not keyed:
+        if self.stamper and isinstance(case_id, str) and not keyed:
             file = labels.get("file") if isinstance(labels, dict) else None
-            row.update(self._stamper.fields(case_id, file if isinstance(file, str) else None))
+            row.update(self.stamper.fields(case_id, file if isinstance(file, str) else None))
 
 
 class _Summary:
@@ -197,11 +200,6 @@ class _Summary:
         )
         self._bytes_done += source.path.stat().st_size
         self._begin_file()
-
-    def check_found(self) -> None:
-        if not self.files:
-            looked_at = f" among {', '.join(self.passed_over[:5])}" if self.passed_over else ""
-            raise InputError(f"found no result file{looked_at}")
 
 
 def _other_records(

@@ -19,7 +19,7 @@ class RunFields:
     def __init__(self, reader: Reader, given: Mapping[str, Any], made_in: Path | None) -> None:
         """With `made_in`, that folder's commit and identities and this CI run are recorded."""
         cleaned = clean_fields(given)
-        Citations.of(reader).resolve(cleaned)
+        Citations(reader).resolve(cleaned)
         # Shards and matrix legs share a CI run, so each session is a part of its own.
         token = os.urandom(16).hex()
         found = {"run_id": token, "part": token} | (provenance_fields(made_in) if made_in else {})

@@ -20,7 +20,7 @@ class Appender:
     def __init__(self, reader: Reader) -> None:
         self._reader = reader
         self._index = TrialIndex(reader)
-        self._citations = Citations.of(reader)
+        self._citations = Citations(reader)
 
     def extend(self, trials: Iterable[TrialLike], *, numbered_errors: bool = True) -> list[str]:
         """Append as one batch. A duplicate's id is that of the trial already stored."""

@@ -73,4 +73,4 @@ class Annotator:
 
     @cached_property
     def _citations(self) -> Citations:
-        return Citations.of(Reader(Store(self._store)))
+        return Citations(Reader(Store(self._store)))

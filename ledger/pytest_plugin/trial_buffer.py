@@ -16,7 +16,7 @@ class TrialBuffer:
 
     def __init__(self, reader: Reader) -> None:
         self._reader = reader
-        self._citations = Citations.of(reader)
+        self._citations = Citations(reader)
         self._lines: list[bytes] = []
         self._prompts = Additions()
         self._prompt_ids: dict[str, str] = {}

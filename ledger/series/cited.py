@@ -1,6 +1,6 @@
 """A trial that cites its fixture, prompt or harness takes its series identity from them."""
 
-from collections.abc import Callable
+import copy
 from typing import NamedTuple
 
 from ledger.errors import InputError
@@ -9,7 +9,6 @@ from ledger.query.reader import Reader
 from ledger.query.stored_records import citable_records
 from ledger.records.canonical import Record, canonical_bytes, digest
 from ledger.records.trial import CITED_KINDS
-from ledger.storage.blobs import Blobs
 
 CITING_FIELDS = frozenset({*CITED_KINDS, "artifacts"})
 _INPUT_KINDS = ("fixture", "prompt", "harness")
@@ -25,21 +24,18 @@ class Citable(NamedTuple):
 class Citations:
     """Checks what trials cite, and turns id prefixes into whole ids."""
 
-    def __init__(self, blobs: Blobs, load: Callable[[], dict[str, Citable]] | None) -> None:
-        self._blobs = blobs
-        self._load = load
+    def __init__(self, reader: Reader) -> None:
+        self._blobs = reader.store.blobs
+        self._reader: Reader | None = reader
         self._knows_all = False
         self.known: dict[str, Citable] = {}
 
-    @classmethod
-    def of(cls, reader: Reader) -> "Citations":
-        return cls(reader.store.blobs, lambda: _citable_records(reader))
-
     def detached(self) -> "Citations":
-        """A copy that holds all there is to know, for a worker process."""
-        copy = Citations(self._blobs, None)
-        copy.known = self.known | (self._load() if self._load else {})
-        return copy
+        """A copy that holds all there is to know, and no connection, for a worker process."""
+        detached = copy.copy(self)
+        detached._load()
+        detached._reader = None
+        return detached
 
     def resolve(self, fields: Record) -> None:
         for kind in CITED_KINDS:
@@ -53,8 +49,8 @@ class Citations:
     def lacking(self, trial: Record) -> set[str]:
         """The records and blobs that a trial from another store cites, and this one lacks."""
         cited = {trial[kind] for kind in CITED_KINDS if kind in trial}
-        if cited - self.known.keys() and self._load and not self._knows_all:
-            self.known |= self._load()
+        if cited - self.known.keys() and not self._knows_all:
+            self._load()
             self._knows_all = True
         blobs = trial.get("artifacts", {}).values()
         return (cited - self.known.keys()).union(
@@ -76,9 +72,14 @@ class Citations:
             code = {} if "harness" in inputs else {"commit": trial.get("commit_sha")}
             trial.setdefault("series_fingerprint", _short_digest(inputs | code))
 
+    def _load(self) -> None:
+        if self._reader and not self._reader.is_empty():
+            for record_id, kind, version, continues in citable_records(self._reader.session()):
+                self.known[record_id] = Citable(kind, version, continues)
+
     def _record_id(self, kind: str, prefix: str) -> str:
-        if prefix not in self.known and not self._starting_with(kind, prefix) and self._load:
-            self.known |= self._load()
+        if prefix not in self.known and not self._starting_with(kind, prefix):
+            self._load()
         if prefix in self.known and self.known[prefix].kind == kind:
             return prefix
         try:
@@ -98,15 +99,6 @@ class Citations:
             return only_match(prefix, self._blobs.starting_with(prefix), "blob in the store")
         except InputError as error:
             raise InputError(f"artifacts: {name}: {error}") from None
-
-
-def _citable_records(reader: Reader) -> dict[str, Citable]:
-    if reader.is_empty():
-        return {}
-    rows = citable_records(reader.session())
-    return {
-        record_id: Citable(kind, version, continues) for record_id, kind, version, continues in rows
-    }
 
 
 def _short_digest(inputs: Record) -> str:

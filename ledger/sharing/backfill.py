@@ -35,8 +35,8 @@ class Backfill:
     pull_store: Callable[[Endpoint, str | None], Counter[str]]
     client: Client
     trials_only: bool
-    pulled: Counter[str] = attrs.field(factory=Counter, init=False)
-    """What came in, under the names of `Pulled`'s fields."""
+    pulled: Counter[str]
+    """What comes in is added here, under the names of `Pulled`'s fields."""
 
     def run(self, names: str, since: datetime | None) -> Counter[str]:
         """Each artifact is an append of its own, so a back-fill that stops goes on from there.

@@ -67,12 +67,7 @@ def push(store: Store, remote: str, inspect: Inspect, *, pack: bool) -> Pushed:
     if pack:
         store.pack(compress=True)
     moved = transfer(Folder(store), target, inspect, repack=pack)
-    return Pushed(
-        files=moved.segments + moved.blobs,
-        batches=moved.batches,
-        erased=moved.erased,
-        replaced=moved.retired,
-    )
+    return Pushed(**moved._asdict())
 
 
 def pull(
@@ -92,9 +87,7 @@ def pull(
         for source, origin in sources:
             pulled += _pull_store(reader, inspect, source, origin)
     for repository in repositories:
-        came_in, outcomes = _backfill(reader, inspect, repository.removeprefix(ARTIFACTS), settings)
-        pulled += came_in
-        artifacts += outcomes
+        artifacts += _backfill(reader, inspect, repository, settings, pulled)
     reader.store.ensure()
     may_conflict = pulled["files"] and not reader.store.survey().damage
     return Pulled(
@@ -124,23 +117,22 @@ def _pull_store(
 ) -> Counter[str]:
     """Counts under the names of `Pulled`'s fields. With an `origin`, the source is not trusted."""
     if origin is not None:
-        taken = take_trials(reader, source, origin)
-        return Counter(files=taken.segments, appended=taken.trials, duplicates=taken.duplicates)
+        return take_trials(reader, source, origin)
     moved = transfer(source, Folder(reader.store), inspect)
-    return Counter(files=moved.segments + moved.blobs, batches=moved.batches, erased=moved.erased)
+    return Counter(files=moved.files, batches=moved.batches, erased=moved.erased)
 
 
 def _backfill(
-    reader: Reader, inspect: Inspect, name: str, settings: PullSettings
-) -> tuple[Counter[str], Counter[str]]:
-    """What came in, and what became of the artifacts."""
+    reader: Reader, inspect: Inspect, remote: str, settings: PullSettings, pulled: Counter[str]
+) -> Counter[str]:
+    """Adds what came in to `pulled`, and gives what became of the artifacts."""
     # Late, as these bring in httpx.
     from ledger.forge.addresses import find_repository
     from ledger.forge.client import Client
     from ledger.sharing.backfill import Backfill
 
     since = None if settings.since is None else parse_since(settings.since)
-    with Client(find_repository(name, settings.api_url)) as client:
-        job = Backfill(reader, partial(_pull_store, reader, inspect), client, settings.trials_only)
-        artifacts = job.run(settings.artifact or "*", since)
-        return job.pulled, artifacts
+    pull_store = partial(_pull_store, reader, inspect)
+    with Client(find_repository(remote.removeprefix(ARTIFACTS), settings.api_url)) as client:
+        job = Backfill(reader, pull_store, client, settings.trials_only, pulled)
+        return job.run(settings.artifact or "*", since)

@@ -29,19 +29,14 @@ from ledger.storage.draft import Draft
 _INPUTS = ("fixture", "prompt", "harness")
 
 
-class Taken(NamedTuple):
-    segments: int
-    trials: int
-    duplicates: int
-
-
 class _ForkTrial(NamedTuple):
     id: str
     trial: Record
     place: str
 
 
-def take_trials(reader: Reader, source: Endpoint, origin: str) -> Taken:
+def take_trials(reader: Reader, source: Endpoint, origin: str) -> Counter[str]:
+    """Gives how many `files` were written, trials `appended`, and `duplicates` left out."""
     if not (name := clean_name(origin.strip())):
         raise InputError("the origin needs a name")
     return restarting(source, lambda: _ForkImport(reader, source, name).run())
@@ -55,8 +50,8 @@ class _ForkImport:
         self._tally: Counter[str] = Counter()
         self._began = now()
 
-    def run(self) -> Taken:
-        found = self._trials()
+    def run(self) -> Counter[str]:
+        found, tally = self._trials(), self._tally
         with Draft(self._reader.store.layout) as draft:
             while some := list(islice(found, CHUNK_TRIALS)):
                 draft.add(b"".join(self._new_lines(some)))
@@ -65,9 +60,9 @@ class _ForkImport:
             ("other", "other than trials"),
             ("rival", "with the key of an earlier trial from there, and another result"),
         ):
-            if count := self._tally[cause]:
+            if count := tally[cause]:
                 warn(f"{self._source.address}: passed over {counted(count, 'record')} {why}")
-        return Taken(len(landed), self._tally["new"], self._tally["duplicate"])
+        return Counter(files=len(landed), appended=tally["new"], duplicates=tally["duplicate"])
 
     def _trials(self) -> Iterator[_ForkTrial]:
         """The trials in batches that this store lacks: a fork often began as a copy of it."""

@@ -12,6 +12,7 @@ from blake3 import blake3
 
 from ledger import progress
 from ledger.errors import StoreError, counted
+from ledger.records.batch import Batch
 from ledger.records.canonical import digest
 from ledger.records.values import is_whole_id
 from ledger.sharing.endpoint import Endpoint, Inventory, UnsoundTransferError, open_segment, refusal
@@ -29,22 +30,18 @@ _THREADS, _THREADS_FOR_LARGE, _LARGE_BYTES = 8, 2, 4 * 2**20
 class Inspected(Protocol):
     """What `verify` finds in one segment."""
 
-    @property
-    def problems(self) -> Sequence[Any]: ...
-
-    @property
-    def batches(self) -> Sequence[tuple[Any, Any]]: ...
+    problems: list[Any]
+    batches: list[tuple[Batch, Any]]
 
 
 Inspect = Callable[[Path], Inspected]
 
 
 class Moved(NamedTuple):
-    segments: int
-    blobs: int
+    files: int
     batches: int
     erased: int
-    retired: int
+    replaced: int
 
 
 class _Sent(NamedTuple):
@@ -103,7 +100,7 @@ class _Transfer:
         _in_threads("Copying blobs", self._copy_blob, sorted(blobs))
         erased = self._commit(segments, blobs, redacted)
         retired = self._retire() if repack else 0
-        return Moved(len(segments), len(blobs), len(self._wanted), erased, retired)
+        return Moved(len(segments) + len(blobs), len(self._wanted), erased, retired)
 
     def _check_parents(self) -> None:
         offered, held = self._offered, self._held

@@ -1,6 +1,7 @@
 """An append in the making: its lines wait in temporary files, which become its segments."""
 
 from collections.abc import Callable, Iterator, Sequence
+from contextlib import AbstractContextManager
 from pathlib import Path
 
 from blake3 import blake3
@@ -37,7 +38,7 @@ class _Piece:
         return Segment(self.hasher.hexdigest() + PLAIN, [batch])
 
 
-class Draft:
+class Draft(AbstractContextManager["Draft"]):
     """Nothing is in the store until `land`; closing before that leaves no trace."""
 
     def __init__(self, layout: Layout, folder: Path | None = None) -> None:
@@ -91,9 +92,6 @@ class Draft:
     def close(self) -> None:
         for piece in self._pieces:
             piece.pending.close()
-
-    def __enter__(self) -> "Draft":
-        return self
 
     def __exit__(self, *_: object) -> None:
         self.close()

@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import AbstractContextManager, contextmanager, suppress
 from pathlib import Path
 from typing import Any, BinaryIO
 
@@ -28,7 +28,7 @@ def file_hash(path: Path) -> str:
     return hasher.hexdigest()
 
 
-class PendingFile:
+class PendingFile(AbstractContextManager["PendingFile"]):
     """A file under a temporary name. Unless it lands, closing removes it."""
 
     def __init__(self, folder: Path) -> None:
@@ -66,9 +66,6 @@ class PendingFile:
             with suppress(OSError):
                 self.file.close()
             remove(self.path)
-
-    def __enter__(self) -> "PendingFile":
-        return self
 
     def __exit__(self, *_: object) -> None:
         self.close()

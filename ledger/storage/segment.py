@@ -116,9 +116,7 @@ def batch_at(batch_id: str, record: Record, start: int, end: int) -> Batch:
 
 
 def compress(data: bytes) -> bytes:
-    zstd = _zstd()
-    options = {zstd.CompressionParameter.compression_level: 9}
-    packed: bytes = zstd.compress(data, options=options)
+    packed: bytes = _zstd().compress(data, level=9)
     return packed
 
 
