@@ -6,10 +6,17 @@ from typing import Any
 import click
 from click.core import ParameterSource
 
-from ledger.cli.identity import SCHEME_HELP, open_if_any, project_options
-from ledger.cli.options import Call, Decorator, command, filters, ungradable_option
+from ledger.cli.command import Invocation, command
+from ledger.cli.identity import open_if_any
+from ledger.cli.options import (
+    SCHEME_HELP,
+    Decorator,
+    filters,
+    pool_option,
+    project_options,
+    ungradable_option,
+)
 from ledger.cli.output import emit
-from ledger.cli.rates import pool_option
 from ledger.cli.rekey import print_missing
 from ledger.cli.series_cells import subject
 from ledger.cli.tables import (
@@ -56,7 +63,7 @@ def _count_option(flag: str, default: int, help: str) -> Decorator:
 @filters
 @pool_option
 @ungradable_option
-def backtest_command(call: Call, recorded: bool, **options: Any) -> None:
+def backtest_command(call: Invocation, recorded: bool, **options: Any) -> None:
     """Compare identity schemes: how many cases would have enough trials to be judged?
 
     By default over the weekly revisions of a branch, as if each had been run. With --recorded,

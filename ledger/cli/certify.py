@@ -5,8 +5,8 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
+from ledger.cli.command import Invocation, command
 from ledger.cli.decision import dry_run_option, emit_decision
-from ledger.cli.options import Call, command
 from ledger.cli.output import emit
 from ledger.cli.tables import Column, print_table, print_text
 from ledger.cli.terminal import note
@@ -20,7 +20,7 @@ if TYPE_CHECKING:
 @click.argument("file", type=click.Path(readable=False))
 @click.option("--plan", is_flag=True, help="Print the plan and its estimated cost; store nothing.")
 @click.option("--force", is_flag=True, help="Register even what certify will call invalid.")
-def register_command(call: Call, file: str, plan: bool, force: bool) -> int:
+def register_command(call: Invocation, file: str, plan: bool, force: bool) -> int:
     """Fix an experiment before it runs, and print the id that its trials must cite.
 
     FILE is TOML: the arms, splits, metric, rules and budgets. Exits with 1, and stores nothing,
@@ -101,7 +101,7 @@ def _arm(fields: Mapping[str, Any]) -> str:
 @command("certify")
 @click.argument("registration")
 @dry_run_option
-def certify_command(call: Call, registration: str, dry_run: bool) -> int:
+def certify_command(call: Invocation, registration: str, dry_run: bool) -> int:
     """Apply the rules of REGISTRATION, and nothing else, to the trials that cite it.
 
     Exits with 0 for promote, 1 for reject or invalid, and 3 while trials are missing.

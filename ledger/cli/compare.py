@@ -4,8 +4,9 @@ from typing import Any
 
 import click
 
+from ledger.cli.command import Invocation, command
 from ledger.cli.decision import dry_run_option, emit_decision
-from ledger.cli.options import Call, case_option, command, filters, ungradable_option
+from ledger.cli.options import case_option, filters, ungradable_option
 
 
 @command("compare")
@@ -43,7 +44,7 @@ from ledger.cli.options import Call, case_option, command, filters, ungradable_o
 )
 @click.option("--any-identity", is_flag=True, help="Also pair cases whose identity changed.")
 @dry_run_option
-def compare_command(call: Call, baseline: str, challenger: str, **options: Any) -> int:
+def compare_command(call: Invocation, baseline: str, challenger: str, **options: Any) -> int:
     """Is CHALLENGER better than BASELINE, case by case?
 
     Exits 0 for better or no_difference, 1 for worse, and 3 for insufficient.

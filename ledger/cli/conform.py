@@ -4,8 +4,9 @@ from typing import Any
 
 import click
 
+from ledger.cli.command import Invocation, command
 from ledger.cli.decision import dry_run_option, emit_decision
-from ledger.cli.options import Call, command, map_option
+from ledger.cli.options import map_option
 from ledger.cli.termination import termination_as_interrupt
 
 _FIELDS = ("run_id", "cli_version", "params", "labels")
@@ -67,7 +68,7 @@ _FIELDS = ("run_id", "cli_version", "params", "labels")
 @click.option("--here", is_flag=True, help="Record this checkout's commit and this CI run.")
 @dry_run_option
 @termination_as_interrupt()
-def conform_command(call: Call, words: tuple[str, ...], **settings: Any) -> int:
+def conform_command(call: Invocation, words: tuple[str, ...], **settings: Any) -> int:
     """Check that an agent harness reports what really happened.
 
     Drives it through nine scenarios against a scripted model, and holds its report against what

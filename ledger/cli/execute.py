@@ -6,7 +6,8 @@ from typing import Any, TextIO
 
 import click
 
-from ledger.cli.options import Call, command, run_fields
+from ledger.cli.command import Invocation, command
+from ledger.cli.options import run_fields
 from ledger.cli.output import emit
 from ledger.cli.tables import Column, Row, print_table, print_text
 from ledger.errors import counted
@@ -46,7 +47,7 @@ _COLUMNS = [
 @click.option("--here", is_flag=True, help="Record this checkout's commit and this CI run.")
 @run_fields
 def exec_command(
-    call: Call,
+    call: Invocation,
     words: tuple[str, ...],
     case: str,
     repeat: int,
@@ -79,7 +80,7 @@ def exec_command(
     return 0 if all(row["outcome"] == "passed" for row in rows) else 1
 
 
-def echoes(call: Call) -> tuple["_Echo", "_Echo"]:
+def echoes(call: Invocation) -> tuple["_Echo", "_Echo"]:
     """Sinks for a command's output and errors. Beside JSON or CSV, both go to standard error."""
     errors = _Echo(sys.stderr)
     return _Echo(sys.stdout) if call.output == "table" else errors, errors

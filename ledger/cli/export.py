@@ -4,7 +4,8 @@ from typing import Any
 
 import click
 
-from ledger.cli.options import Call, case_option, command, filters
+from ledger.cli.command import Invocation, command
+from ledger.cli.options import case_option, filters
 from ledger.cli.output import emit
 from ledger.cli.tables import print_text
 from ledger.errors import counted
@@ -21,7 +22,7 @@ from ledger.errors import counted
 @case_option
 @filters
 @click.option("--decision", metavar="ID", help="Write this decision and its evidence instead.")
-def export_command(call: Call, path: str, decision: str | None, **options: Any) -> None:
+def export_command(call: Invocation, path: str, decision: str | None, **options: Any) -> None:
     """Write the trials that count for other tools, or one decision with its evidence.
 
     Parquet is a folder with a part for each month. JSON Lines imports back with the same ids.

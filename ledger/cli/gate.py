@@ -2,8 +2,8 @@
 
 import click
 
+from ledger.cli.command import Invocation, command
 from ledger.cli.decision import dry_run_option, emit_decision
-from ledger.cli.options import Call, command
 from ledger.cli.output import emit
 from ledger.cli.tables import Column, print_table, print_text
 from ledger.cli.terminal import note
@@ -29,7 +29,7 @@ from ledger.records.spelling import short_id
 @click.option("--all", "list_all", is_flag=True, help="List every case, also the healthy ones.")
 @dry_run_option
 def gate_command(
-    call: Call,
+    call: Invocation,
     policy: str | None,
     run: str | None,
     branches: tuple[str, ...],
@@ -68,7 +68,7 @@ def gate_command(
 @click.option("--cause", metavar="TEXT", help="The kind of fault, if the policy asks for one.")
 @click.option("--release", is_flag=True, help="Take the case out of quarantine.")
 def quarantine_command(
-    call: Call,
+    call: Invocation,
     case: str | None,
     owner: str | None,
     reason: str | None,

@@ -4,8 +4,9 @@ from typing import Any
 
 import click
 
-from ledger.cli.identity import open_if_any, print_file_changes, project_options
-from ledger.cli.options import Call, command
+from ledger.cli.command import Invocation, command
+from ledger.cli.identity import open_if_any, print_file_changes
+from ledger.cli.options import project_options
 from ledger.cli.output import emit
 from ledger.cli.tables import print_text
 from ledger.errors import counted
@@ -30,7 +31,7 @@ def harness_command() -> None:
 
 @command("check", harness_command)
 @project_options
-def check_command(call: Call, **options: Any) -> int:
+def check_command(call: Invocation, **options: Any) -> int:
     """Exit with 1 if a harness file differs from the manifest, and name each.
 
     \b
@@ -51,7 +52,7 @@ def check_command(call: Call, **options: Any) -> int:
     "--pattern", "patterns", multiple=True, metavar="GLOB", help="Pin these files too, from now on."
 )
 @project_options
-def bump_command(call: Call, **options: Any) -> None:
+def bump_command(call: Invocation, **options: Any) -> None:
     """Pin the harness as it is now, under a new version, and store it as a record.
 
     \b

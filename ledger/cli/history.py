@@ -5,9 +5,9 @@ from typing import Any
 
 import click
 
-from ledger.cli.options import Call, command, filters, limit_option
+from ledger.cli.command import Invocation, command
+from ledger.cli.options import filters, limit_option, series_options
 from ledger.cli.output import emit
-from ledger.cli.rates import series_options
 from ledger.cli.series_cells import LEGEND, RATE_COLUMNS, paint_strip, paint_word, strip, subject
 from ledger.cli.tables import Column, Row, print_table, print_text
 from ledger.records.spelling import short_id, short_time
@@ -20,7 +20,7 @@ _MOST_FAILURES = 15
 @filters
 @series_options
 @limit_option(30, "trials")
-def history_command(call: Call, case: str, **options: Any) -> None:
+def history_command(call: Invocation, case: str, **options: Any) -> None:
     """One case over time: its series, its newest trials, and its failures by message.
 
     CASE is a case's id, pytest's node id, or any part or glob that fits only one.

@@ -1,27 +1,17 @@
-"""`identity` and `stamp`, and the options of every command that reads a repository."""
+"""`identity` and `stamp`."""
 
 from typing import Any
 
 import click
 
 from ledger.api.series import StorelessSeriesMethods
-from ledger.cli.options import Call, command, stacked
+from ledger.cli.command import Invocation, command
+from ledger.cli.options import project_options, scheme_option, stacked
 from ledger.cli.output import emit
 from ledger.cli.tables import Column, print_table, print_text
 from ledger.errors import counted
 from ledger.storage.layout import Layout, find_store
 
-SCHEME_HELP = "name, commit, inputs, owned, gstack-v1, gstack-v2, gstack-v2+harness, or a file."
-
-project_options = stacked(
-    click.option(
-        "--registry",
-        metavar="FILE",
-        help="Which files each case consumes.  [default: the store's, else pytest's convention]",
-    ),
-    click.option("--repo", metavar="DIR", help="The git repository.  [default: this one]"),
-)
-scheme_option = click.option("--scheme", help=f"{SCHEME_HELP}  [default: the store's, else owned]")
 _revision_options = stacked(
     click.option("--ref", help="Read this commit."),
     click.option("--index", is_flag=True, help="Read the index: what is staged."),
@@ -29,7 +19,7 @@ _revision_options = stacked(
 )
 
 
-def open_if_any(call: Call) -> StorelessSeriesMethods:
+def open_if_any(call: Invocation) -> StorelessSeriesMethods:
     """The store, for its settings, if there is one."""
     return call.open() if Layout(find_store(call.store)).exists() else StorelessSeriesMethods()
 
@@ -50,7 +40,7 @@ def print_file_changes(files: list[dict[str, str]]) -> None:
     help="Name the files that reset CASE between two refs; :index and :work-tree are refs too.",
 )
 def identity_command(
-    call: Call,
+    call: Invocation,
     ref: str | None,
     index: bool,
     work_tree: bool,
@@ -86,7 +76,7 @@ def identity_command(
 @scheme_option
 @_revision_options
 def stamp_command(
-    call: Call, file: str, ref: str | None, index: bool, work_tree: bool, **options: Any
+    call: Invocation, file: str, ref: str | None, index: bool, work_tree: bool, **options: Any
 ) -> None:
     """Write identities into a trial-outcomes file, in place, by default from the work tree.
 

@@ -5,7 +5,8 @@ from typing import Any
 import click
 
 import ledger
-from ledger.cli.options import Call, command, map_option, run_fields
+from ledger.cli.command import Invocation, command
+from ledger.cli.options import map_option, run_fields
 from ledger.cli.output import emit
 from ledger.cli.tables import Column, print_table, print_text
 from ledger.cli.terminal import note
@@ -62,7 +63,7 @@ def _format_names(_ctx: click.Context, _param: click.Parameter, typed: str) -> l
 @click.option("--keep", is_flag=True, help="Also store the files themselves, as blobs.")
 @click.option("--dry-run", is_flag=True, help="Show what would be stored, and store nothing.")
 @run_fields
-def import_command(call: Call, paths: tuple[str, ...], **options: Any) -> None:
+def import_command(call: Invocation, paths: tuple[str, ...], **options: Any) -> None:
     """Store the trials in result files: all of them, or none.
 
     PATH is a file, folder, glob, .zip or .gz, or - for standard input. Formats are recognised

@@ -2,7 +2,8 @@
 
 import click
 
-from ledger.cli.options import Call, command, limit_option
+from ledger.cli.command import Invocation, command
+from ledger.cli.options import limit_option
 from ledger.cli.output import emit, plain_text
 from ledger.cli.rates import nothing_found
 from ledger.cli.tables import Column, Row, print_table
@@ -17,7 +18,7 @@ _SUMMARY_FIELDS = ("case_id", "outcome", "name", "version", "format", "blob", "r
 @command("log")
 @click.option("--kind", help="List the records of one kind, such as decision or retraction.")
 @limit_option(20, "entries")
-def log_command(call: Call, kind: str | None, limit: int) -> None:
+def log_command(call: Invocation, kind: str | None, limit: int) -> None:
     """What arrived when, newest first: one row for each batch.
 
     \b

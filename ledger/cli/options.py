@@ -2,63 +2,12 @@
 
 import functools
 from collections.abc import Callable, Iterable
-from typing import Any, NamedTuple
+from typing import Any
 
 import click
 
-from ledger.api import Ledger
-from ledger.cli.terminal import showing_warnings_and_progress
-from ledger.storage.layout import find_store
-from ledger.storage.store import Store
-
 Function = Callable[..., Any]
 Decorator = Callable[[Function], Function]
-
-
-class Call(NamedTuple):
-    """What every command is given first."""
-
-    store: str | None
-    output: str
-
-    def open(self, *, create: bool = False) -> Ledger:
-        """With `create`, a store is made by the first write, so bad input leaves none behind."""
-        book = Ledger(Store(find_store(self.store), create=create))
-        return click.get_current_context().with_resource(book)
-
-
-def command(
-    name: str,
-    group: click.Group | None = None,
-    *,
-    more_formats: Iterable[str] = (),
-    **settings: Any,
-) -> Callable[[Function], click.Command]:
-    """A command with `--store` and `--format`. A number that it returns is its exit code."""
-
-    def decorate(function: Function) -> click.Command:
-        @functools.wraps(function)
-        def run(store: str | None, output: str, **arguments: Any) -> Any:
-            click.get_current_context().with_resource(showing_warnings_and_progress())
-            return function(Call(store, output), **arguments)
-
-        made = (group or click).command(name, **settings)(run)
-        made.params += [
-            click.Option(
-                ["--store"],
-                type=click.Path(),
-                help="The store's folder.  [default: LEDGER_STORE, else the nearest store/]",
-            ),
-            click.Option(
-                ["--format", "output"],
-                type=click.Choice(["table", "json", "csv", *more_formats]),
-                default="table",
-                help="How to print the result.",
-            ),
-        ]
-        return made
-
-    return decorate
 
 
 def stacked(*decorators: Decorator) -> Decorator:
@@ -148,6 +97,30 @@ ungradable_option = click.option(
     default="exclude",
     show_default=True,
     help="Leave ungradable trials out, or count them as failures.",
+)
+
+SCHEME_HELP = "name, commit, inputs, owned, gstack-v1, gstack-v2, gstack-v2+harness, or a file."
+
+project_options = stacked(
+    click.option(
+        "--registry",
+        metavar="FILE",
+        help="Which files each case consumes.  [default: the store's, else pytest's convention]",
+    ),
+    click.option("--repo", metavar="DIR", help="The git repository.  [default: this one]"),
+)
+scheme_option = click.option("--scheme", help=f"{SCHEME_HELP}  [default: the store's, else owned]")
+pool_option = click.option(
+    "--pool",
+    multiple=True,
+    metavar="FIELD",
+    help="Pool trials that differ in this part of the subject, such as cli_version.",
+)
+series_options = stacked(
+    click.option(
+        "--scheme", metavar="NAME", help="Take identities from this scheme; see `ledger rekey`."
+    ),
+    pool_option,
 )
 
 

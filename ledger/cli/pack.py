@@ -2,7 +2,7 @@
 
 import click
 
-from ledger.cli.options import Call, command
+from ledger.cli.command import Invocation, command
 from ledger.cli.output import emit
 from ledger.cli.tables import print_text
 from ledger.errors import counted
@@ -10,7 +10,7 @@ from ledger.errors import counted
 
 @command("pack")
 @click.option("--compress", is_flag=True, help="Also compress segments, with Zstandard.")
-def pack_command(call: Call, compress: bool) -> None:
+def pack_command(call: Invocation, compress: bool) -> None:
     """Join small segments into large ones. No id changes, and others may write meanwhile.
 
     Pack segments that git tracks on one branch only. If a merge does conflict over segments,

@@ -8,7 +8,8 @@ import attrs
 import click
 
 from ledger.api.pins import StorelessPinMethods
-from ledger.cli.options import Call, command, stacked
+from ledger.cli.command import Invocation, command
+from ledger.cli.options import stacked
 from ledger.cli.output import emit
 from ledger.cli.tables import Column, print_table, print_text
 from ledger.pins.pin import CheckedPin, tally
@@ -33,7 +34,7 @@ checking_options = stacked(
 )
 
 
-def open_if_any(call: Call) -> StorelessPinMethods:
+def open_if_any(call: Invocation) -> StorelessPinMethods:
     """A store that was asked for by name must be there."""
     is_named = call.store or os.environ.get("LEDGER_STORE")
     return call.open() if is_named or Layout(find_store()).exists() else StorelessPinMethods()
@@ -65,7 +66,7 @@ def open_if_any(call: Call) -> StorelessPinMethods:
     help="With --write: the hash.  [default: sha256]",
 )
 def pins_command(
-    call: Call,
+    call: Invocation,
     paths: tuple[str, ...],
     strict: bool,
     quiet: bool,

@@ -4,7 +4,7 @@ from typing import Any
 
 import click
 
-from ledger.cli.options import Call, command
+from ledger.cli.command import Invocation, command
 from ledger.cli.output import emit
 from ledger.cli.tables import print_text
 from ledger.records.spelling import short_id
@@ -27,7 +27,7 @@ _DONE = {
 @click.option("--link", metavar="URL", help="Where the comment says that the full report is.")
 @click.option("--api-url", metavar="URL", help="The API's root, as for GitHub Enterprise Server.")
 @click.option("--dry-run", is_flag=True, help="Print the comment, and contact nobody.")
-def publish_command(call: Call, decision: str | None, **options: Any) -> None:
+def publish_command(call: Invocation, decision: str | None, **options: Any) -> None:
     """Post a decision and its evidence on a GitHub or Forgejo issue or pull request.
 
     DECISION is an id; by default the newest. Publishing again updates the same comment. The

@@ -6,13 +6,12 @@ from typing import Any
 import click
 
 from ledger.api import Ledger
+from ledger.cli.command import Invocation, command
 from ledger.cli.options import (
-    Call,
     case_option,
-    command,
     filters,
     min_trials_option,
-    stacked,
+    series_options,
     ungradable_option,
 )
 from ledger.cli.output import emit
@@ -29,19 +28,6 @@ from ledger.cli.terminal import note
 from ledger.errors import counted, shown
 
 _TABLE_ROWS = 40
-
-pool_option = click.option(
-    "--pool",
-    multiple=True,
-    metavar="FIELD",
-    help="Pool trials that differ in this part of the subject, such as cli_version.",
-)
-series_options = stacked(
-    click.option(
-        "--scheme", metavar="NAME", help="Take identities from this scheme; see `ledger rekey`."
-    ),
-    pool_option,
-)
 
 
 @command("rates")
@@ -62,7 +48,7 @@ series_options = stacked(
     "--engine", type=click.Choice(["duckdb", "spark"]), default="duckdb", help="What runs the SQL."
 )
 @click.option("--parquet", metavar="PATH", help="For Spark: read an export instead of the store.")
-def rates_command(call: Call, limit: int | None, parquet: str | None, **options: Any) -> None:
+def rates_command(call: Invocation, limit: int | None, parquet: str | None, **options: Any) -> None:
     """Pass and flake rates of each case's newest series for each subject, worst first.
 
     \b

@@ -6,7 +6,8 @@ from typing import Any
 import click
 
 from ledger.api import Ledger
-from ledger.cli.options import Call, command, result_fields, run_fields
+from ledger.cli.command import Invocation, command
+from ledger.cli.options import result_fields, run_fields
 from ledger.cli.output import emit
 from ledger.cli.tables import print_text
 from ledger.errors import counted
@@ -16,7 +17,7 @@ from ledger.records.trial import OUTCOMES
 
 
 @command("init")
-def init_command(call: Call) -> None:
+def init_command(call: Invocation) -> None:
     """Make an empty store, ready to be committed to git. One that exists is left as it is.
 
     \b
@@ -33,7 +34,7 @@ def init_command(call: Call) -> None:
 @click.option("--outcome", required=True, type=click.Choice(OUTCOMES), help="How it ended.")
 @run_fields
 @result_fields
-def append_command(call: Call, **fields: Any) -> None:
+def append_command(call: Invocation, **fields: Any) -> None:
     """Store one trial, and print its id.
 
     \b
@@ -50,7 +51,9 @@ def append_command(call: Call, **fields: Any) -> None:
 @click.option("--name", help="What to call it.  [default: the file's or folder's name]")
 @click.option("--version", type=int, help="A harness's version.  [default: the next, if changed]")
 @click.option("--reason", help="Why the harness has a new version.")
-def add_command(call: Call, kind: str, path: str | None, text: str | None, **named: Any) -> None:
+def add_command(
+    call: Invocation, kind: str, path: str | None, text: str | None, **named: Any
+) -> None:
     """Store a folder, file or text, and print the id by which trials cite it.
 
     PATH may be - for standard input. `ledger show ID --restore` gives the bytes back.
@@ -73,7 +76,7 @@ def add_command(call: Call, kind: str, path: str | None, text: str | None, **nam
 @click.option("--blob", metavar="ID", help="Erase this blob for good.")
 @click.option("--absent", metavar="ID", help="Explain why this batch or record is not here.")
 def retract_command(
-    call: Call,
+    call: Invocation,
     ids: tuple[str, ...],
     reason: str,
     run: str | None,
@@ -102,5 +105,5 @@ def retract_command(
     emit(call.output, done, lambda: print_text(f"{said}. Retraction: {written}"))
 
 
-def _print_id(call: Call, new_id: str) -> None:
+def _print_id(call: Invocation, new_id: str) -> None:
     emit(call.output, {"id": new_id}, lambda: click.echo(new_id))

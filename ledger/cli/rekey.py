@@ -5,8 +5,8 @@ from typing import Any
 
 import click
 
-from ledger.cli.identity import project_options, scheme_option
-from ledger.cli.options import Call, command
+from ledger.cli.command import Invocation, command
+from ledger.cli.options import project_options, scheme_option
 from ledger.cli.output import emit
 from ledger.cli.tables import print_remainder, print_text
 from ledger.errors import counted
@@ -21,7 +21,7 @@ _MOST_MISSING = 20
 @click.option(
     "--adopt", is_flag=True, help="Also stamp new trials so: write the choice into ledger.toml."
 )
-def rekey_command(call: Call, **options: Any) -> None:
+def rekey_command(call: Invocation, **options: Any) -> None:
     """Work out each stored trial's identity under a scheme, from its commit.
 
     No trial is rewritten. `rates --scheme` reads through the result, and plain `rates` does not.
@@ -51,7 +51,7 @@ def rekey_command(call: Call, **options: Any) -> None:
 @click.argument("old")
 @click.argument("new")
 @click.option("--reason", help="Why. It is kept with the record.")
-def rename_command(call: Call, old: str, new: str, reason: str | None) -> None:
+def rename_command(call: Invocation, old: str, new: str, reason: str | None) -> None:
     """Read the trials of the case OLD as those of NEW, in every analysis.
 
     No trial is rewritten. To undo it, retract the record.

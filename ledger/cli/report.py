@@ -4,18 +4,17 @@ from typing import Any
 
 import click
 
-from ledger.cli.identity import project_options
+from ledger.cli.command import Invocation, command
 from ledger.cli.options import (
-    Call,
     case_option,
-    command,
     filters,
     limit_option,
     min_trials_option,
+    project_options,
+    series_options,
     ungradable_option,
 )
 from ledger.cli.output import emit
-from ledger.cli.rates import series_options
 from ledger.cli.tables import print_text
 from ledger.errors import counted
 
@@ -48,7 +47,7 @@ _OF_BACKTEST = ("schemes", "registry", "repo", "weeks", "now")
 @project_options
 @click.option("--weeks", type=click.IntRange(1, 10**6), metavar="N", help="How far to look back.")
 @click.option("--now", metavar="TIME", help="Look back from this time.")
-def report_command(call: Call, file: str, backtest: bool | None, **options: Any) -> None:
+def report_command(call: Invocation, file: str, backtest: bool | None, **options: Any) -> None:
     """Write one HTML page: what needs attention, rates, timelines, comparisons and decisions.
 
     The page needs no server and no network, so it can be kept as a CI artifact.

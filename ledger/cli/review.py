@@ -5,8 +5,8 @@ from typing import IO, Any
 import attrs
 import click
 
+from ledger.cli.command import Invocation, command
 from ledger.cli.execute import echoes
-from ledger.cli.options import Call, command
 from ledger.cli.output import emit
 from ledger.cli.pins import checking_options, open_if_any
 from ledger.cli.tables import print_text
@@ -40,7 +40,7 @@ _OF_RUNS = ("tool", "tool_version", "exit_status", "outputs", "covers", "keep")
 )
 @click.option("--keep", is_flag=True, help="Store its outputs, and not only their hashes.")
 def review_command(
-    call: Call, words: tuple[str, ...], text: IO[bytes] | None, record: bool, **options: Any
+    call: Invocation, words: tuple[str, ...], text: IO[bytes] | None, record: bool, **options: Any
 ) -> int:
     """Check all the evidence in a pull request. Exits with 1 if any of it does not hold.
 
@@ -77,7 +77,7 @@ def review_command(
     return 0 if found.ok else 1
 
 
-def _record_run(call: Call, words: tuple[str, ...], **options: Any) -> int:
+def _record_run(call: Invocation, words: tuple[str, ...], **options: Any) -> int:
     if call.output in _RENDERERS:
         raise click.UsageError(f"--format {call.output} is not for a run")
     output, errors = echoes(call)

@@ -7,7 +7,7 @@ from typing import Any
 import click
 
 import ledger
-from ledger.cli.options import Call, command
+from ledger.cli.command import Invocation, command
 from ledger.cli.output import emit
 from ledger.cli.tables import Column, Row, print_table, print_text
 from ledger.cli.terminal import note
@@ -51,7 +51,12 @@ _SOLUTIONS = [
 @click.option("--keep-prose", is_flag=True, help="Also store all that agent and model said.")
 @termination_as_interrupt()
 def run_command(
-    call: Call, suite: str, plan: bool, check_fixtures: bool, keep_prose: bool, **settings: Any
+    call: Invocation,
+    suite: str,
+    plan: bool,
+    check_fixtures: bool,
+    keep_prose: bool,
+    **settings: Any,
 ) -> int:
     """Run agents on frozen fixtures, and store what an oracle finds.
 

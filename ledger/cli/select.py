@@ -2,8 +2,8 @@
 
 import click
 
+from ledger.cli.command import Invocation, command
 from ledger.cli.decision import dry_run_option, emit_decision
-from ledger.cli.options import Call, command
 
 
 @command("select")
@@ -14,7 +14,7 @@ from ledger.cli.options import Call, command
     help="Leave ungradable trials out, or count them as failures.  [default: the policy's]",
 )
 @dry_run_option
-def select_command(call: Call, policy: str, ungradable: str | None, dry_run: bool) -> int:
+def select_command(call: Invocation, policy: str, ungradable: str | None, dry_run: bool) -> int:
     """Pick a model or a cascade.
 
     Exits 0 for selected, 1 if no candidate is eligible, and 3 for insufficient.

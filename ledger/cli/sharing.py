@@ -5,7 +5,7 @@ from typing import Any
 import click
 
 import ledger
-from ledger.cli.options import Call, command
+from ledger.cli.command import Invocation, command
 from ledger.cli.output import emit
 from ledger.cli.tables import print_text
 from ledger.errors import counted
@@ -24,7 +24,7 @@ _ARTIFACTS = {
 @click.option(
     "--pack", is_flag=True, help="Pack and compress first, and replace the remote's small segments."
 )
-def push_command(call: Call, remote: str, pack: bool) -> None:
+def push_command(call: Invocation, remote: str, pack: bool) -> None:
     """Send a folder or bucket what it lacks: all of it, or none.
 
     REMOTE is a folder or s3://BUCKET/PREFIX, and is made if need be. There is no need to pull
@@ -57,7 +57,7 @@ def push_command(call: Call, remote: str, pack: bool) -> None:
 @click.option("--artifact", metavar="GLOB", help="Only the artifacts with such a name.")
 @click.option("--since", metavar="WHEN", help="Only those from this date, time or age (30d) on.")
 @click.option("--api-url", metavar="URL", help="The API's root, as for GitHub Enterprise Server.")
-def pull_command(call: Call, remotes: tuple[str, ...], **options: Any) -> None:
+def pull_command(call: Invocation, remotes: tuple[str, ...], **options: Any) -> None:
     """Take in what this store lacks of a remote, another store, or past CI runs.
 
     REMOTE is s3://BUCKET/PREFIX, a store's folder, a folder or archive that holds stores, or

@@ -4,8 +4,8 @@ from typing import Any
 
 import click
 
+from ledger.cli.command import Invocation, command
 from ledger.cli.decision import explain_decision
-from ledger.cli.options import Call, command
 from ledger.cli.output import emit, plain_text
 from ledger.cli.tables import print_text
 from ledger.cli.terminal import note
@@ -21,7 +21,7 @@ from ledger.records.spelling import short_id
     type=click.Path(),
     help="Write its files into this folder, or its text or blob to this file.",
 )
-def show_command(call: Call, record_id: str, target: str | None) -> None:
+def show_command(call: Invocation, record_id: str, target: str | None) -> None:
     """One record. ID may be any unique prefix, or a blob's BLAKE3 or SHA-256.
 
     A decision is shown in words, with the trials behind each finding.

@@ -2,7 +2,7 @@
 
 import click
 
-from ledger.cli.options import Call, command
+from ledger.cli.command import Invocation, command
 from ledger.cli.output import emit
 from ledger.cli.tables import print_text
 from ledger.errors import counted
@@ -15,7 +15,7 @@ from ledger.records.spelling import short_id
     type=click.Path(exists=True, dir_okay=False),
     help="An SSH private key, or a public one that the agent holds.  [default: git's signing key]",
 )
-def sign_command(call: Call, key: str | None) -> None:
+def sign_command(call: Invocation, key: str | None) -> None:
     """Verify the store, then sign its heads, and so all that they pin, with an SSH key.
 
     \b

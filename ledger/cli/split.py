@@ -4,7 +4,8 @@ from typing import Any
 
 import click
 
-from ledger.cli.options import Call, command, map_option
+from ledger.cli.command import Invocation, command
+from ledger.cli.options import map_option
 from ledger.cli.output import emit
 from ledger.cli.tables import Column, print_table, print_text
 from ledger.cli.terminal import note
@@ -56,7 +57,7 @@ def split_command() -> None:
 @click.option("--id-column", metavar="COLUMN", help="What names a case.  [default: case_id]")
 @click.option("--encoding", metavar="NAME", help="The pool's encoding, if not as detected.")
 @click.option("--dry-run", is_flag=True, help="Show the parts, but store nothing.")
-def cut_command(call: Call, pool: str, parts: dict[str, int], **options: Any) -> None:
+def cut_command(call: Invocation, pool: str, parts: dict[str, int], **options: Any) -> None:
     """Cut POOL, a CSV, JSON or JSON Lines table with a row for each case.
 
     The draw is the same on every machine, and for any order of the rows.
@@ -81,7 +82,7 @@ def cut_command(call: Call, pool: str, parts: dict[str, int], **options: Any) ->
 
 @command("list", split_command)
 @click.option("--lineage", help="Only this line of tuning.  [default: each that the store knows]")
-def list_command(call: Call, lineage: str | None) -> None:
+def list_command(call: Invocation, lineage: str | None) -> None:
     """Each split as open, sealed or spent for each lineage, and the fresh cases that remain.
 
     \b
@@ -105,7 +106,7 @@ def _print_list(rows: list[dict[str, Any]]) -> None:
 
 @command("cases", split_command)
 @click.argument("split")
-def cases_command(call: Call, split: str) -> None:
+def cases_command(call: Invocation, split: str) -> None:
     """The cases of SPLIT, which is a name or an id.
 
     \b
@@ -137,7 +138,7 @@ def cases_command(call: Call, split: str) -> None:
     show_default=True,
     help="The field that BASELINE is a value of.",
 )
-def calibrate_command(call: Call, split: str, baseline: str, by: str) -> None:
+def calibrate_command(call: Invocation, split: str, baseline: str, by: str) -> None:
     """Record the stored trials of BASELINE, a constant rule, as what SPLIT gives for free.
 
     This comes before the seal. Every certification on the split then shows it.
@@ -154,7 +155,7 @@ def calibrate_command(call: Call, split: str, baseline: str, by: str) -> None:
 
 @command("seal", split_command)
 @click.argument("split")
-def seal_command(call: Call, split: str) -> None:
+def seal_command(call: Invocation, split: str) -> None:
     """Hold SPLIT back for one registered readout by each lineage. This cannot be undone.
 
     \b

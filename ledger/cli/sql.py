@@ -6,7 +6,7 @@ from typing import Any
 
 import click
 
-from ledger.cli.options import Call, command
+from ledger.cli.command import Invocation, command
 from ledger.cli.output import print_csv, print_json_rows
 from ledger.cli.tables import Column, print_table
 from ledger.cli.terminal import end_progress, note
@@ -17,7 +17,7 @@ _MOST_TABLE_ROWS = 1000
 
 @command("sql")
 @click.argument("query")
-def sql_command(call: Call, query: str) -> None:
+def sql_command(call: Invocation, query: str) -> None:
     """Run one SELECT in DuckDB's SQL. QUERY may be - for standard input.
 
     `SHOW TABLES` lists the views, and `DESCRIBE trials` the columns of one.

@@ -6,7 +6,7 @@ import attrs
 import click
 
 import ledger
-from ledger.cli.options import Call, command
+from ledger.cli.command import Invocation, command
 from ledger.cli.output import emit
 from ledger.cli.tables import print_remainder, print_text
 from ledger.errors import counted
@@ -25,7 +25,7 @@ _MOST_LISTED = 50
 )
 @click.option("--all-signed", is_flag=True, help="Nothing may be newer than the signatures.")
 @click.option("--bundle", type=click.Path(), help="Replay an exported decision; takes no store.")
-def verify_command(call: Call, bundle: str | None, **anchors: Any) -> int:
+def verify_command(call: Invocation, bundle: str | None, **anchors: Any) -> int:
     """Check every byte of the store and replay every decision. Exits with 1 on any problem.
 
     Hashes cannot show that the newest batch was dropped, or that all was rewritten. That takes
