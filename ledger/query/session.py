@@ -40,14 +40,19 @@ class Tables:
     database: Database
 
     @property
+    def are_small(self) -> bool:
+        """Whether opening the parts for each query would cost more than loading them once."""
+        return self.size <= _MOST_BYTES_TO_LOAD
+
+    @property
     def stored_lines(self) -> str:
         """SQL that reads the parts."""
         return parquet(self.parts) if self.parts else no_rows()
 
     @cached_property
     def lines(self) -> str:
-        """The same rows, for `database`. Small parts are loaded: opening them costs the most."""
-        if self.size > _MOST_BYTES_TO_LOAD:
+        """SQL for the same rows in `database`, from memory if they are few."""
+        if not self.are_small:
             return self.stored_lines
         table = f"{self.database.add_catalog(owner=self)}.main.lines"
         self.database.cursor().execute(f"CREATE TABLE {table} AS FROM {self.stored_lines}")
@@ -170,7 +175,7 @@ class Session:
     def _catalog(self) -> str:
         """Where this session's views are, in the database that it shares with others."""
         name = self.tables.database.add_catalog(owner=self)
-        views = self._views(self.tables.lines)
+        views = self._schema(self.tables.lines, "TABLE" if self.tables.are_small else "VIEW")
         self.tables.database.cursor().execute(f"USE {name}; {views}")
         return name
 
@@ -178,20 +183,28 @@ class Session:
         parts, disputed = self.tables.parts, self.tables.disputed
         connection = connect(files=[*parts, disputed] if disputed else parts, folders=writable)
         with _as_store_errors():
-            return connection.execute(self._views(self.tables.stored_lines))
+            return connection.execute(self._schema(self.tables.stored_lines, "VIEW"))
 
-    def _views(self, all_lines: str) -> str:
-        """The statements that make the `internal` schema."""
+    def _schema(self, all_lines: str, relation: str) -> str:
+        """The statements that make the `internal` schema.
+
+        `relation` is TABLE to work out at once which lines are in scope and count, or VIEW to
+        leave that to each query.
+        """
         disputed = self.tables.disputed
         scope = f"WHERE batch IN {literal_rows(self.batches)}" if self._is_past else ""
         lines = f"(FROM {all_lines} {scope})"
-        statements = ["CREATE SCHEMA internal", f"CREATE VIEW internal.lines AS {lines}"]
+        statements = [
+            "CREATE SCHEMA internal",
+            f"CREATE {relation if self._is_past else 'VIEW'} internal.lines AS {lines}",
+        ]
         if disputed or ("retraction", 1) in self.tables.kinds:
             none_disputed = f"({disputed_query(lines, '0')} LIMIT 0)"
             doubtful = parquet([disputed]) if disputed else none_disputed
+            withdrawn_ids = literal_rows(self._withdrawn_retractions(lines))
             statements += [
                 f"CREATE VIEW internal.disputed AS FROM {doubtful} {scope}",
-                statement("settle", withdrawn=literal_rows(self._withdrawn_retractions(lines))),
+                statement("settle", relation=relation, withdrawn=withdrawn_ids),
             ]
         else:
             statements.append(statement("nothing_to_settle"))

@@ -1,11 +1,11 @@
--- Which records count. Everything here is a view: there is no table for a query to change.
-CREATE VIEW internal.retracted AS
+-- Which records count. For a user's query these are views, so that it has no table to change.
+CREATE $relation internal.retracted AS
 SELECT id AS retraction, unnest(targets) AS id
 FROM internal.lines WHERE kind = 'retraction' AND id NOT IN $withdrawn;
 
 -- Twins share a key and a result, and are one trial: retracting either retracts both, and
 -- otherwise the first copy of the lowest id counts. Two results for one key are a conflict.
-CREATE VIEW internal.standing AS
+CREATE $relation internal.standing AS
 WITH twins AS (
     SELECT *,
            bool_or(id IN (SELECT id FROM internal.retracted))
