@@ -4,7 +4,10 @@
 write one again: give a rule that must change its next version.
 """
 
+import runpy
 import shutil
+import subprocess
+import sys
 from pathlib import Path
 
 import pytest
@@ -14,6 +17,7 @@ from ledger.rules.registry import RULES, find_rule, verdicts_of
 from tests.support import ROOT
 
 FROZEN = Path(__file__).with_name("frozen")
+REACH = ROOT / "tools/frozen/reach.py"
 VERSIONS = [(name, each) for name, newest in RULES.items() for each in range(1, newest + 1)]
 
 
@@ -41,6 +45,31 @@ def test_each_version_has_a_store_with_just_the_verdicts_that_it_declares(name, 
     assert {each["verdict"] for each in own} == set(declared.of_decisions)
     findings = [finding for each in own for finding in each.get("findings", ())]
     assert {each["verdict"] for each in findings} == set(declared.of_findings)
+
+
+@pytest.mark.slow
+def test_replay_alone_reaches_every_branch_and_sentence():
+    done = subprocess.run([sys.executable, REACH], capture_output=True, text=True)
+    assert done.returncode == 0, done.stderr
+
+
+def test_gaps_in_what_replay_reaches_are_named_unless_they_are_refusals(tmp_path):
+    rule = tmp_path / "rule.py"
+    rule.write_text(
+        "def judge(cases):\n"
+        "    if cases < 0:\n"
+        "        raise ValueError('a count below zero')\n"
+        "    if cases:\n"
+        "        return f'Nothing in {cases} holds it up.'\n"
+        "    return 'none'\n"
+    )
+    measured = {"missing_lines": [3, 6], "missing_branches": [[2, 3], [4, 6]]}
+    gaps = runpy.run_path(str(REACH))["gaps"](rule, measured, "Nothing in 3 blocks the run.")
+    assert sorted(gaps) == [
+        (4, "no replay goes from here to line 6"),
+        (5, "no stored decision says ' holds it up.'"),
+        (6, "no replay runs this line"),
+    ]
 
 
 def test_every_version_folder_is_in_the_registry():

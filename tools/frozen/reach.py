@@ -19,6 +19,7 @@ import coverage
 from ledger import Ledger
 
 ROOT = Path(__file__).resolve().parents[2]
+SHARED_WORDS = [ROOT / "ledger/records/amounts.py", ROOT / "ledger/stats/wording.py"]
 SQL = re.compile(r"\b(SELECT|FROM|AS|IN|AND|OR|UNION|MAP)\b|::|<>|:=|\w\(|^\('|^\w+ !?= ")
 
 
@@ -75,7 +76,7 @@ def gaps(path: Path, measured: dict, said: str) -> Iterator[tuple[int, str]]:
 
 
 def main() -> None:
-    paths = sorted(ROOT.glob("ledger/rules/*/v[0-9]*/**/*.py"))
+    paths = sorted(ROOT.glob("ledger/rules/*/v[0-9]*/**/*.py")) + SHARED_WORDS
     tracer = coverage.Coverage(data_file=None, branch=True, include=[str(p) for p in paths])
     with tracer.collect():
         stores = sorted(ROOT.glob("tests/rules/frozen/*"))
