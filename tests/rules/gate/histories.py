@@ -61,7 +61,7 @@ def listed(book):
 @contextmanager
 def days_later(days):
     with ExitStack() as patches:
-        for module in ("decisions.decide", "decisions.gate.entries"):
+        for module in ("decisions.decide", "rules.gate.quarantine"):
             later = now() + timedelta(days=days)
             patches.enter_context(mock.patch(f"ledger.{module}.now", return_value=later))
         yield
