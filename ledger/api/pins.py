@@ -111,15 +111,13 @@ class PinMethods(StorelessPinMethods, Base):
 
         It is `current` while the tracked files that fit `covers`, by default all, are unchanged.
         """
-        from ledger.process.command import run_process
         from ledger.pull_request.change import checkout_at
-        from ledger.pull_request.recording import Recording, Setting
-        from ledger.pull_request.validation import record_command, record_ended
+        from ledger.pull_request.recording import RunOptions, record_command, record_ended
 
         if isinstance(command, str) or bool(command) == (exit_status is not None):
             raise InputError("expected either a command, as a list of words, or an exit status")
         words, checkout = [os.fspath(word) for word in command], checkout_at(Path(repo or "."))
-        setting = Setting(
+        options = RunOptions(
             tool=tool or (Path(words[0]).name if words else ""),
             tool_version=tool_version,
             base=base,
@@ -128,9 +126,8 @@ class PinMethods(StorelessPinMethods, Base):
             keep=keep,
         )
         if not words:
-            return record_ended(self._reader, checkout, setting, exit_status)
-        recording = Recording(self._reader, checkout, setting)
-        return record_command(recording, run_process, words, on_stdout, on_stderr)
+            return record_ended(self._reader, checkout, options, exit_status)
+        return record_command(self._reader, checkout, options, words, on_stdout, on_stderr)
 
     def _reader_if_any(self) -> Reader | None:
         return self._reader

@@ -62,7 +62,7 @@ class StorelessSeriesMethods:
         ref: str | None = None,
     ) -> int:
         """Stamp a trial-outcomes file in place, by default from the work tree; count its trials."""
-        from ledger.series.outcomes import stamp
+        from ledger.series.gstack_outcomes import stamp
 
         project = self._project(repo, registry)
         return stamp(project, project.scheme(scheme), Path(file), ref)
@@ -142,12 +142,12 @@ class SeriesMethods(StorelessSeriesMethods, Base):
     ) -> dict[str, Any]:
         """Pin the harness as it is now, under a new version unless `non_behavioral`."""
         from ledger.ingest.inputs import add_pinned_harness
-        from ledger.series.documents import replacing
         from ledger.series.harness import pin
+        from ledger.storage.output import rewriting
 
         project = self._project(repo, registry)
         pinning = pin(project, reason, non_behavioral=non_behavioral, patterns=patterns)
-        with replacing(pinning.after.path, pinning.after.text()):
+        with rewriting(pinning.after.path, pinning.after.text()):
             record = add_pinned_harness(self._reader, pinning)
         return {"id": record, **pinning.summary()}
 

@@ -21,14 +21,14 @@ class VerificationMethods(Base):
 
         Each `head` must still be in it, and so must all that it held at the git ref `since`.
         """
-        from ledger.verify.signatures import read_signers
+        from ledger.sources.files import read_file
         from ledger.verify.store import verify
 
         return verify(
             self._store,
             [head] if isinstance(head, str) else head,
             since=since,
-            signers=None if allowed_signers is None else read_signers(Path(allowed_signers)),
+            signers=None if allowed_signers is None else read_file(Path(allowed_signers)),
             all_signed=all_signed,
         )
 

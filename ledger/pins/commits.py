@@ -7,7 +7,7 @@ from ledger.git import Repo
 from ledger.git.objects import proposed_head
 from ledger.pins.pin import LEAST_COMMIT_DIGITS, Outcome, Pin
 from ledger.pins.places import Commit
-from ledger.pins.review_runs import Covered
+from ledger.pins.review_runs import TrackedFiles
 
 
 def may_be_git_id(pin: Pin) -> bool:
@@ -18,7 +18,7 @@ class GitIds:
     def __init__(self, repo: Repo, commit: Commit, pins: Iterable[Pin]) -> None:
         self._repo, self._commit = repo, commit
         self._objects = repo.objects(pin.digest.head for pin in pins)
-        self._trees: dict[str, Covered] = {}
+        self._trees: dict[str, TrackedFiles] = {}
 
     def outcome(self, pin: Pin, document: str | None) -> Outcome | None:
         """Nothing, unless the pin is a commit's or a tree's, or claims to be the head's."""
@@ -47,12 +47,12 @@ class GitIds:
             return Outcome("ok", target)
         # To commit the document that names a head is to move the head.
         apart = [document] if document else []
-        if len({self._tree(each).digest(outputs=apart) for each in (commit, head)}) == 1:
+        if self._tree(commit).digest(outputs=apart) == self._tree(head).digest(outputs=apart):
             return Outcome("ok", target, f"the head is now {head[:12]}, with the same files")
         return Outcome("stale", target, f"the head has moved to {head[:12]}", commit)
 
-    def _tree(self, commit: str) -> Covered:
-        return self._trees.setdefault(commit, Covered(self._repo, commit))
+    def _tree(self, commit: str) -> TrackedFiles:
+        return self._trees.setdefault(commit, TrackedFiles(self._repo, commit))
 
     @cached_property
     def _proposed(self) -> str:

@@ -12,7 +12,7 @@ from ledger.pins.checksums import is_checksum_list, line_pins
 from ledger.pins.digests import may_hold_digest
 from ledger.pins.pin import Pin
 from ledger.pins.structured import READERS, json_pins
-from ledger.pins.trees import MalformedError
+from ledger.pins.syntax import MalformedError
 from ledger.sources.encoding import SNIFF_BYTES, decode, is_binary
 
 MOST_BYTES = 32 * 2**20

@@ -44,11 +44,12 @@ def tree_document(place: Place, path: str, name: str, *, is_inside: bool = True)
     if content is None:
         return None
     size, chunks = content
-    kept = b"".join(chunk for chunk in chunks if size <= MOST_BYTES)
     if size > MOST_BYTES:
+        for _ in chunks:  # git sends the next blob only after this one
+            pass
         warn(f"{shown(name, 200)}: over 32 MiB, so its pins are not checked")
         return None
-    return Document(name, kept, path if is_inside else None, is_named=False)
+    return Document(name, b"".join(chunks), path if is_inside else None, is_named=False)
 
 
 def files_below(scope: Scope, folder: Path) -> Iterator[tuple[Place, str, Path]]:

@@ -17,7 +17,7 @@ from ledger.pins.digests import find_digests, may_hold_digest
 from ledger.pins.pin import Pin
 from ledger.pins.prose import DERIVED, looks_like_file, prose_pins
 from ledger.pins.structured import READERS
-from ledger.pins.trees import MalformedError
+from ledger.pins.syntax import MalformedError
 
 _TAG = re.compile(r"</?(?:code|tt|samp)>", re.IGNORECASE)
 _ONE_NAME = re.compile(r"`([^`]+)`:?|([^`\s]+?):?").fullmatch

@@ -12,7 +12,7 @@ from ledger.pins.places import Place, below
 from ledger.pins.scope import Scope
 
 
-class Named(NamedTuple):
+class NamedFile(NamedTuple):
     """A file that is there under a pin's name."""
 
     place: Place
@@ -26,7 +26,7 @@ class Named(NamedTuple):
         return self.place.shown(self.path)
 
 
-class Naming:
+class NameResolver:
     def __init__(self, scope: Scope) -> None:
         self._scope = scope
 
@@ -41,7 +41,7 @@ class Naming:
         found = (below(base, each) for base in bases for each in spellings)
         return list(dict.fromkeys(filter(None, found)))
 
-    def files(self, document: Document, pin: Pin) -> list[Named]:
+    def files(self, document: Document, pin: Pin) -> list[NamedFile]:
         """Nearest first. The reviewer's folders stand in only for what the tree lacks."""
         for name in pin.names:
             for places in ([self._scope.tree], self._scope.folders):
@@ -53,17 +53,17 @@ class Naming:
         paths = (path for name in pin.names for path in self.paths(document, name))
         return any(map(self._scope.tree.is_folder, paths))
 
-    def is_ambiguous(self, named: Named) -> bool:
+    def is_ambiguous(self, named: NamedFile) -> bool:
         """Whether the name may well be of another file of that name, which is not here."""
-        itself = int(named.place is self._scope.tree)
+        itself = 1 if named.place is self._scope.tree else 0
         return named.is_guess and self._base_names[posixpath.basename(named.path)] > itself
 
-    def _in(self, place: Place, document: Document, pin: Pin, name: str) -> Iterator[Named]:
+    def _in(self, place: Place, document: Document, pin: Pin, name: str) -> Iterator[NamedFile]:
         algorithms = pin.digest.possible(self._scope.git_algorithm)
         for rank, path in enumerate(self.paths(document, name)):
             if (hashes := self._scope.hashes(place, path, algorithms)) is not None:
                 is_near = rank == 0 and place is self._scope.tree
-                yield Named(place, path, hashes, is_guess="/" not in name and not is_near)
+                yield NamedFile(place, path, hashes, is_guess="/" not in name and not is_near)
 
     @cached_property
     def _base_names(self) -> Counter[str]:

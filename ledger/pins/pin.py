@@ -23,7 +23,7 @@ class Digest:
     head: str
     tail: str = ""
     algorithms: tuple[str, ...] = ()
-    """Those that it may be of."""
+    """The algorithms that it may be of."""
 
     @property
     def digits(self) -> int:

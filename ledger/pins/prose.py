@@ -53,7 +53,7 @@ def prose_pins(text: str, line: int, label: str = "") -> Iterator[Pin]:
     for index, each in enumerate(found):
         start = max(free, each.start - _REACH)
         limit = found[index + 1].start if index + 1 < len(found) else len(text)
-        free = each.end + text.startswith("`", each.end)
+        free = each.end + 1 if text.startswith("`", each.end) else each.end
         if each.pin.about in ("commit", "head", "elsewhere") or each.pin.remark:
             yield each.pin
             continue

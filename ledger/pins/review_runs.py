@@ -38,7 +38,7 @@ class ValidationRun:
     """Whether the files that it covered are unchanged. If not, it is historical."""
 
 
-class Covered:
+class TrackedFiles:
     """The tracked files of a commit, or else of the work tree, less any store's own."""
 
     def __init__(self, repo: Repo, commit: str | None = None) -> None:
@@ -62,14 +62,18 @@ class Covered:
         return self._digests[key]
 
     @cached_property
+    def on_disk(self) -> Files:
+        """The blob that each tracked file of the work tree would have, a store's own included."""
+        return working_files(self._repo, lambda *_: False)
+
+    @cached_property
     def _files(self) -> Files:
         if self._commit:
             entries = self._repo.entries_at(self._commit)
             files = {path: each.id for path, each in entries.items() if each.mode != FOLDER}
             modes = {path: each.mode for path, each in entries.items()}
         else:
-            files = working_files(self._repo, lambda *_: False)
-            staged = self._repo.listing("ls-files", "--stage", "-z")
+            files, staged = self.on_disk, self._repo.listing("ls-files", "--stage", "-z")
             modes = {each.partition("\t")[2]: each[:6] for each in staged}
         stores = [p.removesuffix("ledger.toml") for p in files if p.endswith("/ledger.toml")]
         own = {store + name for store in stores for name in _STORE_FILES}
@@ -80,14 +84,14 @@ class Covered:
         }
 
 
-def recorded_runs(session: Session, now: Covered) -> list[ValidationRun]:
+def recorded_runs(session: Session, now: TrackedFiles) -> list[ValidationRun]:
     """Oldest first."""
     return [
         as_run(each, now) for each in lookup.of_kind(session, KIND) if _is_readable(each.record)
     ]
 
 
-def as_run(stored: lookup.Stored, now: Covered) -> ValidationRun:
+def as_run(stored: lookup.Stored, now: TrackedFiles) -> ValidationRun:
     record = stored.record
     covers, outputs = record.get("covers", []), record.get("outputs", {})
     written = [each["path"] for each in outputs.values() if isinstance(each.get("path"), str)]

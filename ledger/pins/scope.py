@@ -41,13 +41,12 @@ class Scope:
     def hashes(self, place: Place, path: str, algorithms: Iterable[str]) -> Hashes | None:
         """`None` if there is no such file."""
         known = self._known.get((place, path), {})
-        if (lacking := set(algorithms) - known.keys()) or not known:
+        lacking = set(algorithms) - known.keys()
+        if lacking or not known:
             if (content := place.content(path)) is None:
                 return None
-            known = self._known[place, path] = {
-                **known,
-                **hashes_of(content, lacking, self.git_algorithm),
-            }
+            known = {**known, **hashes_of(content, lacking, self.git_algorithm)}
+            self._known[place, path] = known
         return known
 
     def blob_hashes(self, blob: str, algorithms: Iterable[str]) -> Hashes:

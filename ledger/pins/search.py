@@ -1,7 +1,7 @@
 """Look for many digests in one pass over a place's files, or over git's history."""
 
 from collections import defaultdict
-from collections.abc import Generator, Iterable, Iterator, Sequence
+from collections.abc import Generator, Iterable, Sequence
 from contextlib import closing
 from itertools import islice
 
@@ -20,7 +20,7 @@ _VERSIONS_AT_ONCE = 2000
 _PATHS_AT_ONCE = 200
 
 
-class Wanted:
+class PendingDigests:
     """Digests that are still to be found."""
 
     def __init__(self, digests: Iterable[Digest], git_algorithm: str = "sha1") -> None:
@@ -34,7 +34,7 @@ class Wanted:
         return bool(self._by_start)
 
     def take(self, hashes: Hashes) -> set[Digest]:
-        """Those of this content, which are then no longer wanted."""
+        """The digests of this content, which are then no longer wanted."""
         found: set[Digest] = set()
         for key in {whole[:_KEY_DIGITS] for whole in hashes.values()} & self._by_start.keys():
             found.update(digest for digest in self._by_start[key] if digest.is_of(hashes))
@@ -46,7 +46,7 @@ class Wanted:
 
 def in_place(scope: Scope, place: Place, digests: Iterable[Digest]) -> dict[Digest, str]:
     """The first file that has each digest."""
-    wanted = Wanted(digests, scope.git_algorithm)
+    wanted = PendingDigests(digests, scope.git_algorithm)
     found: dict[Digest, str] = {}
     paths = list(place.paths()) if wanted else []
     if place is scope.tree:
@@ -63,7 +63,7 @@ def in_place(scope: Scope, place: Place, digests: Iterable[Digest]) -> dict[Dige
 
 def in_history(scope: Scope, digests: Iterable[Digest], depth: int) -> dict[Digest, Version]:
     """The newest version of any file that had each digest. A `depth` of 0 sets no limit."""
-    wanted = Wanted(digests, scope.git_algorithm)
+    wanted = PendingDigests(digests, scope.git_algorithm)
     found: dict[Digest, Version] = {}
     if not wanted or not scope.repo:
         return found
@@ -93,8 +93,10 @@ def at_paths(
     for path, digest in claims:
         by_path[path].append(digest)
     found: dict[tuple[str, Digest], Version] = {}
-    for paths in _groups(sorted(by_path)):
-        wanted = {path: Wanted(by_path[path], scope.git_algorithm) for path in paths}
+    every_path = sorted(by_path)
+    for start in range(0, len(every_path), _PATHS_AT_ONCE):
+        paths = every_path[start : start + _PATHS_AT_ONCE]
+        wanted = {path: PendingDigests(by_path[path], scope.git_algorithm) for path in paths}
         with closing(_versions(scope, paths, 0)) as versions:
             for version in versions:
                 if left := wanted.get(version.path):
@@ -103,10 +105,6 @@ def at_paths(
                     if not any(wanted.values()):
                         break
     return found
-
-
-def _groups(paths: list[str]) -> Iterator[list[str]]:
-    return (paths[start : start + _PATHS_AT_ONCE] for start in range(0, len(paths), _PATHS_AT_ONCE))
 
 
 def _versions(scope: Scope, paths: Sequence[str], depth: int) -> Generator[Version, None, None]:

@@ -4,28 +4,23 @@ from collections.abc import Collection
 
 from ledger.pins.pin import Digest, Outcome
 from ledger.pins.places import hashes_of
-from ledger.pins.review_runs import KIND, Covered, recorded_runs
-from ledger.pins.search import Wanted
-from ledger.query import lookup
-from ledger.query.engine import literal_rows
+from ledger.pins.review_runs import KIND, TrackedFiles, recorded_runs
+from ledger.pins.search import PendingDigests
+from ledger.query import lines
 from ledger.query.reader import Reader
 from ledger.records.values import is_whole_id
 from ledger.storage.files import file_chunks
 
-_KEY_DIGITS = 8
-
 
 def among_records(
-    reader: Reader, now: Covered | None, digests: Collection[Digest]
+    reader: Reader, now: TrackedFiles | None, digests: Collection[Digest]
 ) -> dict[Digest, tuple[str, Outcome]]:
     """Each digest that is a record's id, with that id. A batch is a record too."""
-    session, wanted = reader.session(), Wanted(digests)
-    rows = session.tuples(
-        "SELECT DISTINCT id, kind, id IN (SELECT id FROM internal.retracted) FROM internal.lines"
-        f" WHERE {_starts('id', digests)} ORDER BY id"
-    )
+    session, wanted = reader.session(), PendingDigests(digests)
+    rows = lines.records_near(session, {digest.head for digest in digests})
     rows += [(batch, "batch", False) for batch in session.snapshot.history.batches]
-    runs = recorded_runs(session, now) if now and any(row[1] == KIND for row in rows) else []
+    has_runs = any(kind == KIND for _, kind, _ in rows)
+    runs = recorded_runs(session, now) if now and has_runs else []
     historical = {run.id: run.head for run in runs if not run.current}
     found = {}
     for record_id, kind, is_retracted in rows:
@@ -42,11 +37,8 @@ def among_records(
 
 def among_blobs(reader: Reader, digests: Collection[Digest]) -> dict[Digest, Outcome]:
     """The bytes are hashed again: a record's word for its blob's SHA-256 is not enough."""
-    either = " OR ".join(
-        _starts(f"json_extract_string(record, '{name}')", digests) for name in ("blob", "sha256")
-    )
-    found, wanted = {}, Wanted(digests)
-    for _, record in lookup.of_kind(reader.session(), "blob", where=either):
+    found, wanted = {}, PendingDigests(digests)
+    for _, record in lines.blobs_near(reader.session(), {digest.head for digest in digests}):
         stated = {"blake3": str(record.get("blob")), "sha256": str(record.get("sha256"))}
         taken = wanted.take(stated)
         if not taken or not is_whole_id(stated["blake3"]):
@@ -59,9 +51,9 @@ def among_blobs(reader: Reader, digests: Collection[Digest]) -> dict[Digest, Out
 
 
 def among_outputs(
-    reader: Reader, now: Covered, digests: Collection[Digest]
+    reader: Reader, now: TrackedFiles, digests: Collection[Digest]
 ) -> dict[Digest, Outcome]:
-    found, wanted = {}, Wanted(digests)
+    found, wanted = {}, PendingDigests(digests)
     newest_first = recorded_runs(reader.session(), now)[::-1]
     for run in sorted(newest_first, key=lambda run: not run.current):
         for name, output in run.outputs.items():
@@ -74,9 +66,3 @@ def among_outputs(
             taken = wanted.take({each: str(output.get(each)) for each in ("sha256", "blake3")})
             found.update(dict.fromkeys(taken, outcome))
     return found
-
-
-def _starts(column: str, digests: Collection[Digest]) -> str:
-    """A test that lets through at least what starts with one of the digests."""
-    digits = min(_KEY_DIGITS, *(len(digest.head) for digest in digests))
-    return f"left({column}, {digits}) IN {literal_rows({each.head[:digits] for each in digests})}"

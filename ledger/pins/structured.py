@@ -10,7 +10,7 @@ from ledger.pins.checksums import line_pins
 from ledger.pins.digests import find_digests, labelled, may_hold_digest
 from ledger.pins.pin import Pin
 from ledger.pins.prose import looks_like_file, prose_pins
-from ledger.pins.trees import Node, Text, json_tree, yaml_tree
+from ledger.pins.syntax import Node, Text, json_tree, yaml_tree
 
 _has_suffix = re.compile(r"\S+\.[A-Za-z]\w{0,11}").fullmatch
 # Beside one of these, a path is within something else.
@@ -88,15 +88,11 @@ def _paired(pin: Pin, value: str, key: str, outer: str, beside: dict[str, str]) 
         pin = _doubted(pin)
     subject = words.subject_of(key)
     is_here = not any(_ELSEWHERE.intersection(words.words_of(name)) for name in beside)
-    paths = [
-        (not words.PATH.intersection(words.words_of(name)), path)
-        for name, path in beside.items()
-        if _is_path_of(subject, name, path)
-    ]
-    if paths:
-        is_guess, path = min(paths)
-        is_only = [guess for guess, _ in paths].count(is_guess) == 1
-        return attrs.evolve(pin, names=(path,), bound=is_here and is_only)
+    paths = {name: path for name, path in beside.items() if _is_path_of(subject, name, path)}
+    # A key that says it is a path outranks a value that merely looks like one.
+    stated = [path for name, path in paths.items() if words.PATH.intersection(words.words_of(name))]
+    if best := stated or list(paths.values()):
+        return attrs.evolve(pin, names=(min(best),), bound=is_here and len(best) == 1)
     if not subject and looks_like_file(outer):
         return attrs.evolve(pin, names=(outer,), bound=is_here)
     return pin

@@ -6,6 +6,7 @@ from pathlib import Path
 from ledger.errors import InputError, shown
 from ledger.git import Files, Repo
 from ledger.git.objects import proposed_head
+from ledger.pins.review_runs import TrackedFiles
 from ledger.storage.store import Store
 
 
@@ -15,6 +16,7 @@ class Change:
         self.head = proposed_head(repo, repo.commit("HEAD"))
         self.base = repo.commit(ref)
         """The base as it is now. Rules come from here, so that an old fork escapes none."""
+        self.tracked = TrackedFiles(repo)
 
     @cached_property
     def fork(self) -> str:

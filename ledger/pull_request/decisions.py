@@ -7,9 +7,9 @@ from ledger.decisions.derive import derive
 from ledger.decisions.stored import Staleness
 from ledger.errors import LedgerError, counted
 from ledger.pull_request.documents import remark_at
-from ledger.pull_request.history import Added
 from ledger.pull_request.policies import Policies, Policy, differences, from_record
 from ledger.pull_request.result import Level, ReviewCheck, ReviewRemark
+from ledger.pull_request.store import StoreChange
 from ledger.query import lookup
 from ledger.query.engine import literal_rows
 from ledger.query.session import Session
@@ -20,7 +20,7 @@ from ledger.verify.problems import Verification
 
 
 def check_decisions(
-    added: Added,
+    added: StoreChange,
     cited: Mapping[str, Sequence[tuple[str, int]]],
     verified: Verification,
     policies: Policies,
@@ -37,7 +37,7 @@ def check_decisions(
         if decision_id in false:
             found.append(("error", "does not replay"))
         else:
-            found.append(_standing(decision, staleness.of(decision), decision_id in quoted))
+            found.append(_remark_on(decision, staleness.of(decision), decision_id in quoted))
             if decision_id in new:
                 found += _under_base_policy(session, decision, policies)
         for level, said in found:
@@ -50,7 +50,7 @@ def check_decisions(
     return ReviewCheck("decisions", summary, remarks)
 
 
-def _standing(decision: Record, stale: list[str], is_cited: bool) -> tuple[Level, str]:
+def _remark_on(decision: Record, stale: list[str], is_cited: bool) -> tuple[Level, str]:
     if stale:
         return "error" if is_cited else "notice", f"is stale: {'; '.join(stale)}"
     is_refusal = is_cited and not _is_yes(decision, decision["verdict"])

@@ -23,17 +23,14 @@ def changed_documents(scope: Scope, change: Change, text: str | bytes | None) ->
 
 def check_pins(pins: list[CheckedPin], *, strict: bool) -> ReviewCheck:
     """Most unchecked pins are of no file at all, so they are only counted."""
-    remarks = [
-        remark_at(
-            "error" if pin.fails(strict=strict) else "warning",
-            f"The pin {_brief(pin.pin)}{f' of {pin.target}' if pin.target else ''} is "
-            f"{'a mismatch' if pin.status == 'mismatch' else pin.status}: {pin.note}.",
-            pin.file,
-            pin.line,
-        )
-        for pin in pins
-        if pin.fails(strict=strict) or pin.status == "missing"
-    ]
+    remarks = []
+    for pin in pins:
+        if pin.fails(strict=strict) or pin.status == "missing":
+            level: Level = "error" if pin.fails(strict=strict) else "warning"
+            of_target = f" of {pin.target}" if pin.target else ""
+            status = "a mismatch" if pin.status == "mismatch" else pin.status
+            message = f"The pin {_brief(pin.pin)}{of_target} is {status}: {pin.note}."
+            remarks.append(remark_at(level, message, pin.file, pin.line))
     return ReviewCheck("pins", tally(pins) if pins else "No pins in what changed", remarks)
 
 

@@ -18,28 +18,21 @@ def check_harness(change: Change, layout: Layout | None, registry: PathLike | No
     project = Project(change.repo, change.repo.root, layout, registry)
     manifest = project.manifest
     name = manifest.path.relative_to(change.repo.root).as_posix()
-    remarks = [
-        ReviewRemark("error", "The harness's manifest was removed or moved.", path)
-        for path, how in change.paths.items()
-        if how == "D"
-        and (
-            path == name or (posixpath.basename(path) == MANIFEST and name not in change.base_files)
-        )
-    ]
+    remarks = []
+    for path, how in change.paths.items():
+        is_former = posixpath.basename(path) == MANIFEST and name not in change.base_files
+        if how == "D" and (path == name or is_former):
+            message = "The harness's manifest was removed or moved."
+            remarks.append(ReviewRemark("error", message, path))
     if not manifest.path.exists():
         return ReviewCheck("harness", "No harness is pinned", remarks)
     if name in change.paths and (before := _as_committed(change, name)):
         remarks += _repinning(before, manifest, name, change.repo.root)
     is_pinned = manifest.pins or project.registry.globals or project.registry.harness_patterns
     differing = check(project)["files"] if is_pinned else []
-    remarks += [
-        ReviewRemark(
-            "error",
-            f"This harness file was {each['change']}, with no `ledger harness bump`.",
-            each["file"],
-        )
-        for each in differing
-    ]
+    for each in differing:
+        message = f"This harness file was {each['change']}, with no `ledger harness bump`."
+        remarks.append(ReviewRemark("error", message, each["file"]))
     if differing:
         summary = f"Version {manifest.version} is out of date in {counted(len(differing), 'file')}"
     else:

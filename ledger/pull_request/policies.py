@@ -9,8 +9,8 @@ from ledger.decisions.rule import policy_record
 from ledger.errors import LedgerError, counted, shown
 from ledger.pins.places import Place
 from ledger.pull_request.change import Change
-from ledger.pull_request.history import Added
 from ledger.pull_request.result import ReviewCheck, ReviewRemark
+from ledger.pull_request.store import StoreChange
 from ledger.records.canonical import Record, record_id
 from ledger.rules.registry import RULES, newest_rule
 from ledger.sources.toml import parse_toml
@@ -28,15 +28,15 @@ class Policy(NamedTuple):
 class Policies:
     """A policy is a TOML file with a `rule`, or the record that a decision left of one."""
 
-    def __init__(self, change: Change, tree: Place, added: Added | None) -> None:
-        self._change = change
+    def __init__(self, change: Change, tree: Place, added: StoreChange | None) -> None:
         tomls = [path for path in change.base_files if path.endswith(".toml")]
-        self._before = {p: found for p in tomls if (found := _in_file(p, change.at_base(p)))}
-        self._after = {
-            path: _in_file(path, b"".join(content[1]) if (content := tree.content(path)) else None)
-            for path in change.paths
-            if path.endswith(".toml")
-        }
+        at_base = {path: _in_file(path, change.at_base(path)) for path in tomls}
+        self._before = {path: policy for path, policy in at_base.items() if policy}
+        self._after: dict[str, Policy | None] = {}
+        for path in change.paths:
+            if path.endswith(".toml"):
+                _, chunks = tree.content(path) or (0, [])
+                self._after[path] = _in_file(path, b"".join(chunks))
         self._stored = [from_record(*each) for each in added.old("policy")] if added else []
 
     def governing(self, rule: str, policy_id: str) -> list[Policy]:
@@ -44,14 +44,14 @@ class Policies:
         files = [each for each in self._before.values() if each.rule == rule]
         if any(each.id == policy_id for each in files):
             return []
-        edited = [
-            each for each in files if (now := self._after.get(each.name)) and now.id == policy_id
-        ]
+        used = {now.name for now in self._after.values() if now and now.id == policy_id}
+        edited = [each for each in files if each.name in used]
         # Other rules answer a question of the asker's own; a gate answers the project's.
         if edited or rule != "gate":
             return edited
         stored = [each for each in self._stored if each.rule == rule]
-        return files or ([] if any(each.id == policy_id for each in stored) else stored)
+        is_stored = any(each.id == policy_id for each in stored)
+        return files if files or is_stored else stored
 
     def check(self) -> ReviewCheck:
         remarks = [ReviewRemark("warning", message, path) for path, message in self._edits()]
@@ -77,8 +77,9 @@ def differences(before: Policy, after: Policy) -> str:
         for key in sorted(old.keys() | new.keys())
         if old.get(key) != new.get(key)
     ]
-    more = len(found) - _MOST_DIFFERENCES
-    return ", ".join(found[:_MOST_DIFFERENCES] + [f"and {more:,} more"] * (more > 0))
+    if len(found) > _MOST_DIFFERENCES:
+        found[_MOST_DIFFERENCES:] = [f"and {len(found) - _MOST_DIFFERENCES:,} more"]
+    return ", ".join(found)
 
 
 def from_record(policy_id: str, record: Record) -> Policy:

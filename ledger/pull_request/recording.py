@@ -1,8 +1,9 @@
-"""Record a review or validation run, with the head and the files that it was made on."""
+"""Record a review or another tool's run, with the head and the files that it was made on."""
 
 from collections.abc import Mapping, Sequence
-from contextlib import suppress
 from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import BinaryIO
 
 import attrs
 
@@ -10,7 +11,8 @@ from ledger.errors import InputError, shown, warn
 from ledger.git import Repo
 from ledger.git.objects import proposed_head
 from ledger.ingest.additions import Additions
-from ledger.pins.review_runs import KIND, Covered, ValidationRun, as_run
+from ledger.pins.review_runs import KIND, TrackedFiles, ValidationRun, as_run
+from ledger.process.command import Sink, run_process
 from ledger.query.lookup import Stored
 from ledger.query.reader import Reader
 from ledger.records.canonical import Record, new_record
@@ -21,7 +23,7 @@ from ledger.storage.files import file_chunks
 
 
 @attrs.frozen(kw_only=True)
-class Setting:
+class RunOptions:
     """What the caller says of a run."""
 
     tool: str
@@ -35,32 +37,31 @@ class Setting:
 class Recording:
     """Made before the run, so that it notes the files that the run started from."""
 
-    def __init__(self, reader: Reader, repo: Repo, setting: Setting) -> None:
-        self._reader, self._repo, self._setting = reader, repo, setting
-        if not (tool := clean_name(setting.tool)):
+    def __init__(
+        self, reader: Reader, repo: Repo, options: RunOptions, tracked: TrackedFiles
+    ) -> None:
+        self._reader, self._repo, self._options = reader, repo, options
+        if not (tool := clean_name(options.tool)):
             raise InputError("tool: expected the name of what was run")
-        covered, covers = (
-            Covered(repo),
-            sorted({each.removeprefix("./") for each in setting.covers}),
-        )
+        covers = sorted({each.removeprefix("./") for each in options.covers})
         for pattern in covers:
-            if not covered.paths([pattern]):
+            if not tracked.paths([pattern]):
                 raise InputError(f"covers: no tracked file fits {shown(pattern)}, from the root")
-        self._paths = {file: self._path_of(file) for file in setting.outputs}
+        self._paths = {file: self._path_of(file) for file in options.outputs}
         written, head = list(filter(None, self._paths.values())), repo.commit("HEAD")
-        tree = covered.digest(covers, written)
+        tree = tracked.digest(covers, written)
         self._record = new_record(
             KIND,
             tool=tool,
-            tool_version=clean_name(setting.tool_version or ""),
+            tool_version=clean_name(options.tool_version or ""),
             head=proposed_head(repo, head),
-            base=setting.base and repo.commit(setting.base),
+            base=options.base and repo.commit(options.base),
             covers=covers,
             tree=tree,
-            uncommitted=tree != Covered(repo, head).digest(covers, written) or None,
+            uncommitted=tree != TrackedFiles(repo, head).digest(covers, written) or None,
         )
 
-    def finish(self, exit_status: int, streams: Mapping[str, Path | bytes] = {}) -> ValidationRun:
+    def finish(self, exit_status: int, streams: Mapping[str, Path | bytes] = {}) -> Stored:
         """`streams` are outputs that have no file of the user's, such as `stdout`."""
         additions = Additions()
         outputs = {name: self._output(content, additions) for name, content in streams.items()}
@@ -77,15 +78,56 @@ class Recording:
         record |= {"outputs": outputs} if outputs else {}
         run_id = additions.record(record)
         self._reader.store.append(additions.land_blobs(self._reader))
-        return as_run(Stored(run_id, record), Covered(self._repo))
+        return Stored(run_id, record)
 
     def _output(self, content: Path | bytes, additions: Additions) -> Record:
         hashed = blob_record([content] if isinstance(content, bytes) else file_chunks(content))
-        if self._setting.keep:
+        if self._options.keep:
             additions.blob(content)
         return {"sha256": hashed["sha256"], "blake3": hashed["blob"], "size": hashed["size"]}
 
     def _path_of(self, file: Path) -> str | None:
-        with suppress(ValueError):
-            return file.resolve().relative_to(self._repo.root.resolve()).as_posix()
-        return None
+        real, root = file.resolve(), self._repo.root.resolve()
+        return real.relative_to(root).as_posix() if real.is_relative_to(root) else None
+
+
+def record_ended(
+    reader: Reader, repo: Repo, options: RunOptions, exit_status: int | None
+) -> ValidationRun:
+    if type(exit_status) is not int or abs(exit_status) >= 2**32:
+        raise InputError(f"exit_status: expected a whole number, got {shown(exit_status)}")
+    for file in options.outputs:
+        if not file.is_file():
+            raise InputError(f"{file}: no such file")
+    tracked = TrackedFiles(repo)
+    return as_run(Recording(reader, repo, options, tracked).finish(exit_status), tracked)
+
+
+def record_command(
+    reader: Reader,
+    repo: Repo,
+    options: RunOptions,
+    command: Sequence[str],
+    on_stdout: Sink | None,
+    on_stderr: Sink | None,
+) -> ValidationRun:
+    recording = Recording(reader, repo, options, TrackedFiles(repo))
+    with TemporaryDirectory(prefix="ledger-") as scratch:
+        streams = {name: Path(scratch, name) for name in ("stdout", "stderr")}
+        with streams["stdout"].open("wb") as out, streams["stderr"].open("wb") as err:
+            ended = run_process(
+                command, on_stdout=_tee(out, on_stdout), on_stderr=_tee(err, on_stderr)
+            )
+        written = {name: path for name, path in streams.items() if path.stat().st_size}
+        stored = recording.finish(-1 if ended.exit_code is None else ended.exit_code, written)
+    # The command may have changed the files, so they are read again.
+    return as_run(stored, TrackedFiles(repo))
+
+
+def _tee(file: BinaryIO, sink: Sink | None) -> Sink:
+    def write(data: bytes) -> None:
+        file.write(data)
+        if sink:
+            sink(data)
+
+    return write

@@ -30,7 +30,9 @@ class ReviewCheck:
     @status.default
     def _status(self) -> str:
         levels = {remark.level for remark in self.remarks}
-        return "failed" if "error" in levels else "attention" if "warning" in levels else "ok"
+        if "error" in levels:
+            return "failed"
+        return "attention" if "warning" in levels else "ok"
 
 
 @attrs.frozen(kw_only=True)
@@ -41,6 +43,6 @@ class Review:
     checks: list[ReviewCheck]
     pins: list[CheckedPin]
     runs: list[ValidationRun]
-    """Those recorded since the base, and any earlier one that is still current."""
+    """The runs recorded since the base, and any earlier one that is still current."""
     id: str | None = None
     """Its own record, if it was recorded."""

@@ -8,16 +8,16 @@ import attrs
 
 from ledger.errors import StoreError, counted
 from ledger.pins.check import Checker
-from ledger.pins.review_runs import KIND, Covered, ValidationRun, recorded_runs
+from ledger.pins.review_runs import KIND, ValidationRun, recorded_runs
 from ledger.pins.scope import open_scope
 from ledger.pull_request.change import Change
 from ledger.pull_request.decisions import check_decisions
 from ledger.pull_request.documents import changed_documents, check_pins
 from ledger.pull_request.harness import check_harness
-from ledger.pull_request.history import Added, check_retractions, check_store
 from ledger.pull_request.policies import Policies
-from ledger.pull_request.recording import Recording, Setting
+from ledger.pull_request.recording import Recording, RunOptions
 from ledger.pull_request.result import Level, Review, ReviewCheck, ReviewRemark
+from ledger.pull_request.store import StoreChange, check_retractions, check_store
 from ledger.query.reader import Reader
 from ledger.records.canonical import canonical_bytes
 from ledger.series.project import PathLike
@@ -39,14 +39,14 @@ def review(
     layout = reader.store.layout if reader else None
     store, verified = check_store(reader, change)
     try:
-        added = Added(reader, change) if reader else None
+        added = StoreChange(reader, change) if reader else None
     except StoreError:
         if store.status != "failed":
             raise
         # A damaged store answers no query, and its check has said why.
         reader = added = None
     with open_scope(change.repo.root, None, roots) as scope:
-        checker = Checker(scope, reader)
+        checker = Checker(scope, reader, tracked=change.tracked)
         pins = checker.check(changed_documents(scope, change, text))
         policies = Policies(change, scope.tree, added)
     checks = [store, check_pins(pins, strict=strict), check_harness(change, layout, registry)]
@@ -60,16 +60,16 @@ def review(
 
 
 def recorded(reader: Reader, change: Change, found: Review) -> Review:
-    """Its one output, which is kept, is its checks as canonical JSON."""
-    setting = Setting(tool=_TOOL, tool_version=version(_TOOL), base=change.base, keep=True)
+    """The review, with the id of its record. The one output, which is kept, is its checks."""
+    options = RunOptions(tool=_TOOL, tool_version=version(_TOOL), base=change.base, keep=True)
     checks = canonical_bytes([attrs.asdict(check) for check in found.checks])
-    run = Recording(reader, change.repo, setting).finish(int(not found.ok), {"checks": checks})
-    return attrs.evolve(found, id=run.id)
+    recording = Recording(reader, change.repo, options, change.tracked)
+    return attrs.evolve(found, id=recording.finish(0 if found.ok else 1, {"checks": checks}).id)
 
 
-def _runs(added: Added, change: Change) -> list[ValidationRun]:
+def _runs(added: StoreChange, change: Change) -> list[ValidationRun]:
     new = {each.id for each in added.new(KIND)}
-    every = recorded_runs(added.session, Covered(change.repo))
+    every = recorded_runs(added.session, change.tracked)
     return [run for run in every if run.current or run.id in new]
 
 
@@ -78,7 +78,7 @@ def _check_runs(runs: list[ValidationRun]) -> ReviewCheck:
     remarks = []
     for run in reversed(runs):
         tool = " ".join(filter(None, [run.tool, run.tool_version]))
-        where = "uncommitted changes to " * run.uncommitted + run.head[:12]
+        where = f"uncommitted changes to {run.head[:12]}" if run.uncommitted else run.head[:12]
         said = f"{tool} exited with {run.exit_status} on {where}"
         level: Level = "warning" if run.current and run.exit_status else "notice"
         if run.current:

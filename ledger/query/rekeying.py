@@ -21,6 +21,24 @@ _SCHEMES = (
 )
 
 
+def keyable_groups(session: Session) -> list[tuple[str, str, str | None, int]]:
+    """The commit, case, file and number of the trials of each case at each commit, oldest first."""
+    return session.tuples(
+        "SELECT commit_sha, case_id, min(labels['file']), count(*) FROM internal.evidence"
+        f" WHERE {KEYABLE} GROUP BY ALL ORDER BY min(happened_at), commit_sha, case_id"
+    )
+
+
+def trial_count(session: Session) -> int:
+    """How many trials count, keyable or not."""
+    return int(session.column("SELECT count(*) FROM internal.evidence")[0])
+
+
+def identities(session: Session, scheme: str) -> dict[tuple[str, str], str]:
+    """What the keyings under a scheme say, by commit and case."""
+    return {(commit, case): identity for commit, case, identity in session.tuples(keyings(scheme))}
+
+
 def keyed(trials: str, scheme: str) -> str:
     return f"({statement('keyed', trials=trials, keyings=keyings(scheme), keyable=KEYABLE)})"
 

@@ -5,7 +5,7 @@ a column at a time, checks each distinct value once, and keeps its loops inside 
 """
 
 from array import array
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from functools import partial
 from itertools import repeat
 from operator import add, itemgetter
@@ -76,8 +76,9 @@ def sound_trials(lines: Sequence[bytes]) -> list[Record] | None:
     return trials if is_sound else None
 
 
-def key_hashes(trials: Sequence[Record]) -> "array[int]":
-    names, count = set().union(*trials), len(trials)
+def key_hashes(trials: Sequence[Record], names: Collection[str] = ()) -> "array[int]":
+    """`names` are all their keys, if the caller has collected them already."""
+    names, count = names or set().union(*trials), len(trials)
     cases = map(str.encode, _column(trials, "case_id"))
     columns = [
         _column(trials, name, FIELDS[name].default)

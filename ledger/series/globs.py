@@ -8,6 +8,7 @@ from functools import cache
 Matcher = Callable[[str], object]
 
 _WILDCARDS = re.compile(r"(\*+)")
+_REGEX_OF = {"*": "[^/]*", "**": ".*"}
 
 
 @cache
@@ -57,7 +58,5 @@ def folders_of(path: str) -> Iterator[str]:
 
 
 def _regex(pattern: str) -> str:
-    return "".join(
-        "[^/]*" if piece == "*" else ".*" if piece.startswith("*") else re.escape(piece)
-        for piece in _WILDCARDS.split(pattern)
-    )
+    pieces = _WILDCARDS.split(pattern)
+    return "".join(_REGEX_OF.get(piece[:2]) or re.escape(piece) for piece in pieces)

@@ -9,10 +9,10 @@ import attrs
 from ledger.errors import InputError
 from ledger.git import Files
 from ledger.records.values import clean_message
-from ledger.series.cautions import warn_of
 from ledger.series.identities import file_changes
 from ledger.series.manifest import Manifest
 from ledger.series.project import WORK_TREE, Project
+from ledger.series.warnings import warn_of
 
 _SHORTEST_REASON = 10
 

@@ -5,23 +5,23 @@ from typing import Any
 from ledger.errors import NotFoundError, shown, suggestion, warn
 from ledger.git import Files
 from ledger.records.values import clean_name
-from ledger.series.cautions import warn_of, warn_of_cases, warn_of_patterns
-from ledger.series.keys import BUMP, COMMIT, Keys, differing
+from ledger.series.keys import BUMP, COMMIT, SeriesKeys, differing
 from ledger.series.project import INDEX, WORK_TREE, Project
 from ledger.series.scheme import Scheme
+from ledger.series.warnings import warn_of, warn_of_cases, warn_of_patterns
 
 
 def identities(project: Project, scheme: Scheme, ref: str | None) -> list[dict[str, Any]]:
     """By default at the index, or at HEAD where there is none."""
     tree = project.tree(ref or ("HEAD" if project.repo.bare else INDEX))
-    keys = Keys(tree, scheme)
+    keys = SeriesKeys(tree, scheme)
     owners = {case_id: tree.owner(case_id, case_id) for case_id in tree.case_ids()}
     if not owners:
         warn("found no pytest file; name your cases and their files in a --registry")
     warn_of_patterns(tree)
     warn_of_cases(tree, keys, owners.values())
     if ref is None and not project.repo.bare:
-        working = Keys(project.tree(WORK_TREE), scheme)
+        working = SeriesKeys(project.tree(WORK_TREE), scheme)
         moved = (case for case, it in owners.items() if working.identity(it) != keys.identity(it))
         warn_of("case", "with unstaged changes, which --work-tree would include", moved)
     return [
@@ -48,7 +48,7 @@ def explain(project: Project, scheme: Scheme, case: str, *refs: str) -> dict[str
     sides: list[dict[str, str]] = []
     files: list[Files] = []
     for tree, owner in zip(trees, owners, strict=True):
-        keys = Keys(tree, scheme)
+        keys = SeriesKeys(tree, scheme)
         basis = keys.basis(owner)
         files.append(basis.own | basis.common | basis.harness)
         sides.append(
@@ -76,6 +76,8 @@ def explain(project: Project, scheme: Scheme, case: str, *refs: str) -> dict[str
 
 def file_changes(before: Files, after: Files) -> list[dict[str, str]]:
     def change(path: str) -> str:
-        return "added" if path not in before else "removed" if path not in after else "changed"
+        if path not in before:
+            return "added"
+        return "removed" if path not in after else "changed"
 
     return [{"file": path, "change": change(path)} for path in sorted(differing(before, after))]

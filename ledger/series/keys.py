@@ -1,4 +1,4 @@
-"""A scheme applied to a tree."""
+"""Each case's identity under one scheme, kept up to date as a tree moves."""
 
 from functools import cache
 from typing import NamedTuple
@@ -7,7 +7,7 @@ from ledger.git import Files
 from ledger.series.digests import files_digest
 from ledger.series.globs import matcher
 from ledger.series.scheme import Scheme
-from ledger.series.tree import Moved, Owner, Tree
+from ledger.series.tree import Owner, Tree, TreeStep
 
 COMMIT = "(commit)"
 """Stands among the paths of a scheme that goes by commit."""
@@ -20,11 +20,11 @@ class Basis(NamedTuple):
 
     own: Files
     common: Files
-    """Those that the scheme takes for every case: the globals, or the whole tree."""
+    """The files that the scheme takes for every case: the globals, or the whole tree."""
     harness: Files
 
 
-class Keys:
+class SeriesKeys:
     """Follows a tree, and works out again only what each of its steps touches."""
 
     def __init__(self, tree: Tree, scheme: Scheme) -> None:
@@ -32,12 +32,12 @@ class Keys:
         self._tree = tree
         self._included, self._excluded = matcher(*scheme.include), matcher(*scheme.exclude)
         self._marked = {marker: matcher(*patterns) for marker, patterns in scheme.marked.items()}
-        self._takes = cache(self._decide)
+        self._takes = cache(self._is_taken)
         self._own: dict[Owner, Files] = {}
         self._common = cache(self._gather_common)
         self._common_digest = cache(lambda everything: files_digest(self._common(everything)))
         self._harness = dict(tree.harness) if scheme.harness == "files" else {}
-        self._identities: dict[Owner, tuple[tuple[str, ...], str]] = {}
+        self._identities: dict[Owner, tuple[list[str], str]] = {}
         self._harness_digest = files_digest(self._harness)
         tree.followers.append(self._follow)
 
@@ -58,15 +58,17 @@ class Keys:
         basis = self.basis(owner)
         if basis.common:
             heading.append(f"common {self._common_digest(self._tree.consumes_everything(owner))}")
-        if self._identities.get(owner, (None,))[0] != tuple(heading):
-            self._identities[owner] = tuple(heading), files_digest(basis.own, *heading)
-        return self._identities[owner][1]
+        known_heading, identity = self._identities.get(owner, ([], ""))
+        if known_heading != heading:
+            identity = files_digest(basis.own, *heading)
+            self._identities[owner] = heading, identity
+        return identity
 
     def owns_nothing(self, owner: Owner) -> bool:
         """Whether a scheme that goes by files finds none of the case's own."""
         return self.scheme.by == "files" and not self.basis(owner).own
 
-    def _follow(self, moved: Moved) -> None:
+    def _follow(self, moved: TreeStep) -> None:
         if any(path.partition("/")[2] in self._marked for path in moved.added_or_removed):
             self._takes.cache_clear()
             self._own.clear()
@@ -105,7 +107,7 @@ class Keys:
         files = self._tree.everything() if everything else self._tree.globals
         return {path: blob for path, blob in files.items() if self._takes(path)}
 
-    def _decide(self, path: str) -> bool:
+    def _is_taken(self, path: str) -> bool:
         if self._excluded(path) or (self.scheme.globals == "never" and path in self._tree.globals):
             return False
         top, _, inner = path.partition("/")

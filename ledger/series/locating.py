@@ -34,11 +34,11 @@ class Locator:
 
     def find(self, case_id: str, file: str | None) -> str | None:
         """`file` if the tree has it, else the file that the id's first part names."""
-        key = case_id.partition("::")[0], file
-        if key not in self._found:
+        name = case_id.partition("::")[0]
+        if (name, file) not in self._found:
             by_file = self._by_path(file) if file else None
-            self._found[key] = by_file or self._by_path(key[0]) or self._by_module(key[0])
-        return self._found[key]
+            self._found[name, file] = by_file or self._by_path(name) or self._by_module(name)
+        return self._found[name, file]
 
     def _by_path(self, given: str) -> str | None:
         if Path(given).is_absolute() and "\0" not in given:

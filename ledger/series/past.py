@@ -7,22 +7,22 @@ from typing import NamedTuple
 
 from ledger import progress
 from ledger.errors import counted, warn
-from ledger.series.cautions import warn_of, warn_of_patterns
-from ledger.series.keys import Keys
+from ledger.series.keys import SeriesKeys
 from ledger.series.project import Project
 from ledger.series.scheme import Scheme
+from ledger.series.warnings import warn_of, warn_of_patterns
 
 # A trial's `commit_sha` is free text, and a branch's name would resolve to today's commit.
 _is_hash = re.compile(r"[0-9a-fA-F]{4,64}").fullmatch
 
 
-class Tried(NamedTuple):
+class CaseAtCommit(NamedTuple):
     commit_sha: str
     case_id: str
     file: str | None
 
 
-class Past(NamedTuple):
+class PastIdentities(NamedTuple):
     identities: list[dict[tuple[str, str], str]]
     """For each scheme, by `commit_sha` and `case_id`."""
     revisions: list[str]
@@ -30,16 +30,16 @@ class Past(NamedTuple):
     shallow: bool
 
 
-def replay(
-    project: Project, schemes: Sequence[Scheme], tried: Iterable[Tried], *, bumps: bool
-) -> Past:
+def past_identities(
+    project: Project, schemes: Sequence[Scheme], tried: Iterable[CaseAtCommit], *, bumps: bool
+) -> PastIdentities:
     """`tried` is best given in order of time, so that each step changes few files."""
-    by_commit: defaultdict[str, list[Tried]] = defaultdict(list)
+    by_commit: defaultdict[str, list[CaseAtCommit]] = defaultdict(list)
     for each in tried:
         by_commit[each.commit_sha].append(each)
     commits = project.repo.commits(filter(_is_hash, by_commit))
     tree = project.new_tree()
-    every_keys = [Keys(tree, scheme) for scheme in schemes]
+    every_keys = [SeriesKeys(tree, scheme) for scheme in schemes]
     identities: list[dict[tuple[str, str], str]] = [{} for _ in schemes]
     unknown = set()
     walk = project.walk(tree, list(commits.values()), bumps=bumps)
@@ -60,4 +60,4 @@ def replay(
     if missing:
         remedy = "it is a shallow clone: `git fetch --unshallow`" if shallow else "`git fetch`"
         warn(f"this clone lacks {counted(len(missing), 'commit')}; {remedy} may bring more")
-    return Past(identities, list(dict.fromkeys(commits.values())), missing, shallow)
+    return PastIdentities(identities, list(dict.fromkeys(commits.values())), missing, shallow)

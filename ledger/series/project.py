@@ -69,7 +69,7 @@ class Project:
         return read_scheme(os.fspath(given))
 
     def schemes(self, given: Sequence[PathLike]) -> list[Scheme]:
-        """By default, those that are shipped for this kind of registry."""
+        """By default, the schemes that are shipped for this kind of registry."""
         usual = GSTACK if self.registry.is_gstack else GENERAL
         chosen = [given] if isinstance(given, str | os.PathLike) else given or usual
         return list(dict.fromkeys(map(self.scheme, chosen)))
@@ -89,7 +89,9 @@ class Project:
         """The tree of a ref, of `INDEX` or of `WORK_TREE`."""
         tree = self.new_tree()
         if revision not in (INDEX, WORK_TREE):
-            next(self.walk(tree, [self.repo.commit(revision)]))
+            tree.revision = self.repo.commit(revision)
+            tree.apply(self.repo.files_at(tree.revision))
+            tree.harness_version = self._version_in(tree.files)
             return tree
         if self.repo.bare:
             raise InputError(f"{self.repo.root}: a bare repository has only commits; give --ref")

@@ -6,13 +6,12 @@ from collections.abc import Iterator
 from typing import Any
 
 from ledger.errors import InputError, NotFoundError, shown, suggestion
-from ledger.query import lookup, rekeying
-from ledger.query.engine import literal
+from ledger.query import lines, lookup, rekeying
 from ledger.query.reader import Reader
 from ledger.query.selection import Selection
 from ledger.records.canonical import Record, new_record, record_id
 from ledger.records.values import clean_message, clean_name
-from ledger.series.past import Tried, replay
+from ledger.series.past import CaseAtCommit, past_identities
 from ledger.series.project import Project
 from ledger.series.scheme import Scheme
 
@@ -21,43 +20,40 @@ _MOST_CASES = 2000
 
 
 def rekey(reader: Reader, project: Project, scheme: Scheme) -> dict[str, Any]:
-    """Only what the standing keyings do not already say is appended."""
+    """Only what the keyings in force do not already say is appended."""
     session, definition = reader.session(), scheme.record()
     scheme_id = record_id(definition)
     if retractions := lookup.retractions_of(session, [scheme_id]):
         raise InputError(
             f"this scheme was retracted; retract {retractions[0].id[:12]} to undo that"
         )
-    groups = session.tuples(
-        "SELECT commit_sha, case_id, min(labels['file']), count(*) FROM internal.evidence"
-        f" WHERE {rekeying.KEYABLE} GROUP BY ALL ORDER BY min(happened_at), commit_sha, case_id"
-    )
+    groups = rekeying.keyable_groups(session)
     # Today's registry knows a renamed case by today's name.
     names = {
         old: new
         for old, new in rekeying.present_names(session).items()
         if new in project.registry.cases
     }
-    tried = (Tried(commit, names.get(case, case), file) for commit, case, file, _ in groups)
-    past = replay(project, [scheme], tried, bumps=True)
-    is_new = not session.tuples(f"SELECT 1 FROM internal.lines WHERE id = {literal(scheme_id)}")
-    standing = {row[:2]: row[2] for row in session.tuples(rekeying.keyings(scheme_id))}
-    by_name = {row[:2]: row[2] for row in session.tuples(rekeying.keyings(scheme.name))}
+    tried = (CaseAtCommit(commit, names.get(case, case), file) for commit, case, file, _ in groups)
+    past = past_identities(project, [scheme], tried, bumps=True)
+    by_id = rekeying.identities(session, scheme_id)
+    by_name = rekeying.identities(session, scheme.name)
     fresh: defaultdict[str, list[tuple[str, str]]] = defaultdict(list)
     keyed = 0
     for commit, case, _, trials in groups:
         if identity := past.identities[0].get((commit, names.get(case, case))):
             keyed += trials
-            if not identity == standing.get((commit, case)) == by_name.get((commit, case)):
+            if not identity == by_id.get((commit, case)) == by_name.get((commit, case)):
                 fresh[commit].append((case, identity))
     keyings = list(_keyings(scheme_id, fresh))
-    reader.store.append([definition] * is_new + keyings)
+    is_stored = lines.first_batch(session, scheme_id) is not None
+    reader.store.append(keyings if is_stored else [definition, *keyings])
     return {
         "scheme": scheme.name,
         "id": scheme_id,
         "appended": len(keyings),
         "keyed": keyed,
-        "unkeyed": session.column("SELECT count(*) FROM internal.evidence")[0] - keyed,
+        "unkeyed": rekeying.trial_count(session) - keyed,
         "missing": past.missing,
         "shallow": past.shallow,
     }

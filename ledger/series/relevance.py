@@ -7,9 +7,10 @@ from pathlib import Path
 from posixpath import dirname, splitext
 
 from ledger.errors import InputError
+from ledger.formats.registry import recognise
 from ledger.git import Repo
-from ledger.series.documents import text_source
 from ledger.series.globs import Matcher, folders_of
+from ledger.sources.files import text_source
 
 # By shape, so that a commit has the same fingerprint wherever its store is or was.
 is_evidence = re.compile(
@@ -61,8 +62,6 @@ def _kinds(tracked: frozenset[str]) -> set[tuple[str, str]]:
 
 
 def _holds_results(path: Path) -> bool:
-    from ledger.formats.registry import recognise
-
     try:
         with text_source(path) as source:
             return recognise(source) is not None

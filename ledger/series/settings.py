@@ -12,6 +12,7 @@ import attrs
 from ledger.config import Dialect, Document, Place, Reads
 from ledger.errors import InputError, shown, suggestion
 from ledger.sources.encoding import decode
+from ledger.sources.files import read_file
 from ledger.sources.source import Source
 
 _CONFLICT = re.compile(r"^<{7} ", re.MULTILINE).search
@@ -20,10 +21,7 @@ _MOST_PROBLEMS = 10
 
 
 def read_document(path: Path) -> Document:
-    try:
-        return parse_document(path.read_bytes(), str(path), is_json=path.suffix.lower() == ".json")
-    except OSError as error:
-        raise InputError(f"{path}: cannot be read: {error.strerror}") from None
+    return parse_document(read_file(path), str(path), is_json=path.suffix.lower() == ".json")
 
 
 def parse_document(content: bytes, name: str, *, is_json: bool) -> Document:

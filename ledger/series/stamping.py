@@ -8,11 +8,11 @@ from ledger.git import Repo
 from ledger.query.reader import Reader
 from ledger.records.trial import DIRTY
 from ledger.records.values import clean_name
-from ledger.series.cautions import warn_of_patterns
-from ledger.series.keys import Keys
+from ledger.series.keys import SeriesKeys
 from ledger.series.project import WORK_TREE, Project
 from ledger.series.scheme import Scheme
 from ledger.series.tree import Owner
+from ledger.series.warnings import warn_of_patterns
 
 
 class Stamper:
@@ -21,7 +21,7 @@ class Stamper:
     def __init__(self, project: Project, scheme: Scheme) -> None:
         self._head = project.head
         self._tree = project.tree(WORK_TREE)
-        self._keys = Keys(self._tree, scheme)
+        self._keys = SeriesKeys(self._tree, scheme)
         self._fields: dict[Owner, dict[str, str]] = {}
         self._warned = False
         warn_of_patterns(self._tree)

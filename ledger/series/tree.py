@@ -2,7 +2,6 @@
 
 from collections import defaultdict
 from collections.abc import Callable, Mapping
-from functools import cached_property
 from pathlib import Path
 from typing import NamedTuple
 
@@ -23,13 +22,13 @@ class Owner(NamedTuple):
     is_file: bool = False
 
 
-class Moved(NamedTuple):
+class TreeStep(NamedTuple):
     """What one step of a tree touched."""
 
     paths: Mapping[str, str | None]
     added_or_removed: list[str]
     owners: Mapping[Owner, list[str]]
-    """The paths that each lists."""
+    """The changed paths that each owner lists."""
 
 
 class Tree:
@@ -45,7 +44,8 @@ class Tree:
         self.revision = ""
         """The commit, and more if there are uncommitted changes."""
         self.harness_version = registry.harness_version
-        self.followers: list[Callable[[Moved], None]] = []
+        self.followers: list[Callable[[TreeStep], None]] = []
+        self._digest = ""
         self._global_patterns = set(registry.globals)
         self._harness_patterns = {*registry.globals, *registry.harness_patterns}
         self._is_test = matcher(*registry.tests)
@@ -69,7 +69,7 @@ class Tree:
         removed = [path for path, blob in changes.items() if not blob and path in self.files]
         touched: defaultdict[Owner, list[str]] = defaultdict(list)
         for path, blob in changes.items():
-            for owner in self._sort(path, blob):
+            for owner in self._apply_one(path, blob):
                 touched[owner].append(path)
         for owner in touched:
             self._presence.pop(owner, None)
@@ -78,13 +78,14 @@ class Tree:
             self._pytest_files.update(filter(is_pytest_file, added))
             self._pytest_files.difference_update(removed)
         if changes:
-            vars(self).pop("digest", None)
+            self._digest = ""
         for follow in self.followers:
-            follow(Moved(changes, added + removed, touched))
+            follow(TreeStep(changes, added + removed, touched))
 
-    @cached_property
+    @property
     def digest(self) -> str:
-        return files_digest(self.everything())
+        self._digest = self._digest or files_digest(self.everything())
+        return self._digest
 
     def everything(self) -> Files:
         return {path: blob for path, blob in self.files.items() if not is_git_setting(path)}
@@ -140,10 +141,10 @@ class Tree:
         )
 
     def unmatched_patterns(self) -> list[str]:
-        """Those that no file has fitted since the tree was made."""
+        """The patterns that no file has fitted since the tree was made."""
         return sorted(self.registry.patterns() - self._matched)
 
-    def _sort(self, path: str, blob: str | None) -> list[Owner]:
+    def _apply_one(self, path: str, blob: str | None) -> list[Owner]:
         """Put one change wherever it belongs, and give the owners that list the path."""
         _put(self.files, path, blob)
         patterns = self._index.fitting(path)

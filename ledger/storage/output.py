@@ -6,6 +6,7 @@ from contextlib import contextmanager
 from pathlib import Path
 
 from ledger.errors import InputError
+from ledger.storage.files import PendingFile
 from ledger.storage.layout import Layout
 
 
@@ -21,6 +22,22 @@ def replacing(target: Path) -> Iterator[Path]:
             pending.replace(target)
     except OSError as error:
         raise InputError(f"{target}: cannot be written: {error.strerror or error}") from None
+
+
+@contextmanager
+def rewriting(path: Path, content: bytes) -> Iterator[None]:
+    """Write a user's file beside itself, and put it in place if the block ends well."""
+    target = path.resolve()
+    try:
+        with PendingFile(target.parent) as pending:
+            pending.file.write(content)
+            if target.exists():
+                pending.path.chmod(target.stat().st_mode)
+            pending.sync()
+            yield
+            pending.land(target)
+    except OSError as error:
+        raise InputError(f"{path}: cannot be written: {error.strerror}") from None
 
 
 def _check_replaceable(target: Path) -> None:

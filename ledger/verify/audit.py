@@ -16,10 +16,10 @@ from ledger.storage.catalog import Snapshot
 from ledger.storage.files import file_chunks
 from ledger.storage.store import Store
 from ledger.verify.problems import IntegrityProblem
-from ledger.verify.segments import Contents
+from ledger.verify.segments import BatchContents
 
 
-class Landed(NamedTuple):
+class LocatedRecord(NamedTuple):
     """A record, and where it first stood."""
 
     id: str
@@ -31,7 +31,9 @@ class Landed(NamedTuple):
 
 
 class Audit:
-    def __init__(self, store: Store, snapshot: Snapshot, contents: dict[str, Contents]) -> None:
+    def __init__(
+        self, store: Store, snapshot: Snapshot, contents: dict[str, BatchContents]
+    ) -> None:
         self._store, self._history, self.contents = store, snapshot.history, contents
         self._records = {k: v for each in contents.values() for k, v in each.others.items()}
         self._retractions = self._of_kind("retraction")
@@ -47,21 +49,21 @@ class Audit:
             hashes += each.key_hashes
         return bool(repeated(hashes))
 
-    def standing(self, kind: str) -> list[Landed]:
+    def unretracted(self, kind: str) -> list[LocatedRecord]:
         """Oldest first. Retracting a decision or a signature takes back its claim."""
         retracted = {
-            each for record in self._standing_retractions() for each in record.get("records", ())
+            each for record in self._retractions_in_force() for each in record.get("records", ())
         }
-        found: dict[str, Landed] = {}
+        found: dict[str, LocatedRecord] = {}
         for batch in sorted(self._history.batches.values(), key=lambda b: (b.received_at, b.id)):
             held = self.contents[batch.id]
             for record_id, record in held.others.items():
                 if record["kind"] == kind and record_id not in retracted:
-                    landed = Landed(record_id, record, batch, held.file, held.count == 1)
+                    landed = LocatedRecord(record_id, record, batch, held.file, held.count == 1)
                     found.setdefault(record_id, landed)
         return list(found.values())
 
-    def unpinned(self, heads: list[str]) -> Iterator[IntegrityProblem]:
+    def missing_heads(self, heads: list[str]) -> Iterator[IntegrityProblem]:
         for head in heads:
             if not any(batch_id.startswith(head) for batch_id in self.contents):
                 message = "the pinned head is not in the store: history was dropped or rewritten"
@@ -69,21 +71,17 @@ class Audit:
 
     def absences(self) -> Iterator[IntegrityProblem]:
         explained = self._explained_absences()
-        remedy = "; fetch it, or say why it is absent with `ledger retract --absent ID --reason`"
+        remedy = "fetch it, or say why it is absent with `ledger retract --absent ID --reason`"
         for batch_id, held in self.contents.items():
             for parent in self._history.batches[batch_id].parents:
                 if parent in self._history.absent and parent not in explained:
-                    message = f"the batch is missing, though batch {batch_id} here follows it"
-                    yield IntegrityProblem(
-                        "missing_batch", message + remedy, held.file, record=parent
-                    )
+                    why = f"the batch is missing, though batch {batch_id} here follows it; {remedy}"
+                    yield IntegrityProblem("missing_batch", why, held.file, record=parent)
                     explained.add(parent)
             for cited, citing in held.cited_records.items():
                 if cited not in self._records and cited not in explained:
-                    message = f"the record is missing, though trial {citing} here cites it"
-                    yield IntegrityProblem(
-                        "missing_record", message + remedy, held.file, record=cited
-                    )
+                    why = f"the record is missing, though trial {citing} here cites it; {remedy}"
+                    yield IntegrityProblem("missing_record", why, held.file, record=cited)
                     explained.add(cited)
 
     def blobs(self) -> Iterator[IntegrityProblem]:
@@ -94,9 +92,8 @@ class Audit:
         for done, blob_id in enumerate(every):
             progress.report("Verifying blobs", done, len(every))
             if fault := self._blob_fault(blob_id, stated.get(blob_id)):
-                yield IntegrityProblem(
-                    *fault, f"objects/{blob_id[:2]}/{blob_id}", record=cited.get(blob_id)
-                )
+                file = f"objects/{blob_id[:2]}/{blob_id}"
+                yield IntegrityProblem(*fault, file, record=cited.get(blob_id))
 
     def _blob_fault(self, blob_id: str, stated: Record | None) -> tuple[str, str] | None:
         redacted = blob_id in self.redacted_blobs
@@ -117,10 +114,10 @@ class Audit:
 
     def _explained_absences(self) -> set[str]:
         return {
-            absent for each in self._standing_retractions() for absent in each.get("absent", ())
+            absent for each in self._retractions_in_force() for absent in each.get("absent", ())
         }
 
-    def _standing_retractions(self) -> list[Record]:
+    def _retractions_in_force(self) -> list[Record]:
         retracted_by: dict[str, list[str]] = {}
         for retraction_id, record in self._retractions.items():
             for target in self._retractions.keys() & record.get("records", ()):

@@ -5,67 +5,56 @@ history keeps its shape and its times, and the rule reads the same trials in the
 """
 
 import io
-from collections.abc import Collection, Iterable, Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import closing
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 import orjson
 
-from ledger.decisions.decision import from_record
+from ledger.decisions.decision import Decision, from_record
 from ledger.errors import InputError, StoreError, shown, warn
-from ledger.query import lookup
+from ledger.query import lines, lookup
 from ledger.query.cache import Cache
-from ledger.query.engine import literal, literal_rows
 from ledger.query.evidence import Evidence
 from ledger.query.session import Session
 from ledger.records.batch import Batch, ancestry, is_well_formed
 from ledger.records.canonical import LINE_BODY, Record, frame, line_id, new_record, record_line
 from ledger.records.trial import CITED_KINDS
+from ledger.sources.files import read_file
 from ledger.storage.catalog import Snapshot
 from ledger.storage.layout import Layout
 from ledger.storage.segment import Segment, batch_at
 from ledger.verify.problems import IntegrityProblem, Verification
 from ledger.verify.replay import replay
 
-if TYPE_CHECKING:
-    from ledger.decisions.decision import Decision
-
 UNPROVEN = [
     "that the evidence was complete: only the whole store shows that no trial was left out",
     "that nothing has been retracted since, and that no later decision says otherwise",
 ]
 # No rule reads these unless its evidence names them.
-_BYSTANDERS = ("trial", "decision", "import", "blob", "signature", "review")
+_BYSTANDERS = ("trial", "decision", "import", "blob", "signature", "review", "fixture", "prompt")
 
 
 def bundle_lines(session: Session, decision_id: str) -> list[bytes]:
     found = lookup.find(session, decision_id)
     decision = from_record(found.id, found.record)
-    (home,) = session.column(
-        f"SELECT batch FROM internal.lines WHERE id = {literal(found.id)}"
-        " ORDER BY received_at, batch LIMIT 1"
-    )
+    home = lines.first_batch(session, found.id) or ""
     batches = ancestry(session.snapshot.history.batches, [home])
     opening = record_line(new_record("bundle", decision=found.id, unproven=UNPROVEN))
     # A rule may read what is no evidence, such as which cases earlier runs had.
-    for wanted in (f"id IN {literal_rows(_needed(session, decision))}", "true"):
-        lines = [opening, *_lines(session, batches, wanted)]
-        problems = check_bundle(b"".join(lines), "the bundle").problems
+    for ids in (_needed(session, decision), None):
+        bundle = [opening, *(frame(body.encode()) for body in lines.bodies(session, batches, ids))]
+        problems = check_bundle(b"".join(bundle), "the bundle").problems
         if not problems:
-            if wanted == "true":
+            if ids is None:
                 warn("the rule read more than its evidence, so the bundle holds all history")
-            return lines
+            return bundle
     raise StoreError(f"{found.id[:12]} cannot be bundled: {problems[0].message}")
 
 
 def verify_bundle(path: Path) -> Verification:
-    try:
-        data = path.read_bytes()
-    except OSError as error:
-        raise InputError(f"{path}: cannot be read: {error.strerror}") from None
     # JSON escapes a carriage return, so one here came from git or from mail.
-    data = data.removeprefix(b"\xef\xbb\xbf").replace(b"\r\n", b"\n")
+    data = read_file(path).removeprefix(b"\xef\xbb\xbf").replace(b"\r\n", b"\n")
     return check_bundle(data.rstrip() + b"\n", str(path))
 
 
@@ -123,7 +112,8 @@ class _Excerpt(Snapshot):
             elif record.get("kind") == "decision":
                 waiting[line_id(line)] = record
             elif record.get("kind") == "batch" and is_well_formed(record):
-                batches.append(batch_at(line_id(line), record, start, start := stream.tell()))
+                batches.append(batch_at(line_id(line), record, start, stream.tell()))
+                start = stream.tell()
                 self.decisions |= {each: (held, batches[-1]) for each, held in waiting.items()}
                 waiting = {}
         if start < len(data) and not self.problems:
@@ -145,7 +135,7 @@ def _parsed(line: bytes) -> Record | None:
     return record if frame(body) == line and isinstance(record, dict) else None
 
 
-def _needed(session: Session, decision: "Decision") -> set[str]:
+def _needed(session: Session, decision: Decision) -> set[str]:
     """The evidence, what was retracted from it, and the records that a rule may look up."""
     evidence = Evidence.from_stored(decision.evidence)
     then = session.as_of(decision.heads, lookup.find(session, decision.id).record.get("absent", ()))
@@ -156,14 +146,5 @@ def _needed(session: Session, decision: "Decision") -> set[str]:
             f"SELECT id, {', '.join(CITED_KINDS)} FROM {evidence.trials_sql(view)}"
         ):
             ids.update(filter(None, row))
-    bystanders = literal_rows((*_BYSTANDERS, "fixture", "prompt"))
-    ids.update(session.column(f"SELECT id FROM internal.lines WHERE kind NOT IN {bystanders}"))
+    ids.update(lines.ids_of_other_kinds(session, _BYSTANDERS))
     return lookup.with_twins(session, ids)
-
-
-def _lines(session: Session, batches: Collection[str], wanted: str) -> Iterator[bytes]:
-    for (record,) in session.stream(
-        f"SELECT record FROM internal.lines WHERE batch IN {literal_rows(batches)} AND {wanted}"
-        " ORDER BY received_at, batch, line"
-    ):
-        yield frame(record.encode())

@@ -31,7 +31,7 @@ _BLOCK_BYTES = 2**16
 
 
 @attrs.define
-class Contents:
+class BatchContents:
     """What the checks across segments need to know of one batch."""
 
     file: str
@@ -47,7 +47,7 @@ class Contents:
 @attrs.define
 class CheckedSegment:
     name: str
-    batches: list[tuple[Batch, Contents]] = attrs.field(factory=list)
+    batches: list[tuple[Batch, BatchContents]] = attrs.field(factory=list)
     problems: list[IntegrityProblem] = attrs.field(factory=list)
 
 
@@ -64,7 +64,7 @@ class _Checker:
     def __init__(self, name: str) -> None:
         self.checked = CheckedSegment(name)
         self._file = f"log/{name}"
-        self._contents = Contents(self._file)
+        self._contents = BatchContents(self._file)
         self._explained = False
         """Whether a damaged line already explains why the open batch will not match."""
 
@@ -107,8 +107,9 @@ class _Checker:
         while block := stream.readlines(_BLOCK_BYTES):
             # The last block must end in a batch record, and so is never one of those.
             if stream.tell() < len(data) and (trials := bulk.sound_trials(block)):
-                self._contents.key_hashes += bulk.key_hashes(trials)
-                if not set().union(*trials).isdisjoint(CITING_FIELDS):
+                names = set().union(*trials)
+                self._contents.key_hashes += bulk.key_hashes(trials, names)
+                if not names.isdisjoint(CITING_FIELDS):
                     for trial, line in zip(trials, block, strict=True):
                         self._note_citations(trial, line)
                 number, offset = number + len(block), stream.tell()
@@ -190,7 +191,7 @@ class _Checker:
         self._contents.count = count
         batch = batch_at(line_id(line), record, start, start + len(lines) + len(line))
         self.checked.batches.append((batch, self._contents))
-        self._contents, self._explained = Contents(self._file), False
+        self._contents, self._explained = BatchContents(self._file), False
 
     def _malformed(self, cause: str, line: bytes, number: int) -> None:
         self.report("malformed_record", cause, number, line_id(line))

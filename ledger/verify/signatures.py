@@ -11,8 +11,9 @@ from ledger.git import Repo
 from ledger.records.batch import History, ancestry
 from ledger.records.canonical import Record, canonical_bytes, new_record
 from ledger.records.times import now, parse_time, spell_time
+from ledger.sources.encoding import decode
 from ledger.storage.store import Store
-from ledger.verify.audit import Landed
+from ledger.verify.audit import LocatedRecord
 from ledger.verify.problems import IntegrityProblem, Signature
 
 SIGNERS_FILE = "allowed_signers"
@@ -24,7 +25,7 @@ _NAMESPACE = "evidence-ledger"
 class Coverage:
     signatures: list[Signature] = attrs.field(factory=list)
     batches: set[str] = attrs.field(factory=set)
-    """Those that a good signature by an allowed signer pins."""
+    """The batches that a good signature by an allowed signer pins."""
     problems: list[IntegrityProblem] = attrs.field(factory=list)
 
 
@@ -42,14 +43,7 @@ def sign(store: Store, heads: list[str], key: Path | None) -> str:
     return store.append([statement | {"signature": done.stdout.decode("ascii")}])[0]
 
 
-def read_signers(path: Path) -> bytes:
-    try:
-        return path.read_bytes()
-    except OSError as error:
-        raise InputError(f"{path}: cannot be read: {error.strerror}") from None
-
-
-def check_signatures(landed: list[Landed], history: History, signers: bytes) -> Coverage:
+def check_signatures(landed: list[LocatedRecord], history: History, signers: bytes) -> Coverage:
     """`landed` is newest first. One that a good signature already covers needs no check."""
     coverage, strangers = Coverage(), 0
     with tempfile.TemporaryDirectory(prefix="ledger-") as folder:
@@ -81,9 +75,8 @@ def check_signatures(landed: list[Landed], history: History, signers: bytes) -> 
     ignored = f"{counted(strangers, 'signature')} by a key that is not allowed"
     if not coverage.signatures and history.batches:
         found = f" (it has {ignored})" if strangers else "; `ledger sign` signs it"
-        coverage.problems.append(
-            IntegrityProblem("unsigned", f"no allowed signer signed the store{found}")
-        )
+        message = f"no allowed signer signed the store{found}"
+        coverage.problems.append(IntegrityProblem("unsigned", message))
     elif strangers:
         warn(f"passing over {ignored}")
     return coverage
@@ -96,18 +89,21 @@ class _BadSignatureError(Exception):
 def _signer(record: Record, signers: bytes, folder: Path) -> str | None:
     """Who made a signature; `None` if the key is not an allowed one."""
     statement = {name: value for name, value in record.items() if name != "signature"}
+    signature = folder / "signature"
     try:
         signed_at = parse_time(record["signed_at"])
         if not all(isinstance(head, str) for head in record["heads"]):
             raise TypeError
-        (signature := folder / "signature").write_bytes(record["signature"].encode())
+        signature.write_bytes(record["signature"].encode())
     except (KeyError, TypeError, AttributeError, InputError):
         raise _BadSignatureError("it needs heads, signed_at and signature") from None
     message = canonical_bytes(statement)
     of_signature = ("-n", _NAMESPACE, "-s", signature)
     if (done := _ssh_keygen("check-novalidate", *of_signature, given=message)).returncode:
         raise _BadSignatureError(_complaint(done))
-    (allowed := folder / SIGNERS_FILE).write_bytes(_as_ssh_reads(signers))
+    allowed = folder / SIGNERS_FILE
+    # ssh-keygen reads neither the UTF-16 that PowerShell writes nor a byte-order mark.
+    allowed.write_bytes((decode(signers) + "\n").encode())
     # As in git, a key that has since expired still vouches for what it signed before.
     against = ("-f", allowed, f"-Overify-time={signed_at.astimezone():%Y%m%d%H%M%S}")
     found = _ssh_keygen("find-principals", *against, "-s", signature)
@@ -116,14 +112,6 @@ def _signer(record: Record, signers: bytes, folder: Path) -> str | None:
         if checked.returncode == 0:
             return principal
     return None
-
-
-def _as_ssh_reads(signers: bytes) -> bytes:
-    """PowerShell's `>` writes UTF-16, and Notepad a byte-order mark."""
-    encoding = "utf-16" if signers[:2] in (b"\xff\xfe", b"\xfe\xff") else "utf-8-sig"
-    return "".join(
-        f"{line}\n" for line in signers.decode(encoding, "replace").splitlines()
-    ).encode()
 
 
 def _key_of_git(store: Store, scratch: Path) -> Path:
@@ -137,7 +125,8 @@ def _key_of_git(store: Store, scratch: Path) -> Path:
     if not key.startswith(("key::", "ssh-")):
         return repo.root / Path(key).expanduser()
     # The public key itself, whose private half is in the agent.
-    (public := scratch / "key.pub").write_text(key.removeprefix("key::") + "\n", "utf-8")
+    public = scratch / "key.pub"
+    public.write_text(key.removeprefix("key::") + "\n", "utf-8")
     return public
 
 

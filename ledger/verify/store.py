@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Iterable, Iterator
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
 
 from ledger import progress
@@ -9,14 +10,16 @@ from ledger.errors import InputError, StoreError, counted, shown
 from ledger.process.workers import map_in_order
 from ledger.query import lookup
 from ledger.query.reader import Reader
+from ledger.sources.files import read_file
 from ledger.storage.catalog import Snapshot, list_log, until_settled
 from ledger.storage.segment import COMPRESSED, Segment, is_segment_name
 from ledger.storage.store import Store
-from ledger.verify.audit import Audit, Landed
-from ledger.verify.base import CommittedStore
+from ledger.verify.audit import Audit, LocatedRecord
+from ledger.verify.committed import CommittedStore
 from ledger.verify.problems import IntegrityProblem, Verification
-from ledger.verify.segments import CheckedSegment, Contents, check_segment
-from ledger.verify.signatures import SIGNERS_FILE, check_signatures, read_signers
+from ledger.verify.replay import replay
+from ledger.verify.segments import BatchContents, CheckedSegment, check_segment
+from ledger.verify.signatures import SIGNERS_FILE, check_signatures
 
 _USUAL_COMPRESSION = 8
 _MOST_REPLAYS_AT_ONCE = 4
@@ -42,18 +45,18 @@ def verify(
     problems = log.problems
     audit = Audit(store, snapshot, log.contents(snapshot))
     is_readable = not problems
-    problems += [*audit.unpinned(pinned), *audit.absences(), *audit.blobs()]
+    problems += [*audit.missing_heads(pinned), *audit.absences(), *audit.blobs()]
     if base:
         problems += base.losses(snapshot, audit.present_blobs, audit.redacted_blobs)
     signatures, unsigned = [], None
     if signers is not None:
-        signed = check_signatures(audit.standing("signature")[::-1], snapshot.history, signers)
+        signed = check_signatures(audit.unretracted("signature")[::-1], snapshot.history, signers)
         signatures, unsigned = signed.signatures, len(audit.contents.keys() - signed.batches)
         problems += signed.problems
         if all_signed and signatures and unsigned:
             message = f"no signature covers {counted(unsigned, 'batch', 'batches')}"
             problems.append(IntegrityProblem("unsigned", message))
-    decisions = audit.standing("decision")
+    decisions = audit.unretracted("decision")
     if is_readable and (decisions or audit.has_repeated_keys()):
         with closing(Reader(store, distrusting=log.snapshot)) as reader:
             problems += _conflicts(reader)
@@ -84,7 +87,7 @@ def sound_heads(store: Store) -> list[str]:
 
 def _own_signers(store: Store) -> bytes | None:
     path = store.layout.root / SIGNERS_FILE
-    return read_signers(path) if path.exists() else None
+    return read_file(path) if path.exists() else None
 
 
 class _Log:
@@ -106,7 +109,7 @@ class _Log:
     def snapshot(self) -> Snapshot:
         return until_settled(self._look, lambda snapshot: snapshot.history.absent)
 
-    def contents(self, snapshot: Snapshot) -> dict[str, Contents]:
+    def contents(self, snapshot: Snapshot) -> dict[str, BatchContents]:
         """Of each batch that counts, once."""
         found = {batch.id: held for each in self._listed for batch, held in each.batches}
         return {batch_id: found[batch_id] for batch_id in sorted(snapshot.history.batches)}
@@ -141,13 +144,9 @@ def _conflicts(reader: Reader) -> Iterator[IntegrityProblem]:
         yield IntegrityProblem("conflict", message, record=sides[0])
 
 
-def _false_decisions(reader: Reader, decisions: list[Landed]) -> Iterator[IntegrityProblem]:
+def _false_decisions(reader: Reader, decisions: list[LocatedRecord]) -> Iterator[IntegrityProblem]:
     if not decisions:
         return
-    from concurrent.futures import ThreadPoolExecutor
-
-    from ledger.verify.replay import replay
-
     session = reader.session()
     # Most of a replay is DuckDB planning queries, on one core and without Python's lock.
     pool = ThreadPoolExecutor(min(os.cpu_count() or 1, _MOST_REPLAYS_AT_ONCE))

@@ -5,7 +5,7 @@ from unittest import mock
 
 import pytest
 
-from ledger.series.keys import Keys
+from ledger.series.keys import SeriesKeys
 from ledger.series.project import Project
 from ledger.series.scheme import GSTACK
 from tests.git.repos import Checkout, monday_after
@@ -153,11 +153,11 @@ def test_walking_a_history_gives_what_reading_each_commit_does(checkout):
     commits = checkout.weekly([FILES, *edits])
     project = Project.at(".", None, "cases.toml")
     schemes, walked = project.schemes(SCHEMES + GSTACK), project.new_tree()
-    following = [Keys(walked, scheme) for scheme in schemes]
+    following = [SeriesKeys(walked, scheme) for scheme in schemes]
     for commit in project.walk(walked, commits):
         fresh = project.tree(commit)
         for owner in map(walked.owner, ("cart", "test_a.py::x")):
-            expected = [Keys(fresh, scheme).identity(owner) for scheme in schemes]
+            expected = [SeriesKeys(fresh, scheme).identity(owner) for scheme in schemes]
             assert [keys.identity(owner) for keys in following] == expected
 
 

@@ -20,7 +20,7 @@ from ledger.query import lookup
 from ledger.query.reader import Reader
 from ledger.records.canonical import Record, record_id
 from ledger.records.scrub import scrub_prose
-from ledger.series.documents import text_source
+from ledger.sources.files import text_source
 
 _NAME_A_HARNESS = "; install OpenCode, or set harness.opencode or harness.command"
 _PROJECT_FILES = (

@@ -16,8 +16,8 @@ from ledger.query import lookup
 from ledger.query.session import Session
 from ledger.records.canonical import canonical_bytes
 from ledger.records.values import clean_name, clean_settings
-from ledger.series.documents import text_source
 from ledger.sources.encoding import check_encoding
+from ledger.sources.files import text_source
 from ledger.sources.source import Place, Source
 
 Pool = str | os.PathLike[str] | Iterable[Mapping[str, Any]]

@@ -1,6 +1,6 @@
 """What a scheme gets wrong: pooling across a change, and resetting across none."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from itertools import accumulate, pairwise
 from typing import NamedTuple
 
@@ -29,8 +29,8 @@ class Shift(NamedTuple):
     p_value: float
 
 
-def total(tallies: Iterable[Tally]) -> Tally:
-    return Tally(*map(sum, zip(*tallies, strict=True)))
+def total(tallies: Sequence[Tally]) -> Tally:
+    return Tally(sum(each.passed for each in tallies), sum(each.trials for each in tallies))
 
 
 def shifts(every_series: Sequence[Sequence[Tally]]) -> list[Shift]:

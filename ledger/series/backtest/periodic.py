@@ -2,19 +2,21 @@
 
 from collections.abc import Sequence
 from datetime import datetime
+from math import ceil
 from typing import Any
 
 from ledger import progress
 from ledger.errors import InputError, warn
+from ledger.git import Files
 from ledger.records.times import spell_time
 from ledger.series.backtest import calendar
 from ledger.series.backtest.streaks import Streaks
-from ledger.series.cautions import warn_of_cases, warn_of_patterns
-from ledger.series.keys import Keys
+from ledger.series.keys import SeriesKeys
 from ledger.series.project import Project
 from ledger.series.registry import Case
 from ledger.series.scheme import Scheme
 from ledger.series.tree import Owner, Tree
+from ledger.series.warnings import warn_of_cases, warn_of_patterns
 
 
 def backtest(
@@ -41,11 +43,11 @@ def backtest(
             " give a later --now"
         )
     tree = project.new_tree()
-    every_keys = [Keys(tree, scheme) for scheme in schemes]
+    every_keys = [SeriesKeys(tree, scheme) for scheme in schemes]
     every_streaks = [Streaks(keys, window) for keys in every_keys]
     cases: set[Owner] = set()
     present: dict[Owner, int] = {}
-    harness, harness_changes = None, 0
+    harnesses: list[Files] = []
     commits = [each.commit for each in revisions]
     walk = project.walk(tree, commits, bumps=project.registry.backtests_see_bumps)
     for done, _ in enumerate(walk):
@@ -53,22 +55,21 @@ def backtest(
         blocking = _blocking_cases(tree)
         cases.update(blocking)
         present = {
-            owner: -(-min_trials // case.trials_per_run)
+            owner: ceil(min_trials / case.trials_per_run)
             for owner, case in blocking.items()
             if case.scheduled and tree.is_present(owner)
         }
         for streaks in every_streaks:
             streaks.advance(present)
-        if tree.harness != harness:
-            harness_changes += harness is not None
-            harness = dict(tree.harness)
+        if not harnesses or tree.harness != harnesses[-1]:
+            harnesses.append(dict(tree.harness))
     if revisions:
-        _caution(tree, every_keys, present, window)
+        _warn_of_misfits(tree, every_keys, present, window)
     return {
         "revisions": commits,
         "cutoffs": [spell_time(each.at) for each in revisions],
         "shallow": shallow,
-        "harness_changes": harness_changes,
+        "harness_changes": max(0, len(harnesses) - 1),
         "schemes": [streaks.row(len(cases)) for streaks in every_streaks],
     }
 
@@ -79,7 +80,9 @@ def _blocking_cases(tree: Tree) -> dict[Owner, Case]:
     return {Owner(file, is_file=True): Case(file) for file in tree.case_ids()}
 
 
-def _caution(tree: Tree, every_keys: list[Keys], present: dict[Owner, int], window: int) -> None:
+def _warn_of_misfits(
+    tree: Tree, every_keys: list[SeriesKeys], present: dict[Owner, int], window: int
+) -> None:
     warn_of_patterns(tree)
     for keys in every_keys:
         warn_of_cases(tree, keys, present)

@@ -12,7 +12,7 @@ from ledger.query.selection import Selection, failing_letters
 from ledger.query.session import Session
 from ledger.records.trial import SUBJECT
 from ledger.series.backtest.costs import Tally, quiet_resets, shifts, total
-from ledger.series.past import Tried, replay
+from ledger.series.past import CaseAtCommit, past_identities
 from ledger.series.project import Project
 from ledger.series.registry import Registry
 from ledger.series.scheme import Scheme
@@ -43,8 +43,8 @@ def backtest(
     groups = _groups(session, selection, ungradable)
     if not groups:
         warn("no graded trial names its commit; import with --commit or --here")
-    tried = (Tried(*group[:3]) for group in groups)
-    past = replay(project, schemes, tried, bumps=project.registry.backtests_see_bumps)
+    tried = (CaseAtCommit(group.commit_sha, group.case_id, group.file) for group in groups)
+    past = past_identities(project, schemes, tried, bumps=project.registry.backtests_see_bumps)
 
     def judged(identity: Callable[[_Group], str | None]) -> dict[str, Any]:
         return _judge(groups, identity, project.registry, min_trials)

@@ -7,7 +7,7 @@ from typing import Any
 import attrs
 
 from ledger.git import Files
-from ledger.series.keys import COMMIT, Basis, Keys, differing
+from ledger.series.keys import COMMIT, Basis, SeriesKeys, differing
 from ledger.series.tree import Owner
 
 RECENT_RUNS = 8
@@ -29,7 +29,7 @@ class _Track:
 class Streaks:
     """Compares the files behind identities, which needs no digests and names the causes."""
 
-    def __init__(self, keys: Keys, window: int) -> None:
+    def __init__(self, keys: SeriesKeys, window: int) -> None:
         self._keys, self._window = keys, window
         self._tracks: dict[Owner, _Track] = {}
         self._resets_by_file: Counter[str] = Counter()
@@ -79,7 +79,7 @@ class Streaks:
             own, common, harness = map(self._difference, track.basis, basis)
             causes = own | common | harness
             self._resets_by_file.update(causes)
-            track.changes += bool(own or common)
+            track.changes += 1 if own or common else 0
             track.resets += 1
         track.recent.append(causes)
         unbroken = track.last_run == run - 1

@@ -4,7 +4,7 @@ import attrs
 
 from ledger.git.objects import Version
 from ledger.pins.documents import Document
-from ledger.pins.naming import Named, Naming
+from ledger.pins.naming import NamedFile, NameResolver
 from ledger.pins.pin import (
     LEAST_COMMIT_DIGITS,
     LEAST_DIGITS,
@@ -20,11 +20,11 @@ _TOO_SHORT = f"too short to prove anything: a file's pin needs {LEAST_DIGITS} di
 
 
 @attrs.define
-class Case:
+class PendingPin:
     document: Document
     pin: Pin
     outcome: Outcome | None = None
-    beside: Named | None = None
+    beside: NamedFile | None = None
     """The file of its name, which does not have the digest."""
     is_accused: bool = False
     """Whether the document surely means that file."""
@@ -71,31 +71,31 @@ def at_sight(pin: Pin) -> Outcome | None:
     return None
 
 
-def mismatch(case: Case, last: Version | None = None) -> Outcome:
-    assert case.beside
+def mismatch(item: PendingPin, last: Version | None = None) -> Outcome:
+    assert item.beside
     if last:
         return Outcome(
-            "mismatch", case.beside.shown, f"last true at {last.commit[:12]}", last.commit
+            "mismatch", item.beside.shown, f"last true at {last.commit[:12]}", last.commit
         )
-    return Outcome("mismatch", case.beside.shown, "the file differs, and no commit here had it so")
+    return Outcome("mismatch", item.beside.shown, "the file differs, and no commit here had it so")
 
 
-def unsettled(case: Case, naming: Naming, searched: str) -> Outcome:
-    pin, name = case.pin, _name(case.pin)
+def unsettled(item: PendingPin, naming: NameResolver, searched: str) -> Outcome:
+    pin, name = item.pin, _name(item.pin)
     if pin.about in ("commit", "head"):
         return Outcome("unchecked", None, "no such commit in this clone")
-    if not case.is_long_enough:
+    if not item.is_long_enough:
         return Outcome("unchecked", name, _TOO_SHORT)
-    if case.is_refuted:
-        return mismatch(case)
-    if case.beside:
-        note = f"not the hash of {case.beside.shown}, but it may be of something else"
+    if item.is_refuted:
+        return mismatch(item)
+    if item.beside:
+        note = f"not the hash of {item.beside.shown}, but it may be of something else"
         return Outcome("unchecked", None, note)
     if not name:
         return Outcome("unchecked", None, pin.remark or f"nothing in {searched} has this hash")
-    if naming.is_folder(case.document, pin):
+    if naming.is_folder(item.document, pin):
         return Outcome("unchecked", name, "a folder has no one hash")
-    if not naming.paths(case.document, name):
+    if not naming.paths(item.document, name):
         return Outcome("missing", name, "the path leads out of the roots, and is not followed")
     return Outcome("missing", name, f"neither the file nor its content is in {searched}")
 

@@ -1,6 +1,5 @@
 """The store as git holds it at a commit, and proof that it has only been added to since."""
 
-import tempfile
 from collections.abc import Collection, Iterator
 from pathlib import Path
 
@@ -8,13 +7,7 @@ from ledger.errors import InputError, StoreError, shown, warn
 from ledger.git import Repo
 from ledger.records.batch import Batch, History
 from ledger.storage.catalog import Snapshot
-from ledger.storage.segment import (
-    DamagedSegmentError,
-    Segment,
-    is_segment_name,
-    read_checked,
-    scan,
-)
+from ledger.storage.segment import DamagedSegmentError, Segment, checked, is_segment_name, scan
 from ledger.storage.store import Store
 from ledger.verify.problems import IntegrityProblem
 
@@ -38,7 +31,7 @@ class CommittedStore:
         return self._repo.read_blob(self._files[name]) if name in self._files else None
 
     def segments(self, now: Snapshot) -> list[Segment]:
-        """Only those that have since left `log/` are read from git: a name is a hash."""
+        """Only the segments that have since left `log/` are read from git: a name is a hash."""
         present = {segment.name: segment for segment in now.segments}
         names = (path.removeprefix("log/") for path in self._files if path.startswith("log/"))
         return [present.get(name) or self._scan(name) for name in names if is_segment_name(name)]
@@ -57,28 +50,23 @@ class CommittedStore:
                 if batch.id in lost:
                     lost.remove(batch.id)
                     message = f"the batch {then}, and has been removed or rewritten"
-                    yield IntegrityProblem(
-                        "removed_batch", message, f"log/{segment.name}", record=batch.id
-                    )
+                    file = f"log/{segment.name}"
+                    yield IntegrityProblem("removed_batch", message, file, record=batch.id)
         for path in self._files:
             blob = path.rpartition("/")[2]
             is_blob = path == f"objects/{blob[:2]}/{blob}"
             if is_blob and blob not in blobs and blob not in redacted:
-                yield IntegrityProblem(
-                    "removed_blob", f"the blob {then}, and was not redacted", path
-                )
+                message = f"the blob {then}, and was not redacted"
+                yield IntegrityProblem("removed_blob", message, path)
 
     def _scan(self, name: str) -> Segment:
-        with tempfile.TemporaryDirectory(prefix="ledger-") as folder:
-            path = Path(folder, name)
-            path.write_bytes(self.read(f"log/{name}") or b"")
-            try:
-                return scan(path, read_checked(path))
-            except DamagedSegmentError as error:
-                raise StoreError(
-                    f"at commit {self.commit[:12]}, log/{name} {error.cause}; "
-                    "compare with a commit at which the store verified"
-                ) from None
+        try:
+            return scan(Path(name), checked(Path(name), self.read(f"log/{name}") or b""))
+        except DamagedSegmentError as error:
+            raise StoreError(
+                f"at commit {self.commit[:12]}, log/{name} {error.cause}; "
+                "compare with a commit at which the store verified"
+            ) from None
 
 
 def batches_at(store: Store, ref: str) -> set[str]:

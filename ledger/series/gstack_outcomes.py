@@ -9,11 +9,12 @@ from typing import Any
 from ledger.errors import InputError, counted, warn
 from ledger.formats.gstack import UNCOMMITTED, line_problems
 from ledger.records.values import clean_name
-from ledger.series.cautions import warn_of, warn_of_cases, warn_of_patterns
-from ledger.series.documents import replacing, text_source
-from ledger.series.keys import Keys
+from ledger.series.keys import SeriesKeys
 from ledger.series.project import INDEX, WORK_TREE, Project
 from ledger.series.scheme import Scheme
+from ledger.series.warnings import warn_of, warn_of_cases, warn_of_patterns
+from ledger.sources.files import text_source
+from ledger.storage.output import rewriting
 
 _BETWEEN = re.compile(r"[ \t\r\n{,:]*").match
 _COLON = re.compile(r"[ \t\r\n]*:[ \t\r\n]*").match
@@ -27,7 +28,7 @@ def stamp(project: Project, scheme: Scheme, path: Path, ref: str | None) -> int:
     revision = ref or ("HEAD" if project.repo.bare else WORK_TREE)
     tree = project.tree(revision)
     committed = project.head if revision in (INDEX, WORK_TREE) else tree
-    keys, stamps = Keys(tree, scheme), {}
+    keys, stamps = SeriesKeys(tree, scheme), {}
     for number, trial in trials.items():
         owner = tree.owner(trial["case"], trial["file"])
         if owner not in stamps:
@@ -47,7 +48,7 @@ def stamp(project: Project, scheme: Scheme, path: Path, ref: str | None) -> int:
             f"{path}: {counted(others, 'trial')} ran at another commit than the one that stamps"
             " them; `ledger rekey` keys each stored trial by its own"
         )
-    with replacing(path, "\n".join(lines.values()).encode()):
+    with rewriting(path, "\n".join(lines.values()).encode()):
         if _state(path) != state:
             raise InputError(f"{path}: it changed while it was being stamped; try again")
     return len(trials)
@@ -84,7 +85,7 @@ def _with_members(line: str, members: dict[str, Any]) -> str:
     """
     absent = {name: value for name, value in members.items() if value is not False}
     spans = list(_value_spans(line))
-    end = spans[-1][2]
+    _, _, end = spans[-1]
     head, tail = line[:end], line[end:]
     for name, start, stop in reversed(spans):
         if name in members:

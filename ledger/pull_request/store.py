@@ -6,11 +6,11 @@ from functools import cached_property
 from ledger.errors import counted, shown
 from ledger.pull_request.change import Change
 from ledger.pull_request.result import ReviewCheck, ReviewRemark
-from ledger.query import lookup
+from ledger.query import lines, lookup
 from ledger.query.engine import literal_rows
 from ledger.query.reader import Reader
 from ledger.query.session import Session
-from ledger.verify.base import batches_at
+from ledger.verify.committed import batches_at
 from ledger.verify.problems import Verification
 from ledger.verify.signatures import SIGNERS_FILE
 from ledger.verify.store import verify
@@ -19,7 +19,7 @@ _SETTINGS = "ledger.toml"
 _RETRACTED = {"records": "record", "blobs": "blob", "absent": "absent parent"}
 
 
-class Added:
+class StoreChange:
     """The records of a store that the base did or did not have."""
 
     def __init__(self, reader: Reader, change: Change) -> None:
@@ -27,20 +27,19 @@ class Added:
         self._store, self._change = reader.store, change
 
     def new(self, kind: str) -> list[lookup.Stored]:
-        return lookup.of_kind(self.session, kind, where=f"id NOT IN {self._old_ids(kind)}")
+        old = lines.ids_of_kind(self.session, kind, self._base_batches)
+        return lookup.of_kind(self.session, kind, where=f"id NOT IN {literal_rows(old)}")
 
     def old(self, kind: str) -> list[lookup.Stored]:
-        """Also those that have since been retracted."""
-        where = f"id IN {self._old_ids(kind)}"
-        return lookup.of_kind(self.session, kind, where=where, retracted=True)
-
-    def _old_ids(self, kind: str) -> str:
-        return f"(SELECT id FROM internal.lines WHERE kind = '{kind}' AND batch IN {self._batches})"
+        """The base's records, even if they have since been retracted."""
+        old = lines.ids_of_kind(self.session, kind, self._base_batches)
+        every = lookup.of_kind(self.session, kind, retracted=True)
+        return [each for each in every if each.id in old]
 
     @cached_property
-    def _batches(self) -> str:
+    def _base_batches(self) -> set[str]:
         is_tracked = self._change.folder_of(self._store) is not None
-        return literal_rows(batches_at(self._store, self._change.base) if is_tracked else ())
+        return batches_at(self._store, self._change.base) if is_tracked else set()
 
 
 def check_store(reader: Reader | None, change: Change) -> tuple[ReviewCheck, Verification | None]:
@@ -65,7 +64,7 @@ def check_store(reader: Reader | None, change: Change) -> tuple[ReviewCheck, Ver
     return ReviewCheck("store", _summary(found), remarks), found
 
 
-def check_retractions(added: Added) -> ReviewCheck:
+def check_retractions(added: StoreChange) -> ReviewCheck:
     """What stops evidence from counting is allowed, but a reviewer must see it."""
     retractions, entries = added.new("retraction"), added.new("quarantine")
     remarks = [ReviewRemark("warning", _retraction(each)) for each in retractions]

@@ -92,7 +92,8 @@ def _yaml_events(text: str, first_line: int) -> Iterator[Node | None]:
     for event in yaml.parse(text, getattr(yaml, "CSafeLoader", yaml.SafeLoader)):
         if isinstance(event, yaml.ScalarEvent):
             line = event.start_mark.line if event.start_mark else 0
-            yield Text(event.value, first_line + line + (event.style in ("|", ">")))
+            # A block's text starts on the line after its mark.
+            yield Text(event.value, first_line + (line + 1 if event.style in ("|", ">") else line))
         elif isinstance(event, yaml.AliasEvent):
             yield Text("", first_line)
         elif isinstance(event, yaml.CollectionStartEvent):

@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 
 from ledger.errors import counted, shown, warn
-from ledger.series.keys import Keys
+from ledger.series.keys import SeriesKeys
 from ledger.series.tree import Owner, Tree
 
 _MOST_NAMED = 20
@@ -21,7 +21,7 @@ def warn_of_patterns(tree: Tree) -> None:
     warn_of("pattern", "matching no file", tree.unmatched_patterns())
 
 
-def warn_of_cases(tree: Tree, keys: Keys, owners: Iterable[Owner]) -> None:
+def warn_of_cases(tree: Tree, keys: SeriesKeys, owners: Iterable[Owner]) -> None:
     bare = [owner for owner in owners if keys.owns_nothing(owner)]
     unknown = [owner.name for owner in bare if not tree.knows(owner)]
     warn_of("case", "unknown to the registry, and so owning no file", unknown)
