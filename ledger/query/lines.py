@@ -9,13 +9,13 @@ from ledger.query.session import Session
 _KEY_DIGITS = 8
 
 
-def first_batch(session: Session, record_id: str) -> str | None:
-    """The batch in which a record first arrived, if any holds it."""
-    batches = session.column(
+def first_batch(session: Session, record_id: str) -> str:
+    """The batch in which a stored record first arrived."""
+    (batch,) = session.column(
         f"SELECT batch FROM internal.lines WHERE id = {literal(record_id)}"
         " ORDER BY received_at, batch LIMIT 1"
     )
-    return batches[0] if batches else None
+    return str(batch)
 
 
 def ids_of_kind(session: Session, kind: str, batches: Collection[str]) -> set[str]:

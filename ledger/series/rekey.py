@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from typing import Any
 
 from ledger.errors import InputError, NotFoundError, shown, suggestion
-from ledger.query import lines, lookup, rekeying
+from ledger.query import lookup, rekeying, stored_records
 from ledger.query.reader import Reader
 from ledger.query.selection import Selection
 from ledger.records.canonical import Record, new_record, record_id
@@ -46,7 +46,7 @@ def rekey(reader: Reader, project: Project, scheme: Scheme) -> dict[str, Any]:
             if not identity == by_id.get((commit, case)) == by_name.get((commit, case)):
                 fresh[commit].append((case, identity))
     keyings = list(_keyings(scheme_id, fresh))
-    is_stored = lines.first_batch(session, scheme_id) is not None
+    is_stored = stored_records.holds_id(session, scheme_id)
     reader.store.append(keyings if is_stored else [definition, *keyings])
     return {
         "scheme": scheme.name,

@@ -38,7 +38,7 @@ _BYSTANDERS = ("trial", "decision", "import", "blob", "signature", "review", "fi
 def bundle_lines(session: Session, decision_id: str) -> list[bytes]:
     found = lookup.find(session, decision_id)
     decision = from_record(found.id, found.record)
-    home = lines.first_batch(session, found.id) or ""
+    home = lines.first_batch(session, found.id)
     batches = ancestry(session.snapshot.history.batches, [home])
     opening = record_line(new_record("bundle", decision=found.id, unproven=UNPROVEN))
     # A rule may read what is no evidence, such as which cases earlier runs had.

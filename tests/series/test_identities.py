@@ -1,10 +1,10 @@
-import subprocess
 from pathlib import Path
 from random import Random
 from unittest import mock
 
 import pytest
 
+from ledger.git.program import Git
 from ledger.series.keys import SeriesKeys
 from ledger.series.project import Project
 from ledger.series.scheme import GSTACK
@@ -169,14 +169,14 @@ def test_git_processes_do_not_grow_with_cases_or_revisions(cli, tmp_path):
         Path("cases.toml").write_text("".join(f'cases.{n}.files = ["{n}"]\n' for n in names))
         Path("out.jsonl").write_text("\n".join(map(outcome_line, names)))
         checkout.write(dict.fromkeys(names, "edited"))
-        with mock.patch.object(subprocess, "Popen", wraps=subprocess.Popen) as started:
+        with mock.patch.object(Git, "execute", autospec=True, side_effect=Git.execute) as started:
             for words in (
                 ("identity",),
                 ("stamp", "out.jsonl"),
                 ("backtest", "--now", monday_after(size)),
             ):
                 cli(*words, *LISTED, "--repo", checkout.root)
-        return [call.args[0][1] for call in started.call_args_list]
+        return [call.args[1][1] for call in started.call_args_list]
 
     few = processes(2)
     assert processes(25) == few
