@@ -1,3 +1,6 @@
+import gc
+import os
+
 import pytest
 from hypothesis import settings
 
@@ -6,6 +9,16 @@ from tests.commands import run_in_process
 
 settings.register_profile("seeded", derandomize=True, database=None, deadline=None)
 settings.load_profile("seeded")
+
+
+def pytest_configure():
+    # Each process that imports numpy would start threads, which spin while they wait for work.
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+
+
+def pytest_collection_finish():
+    # The tests and their modules last to the end, so the collector need not visit them again.
+    gc.freeze()
 
 
 @pytest.fixture(autouse=True)

@@ -1,7 +1,10 @@
-"""Wait for, and look at, the processes that a test starts."""
+"""Start processes, wait for them, and look at them."""
 
+import multiprocessing
 import os
+import subprocess
 import sys
+import tempfile
 import time
 from pathlib import Path
 
@@ -14,6 +17,49 @@ CI_MARKERS = (
     "JENKINS_URL",
     "JENKINS_HOME",
 )
+
+# Modules that the fork server imports once, for all its children. None may start a thread.
+_PRELOADED = [
+    "pytest",
+    "xdist.plugin",
+    "pytest_rerunfailures",
+    "ledger.api",
+    "ledger.pytest_plugin.activation",
+]
+_PYTEST = "import pytest; raise SystemExit(pytest.console_main())"
+# These plugins come with our dependencies. No test uses them, and they are slow to load.
+WITHOUT_OTHER_PLUGINS = ("-p", "no:cacheprovider", "-p", "no:hypothesispytest", "-p", "no:anyio")
+
+
+def run_python(code, *arguments, cwd=".", env=None):
+    """Like `python -c`, but forked from a process that has the usual imports behind it."""
+    context = multiprocessing.get_context("forkserver")
+    context.set_forkserver_preload(_PRELOADED)
+    argv = ["-c", *map(str, arguments)]
+    with tempfile.TemporaryDirectory() as folder:
+        outputs = [Path(folder, "out"), Path(folder, "err")]
+        settings = (code, argv, cwd, dict(os.environ if env is None else env), outputs)
+        process = context.Process(target=_run_as_main, args=settings)
+        process.start()
+        process.join()
+        return subprocess.CompletedProcess(argv, process.exitcode, *map(Path.read_text, outputs))
+
+
+def _run_as_main(code, argv, cwd, env, outputs):
+    for descriptor, path in enumerate(outputs, 1):
+        with path.open("w") as file:
+            os.dup2(file.fileno(), descriptor)
+    os.chdir(cwd)
+    os.environ.clear()
+    os.environ.update(env)
+    sys.argv = argv
+    exec(code, {"__name__": "__main__"})
+
+
+def run_pytest(*words, cwd=".", **environment):
+    """A real pytest, in a process of its own and as on a laptop."""
+    words = (*WITHOUT_OTHER_PLUGINS, "-W", "ignore::pytest.PytestAssertRewriteWarning", *words)
+    return run_python(_PYTEST, *words, cwd=cwd, env=outside_ci() | environment)
 
 
 def outside_ci():

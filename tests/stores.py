@@ -1,7 +1,10 @@
 """Look into stores, and do to them what merges and forgers do."""
 
+import functools
 import json
 import shutil
+import tempfile
+from pathlib import Path
 
 from ledger import Ledger, Trial
 from ledger.storage.store import Store
@@ -33,6 +36,28 @@ def kept_files(store):
     """Everything but what git ignores."""
     files = (path for folder in ("log", "objects") for path in (store / folder).rglob("*"))
     return {path: path.read_bytes() for path in files if path.is_file()}
+
+
+def built_once(fill):
+    """For a function that fills a book: an empty book gets a copy of what it first wrote."""
+
+    @functools.cache
+    def original():
+        folder = tempfile.TemporaryDirectory()
+        with Ledger.open(Path(folder.name, "store"), create=True) as book:
+            result = fill(book)
+            book.decisions()  # so that the copies have the query cache too
+        return folder, result
+
+    @functools.wraps(fill)
+    def fill_from_copy(book):
+        if segments(book.path):
+            return fill(book)
+        folder, result = original()
+        shutil.copytree(Path(folder.name, "store"), book.path, dirs_exist_ok=True)
+        return result
+
+    return fill_from_copy
 
 
 def merge_in(store, *trials):

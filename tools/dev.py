@@ -22,7 +22,11 @@ LOCK = "requirements.lock"
 
 
 def run(program: str, *arguments: str) -> None:
-    if code := subprocess.run([PROGRAMS / program, *arguments], cwd=ROOT).returncode:
+    # Many containers forbid bytecode, and then each process that a test starts compiles anew.
+    environment = os.environ | {"PYTHONDONTWRITEBYTECODE": ""}
+    if code := subprocess.run(
+        [PROGRAMS / program, *arguments], cwd=ROOT, env=environment
+    ).returncode:
         sys.exit(code)
 
 
@@ -35,8 +39,6 @@ def install(extras: str = "") -> None:
             venv.create(ENVIRONMENT, with_pip=True)
         run("python", "-m", "pip", "install", "--quiet", "-c", LOCK, "-e", f".{extras}")
         done.touch()
-    # Where PYTHONDONTWRITEBYTECODE is set, as in many containers, each process would compile anew.
-    run("python", "-m", "compileall", "-q", "ledger")
 
 
 def demo() -> None:

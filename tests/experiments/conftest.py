@@ -1,3 +1,3 @@
-from tests.rules.certify.conftest import lab, prepared
+from tests.rules.certify.conftest import lab
 
-__all__ = ["lab", "prepared"]
+__all__ = ["lab"]

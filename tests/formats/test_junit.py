@@ -1,6 +1,4 @@
 import json
-import subprocess
-import sys
 from collections import defaultdict
 
 import pytest
@@ -9,6 +7,7 @@ from ledger.errors import InputError
 from ledger.sources import source
 from tests.formats.opening import sources, trials_at, trials_in, values, write
 from tests.formats.reading import outcomes, read_source
+from tests.processes import run_pytest
 from tests.support import shared
 
 GO = '<properties><property name="go.version" value="go1"/></properties>'
@@ -151,8 +150,7 @@ def test_skips(): pytest.skip()
 def test_a_real_pytest_run(tmp_path, flags, flaky, attempts):
     write(tmp_path / "test_a.py", REAL_SUITE)
     write(tmp_path / "test_broken.py", "import absent_module")
-    command = f"-m pytest --continue-on-collection-errors --junitxml=out.xml {flags}"
-    subprocess.run([sys.executable, *command.split()], cwd=tmp_path, capture_output=True)
+    run_pytest("--continue-on-collection-errors", "--junitxml=out.xml", *flags.split())
     seen = defaultdict(list)
     for trial in trials_at(tmp_path, tmp_path / "out.xml"):
         assert trial.get("retry", 0) == len(seen[trial["case_id"]])

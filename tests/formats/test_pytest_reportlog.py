@@ -1,13 +1,10 @@
-import os
-import subprocess
-import sys
-
 import pytest
 
 from ledger.errors import InputError
 from ledger.formats.common.pytest_names import junit_case_id
 from tests.formats.reading import read
 from tests.formats.runner_samples import first_of, histories, json_lines, read_text
+from tests.processes import run_pytest
 
 SUITE = r"""
 import os, unittest, pytest
@@ -72,13 +69,7 @@ def real_run(request, tmp_path_factory):
     (root / "v1.0/test_unloadable.py").write_text("import absent_module")
     (root / "v1.0/test_optional.py").write_text("import pytest; pytest.importorskip('absent')")
     flags = ["--continue-on-collection-errors", "--junitxml=junit.xml", "--report-log=log.jsonl"]
-    subprocess.run(
-        [sys.executable, "-m", "pytest", f"-n{request.param}", *flags],
-        cwd=root,
-        env={name: value for name, value in os.environ.items() if not name.startswith("PYTEST_")},
-        capture_output=True,
-        check=False,
-    )
+    run_pytest(f"-n{request.param}", *flags, cwd=root)
     return read(root / "log.jsonl", "pytest-reportlog"), read(root / "junit.xml", "junit")
 
 

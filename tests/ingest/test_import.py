@@ -1,13 +1,12 @@
 import json
-import subprocess
-import sys
 
 import pytest
 
 from ledger import ConflictError, InputError, Ledger
 from ledger.ingest import rows as reading
 from ledger.process import workers as parallel
-from tests.commands import git, run_installed
+from tests.commands import git
+from tests.processes import run_pytest
 from tests.stores import column, count, kept_files, problem_kinds, segments, trial, write_lines
 
 PASS, FAIL = {"case_id": "a", "outcome": "passed"}, {"case_id": "a", "outcome": "failed"}
@@ -44,22 +43,18 @@ def totals(done):
     return done.appended, done.duplicates, done.retracted, done.revived
 
 
-def test_real_pytest_runs_show_which_test_is_flaky(tmp_path, monkeypatch):
+def test_real_pytest_runs_show_which_test_is_flaky(tmp_path, cli):
     (tmp_path / "test_shop.py").write_text(FLAKY_SUITE)
     for run in range(4):
-        monkeypatch.setenv("RUN", str(run))
-        monkeypatch.setenv("PYTEST_DISABLE_PLUGIN_AUTOLOAD", "1")
-        subprocess.run(
-            [sys.executable, "-m", "pytest", f"--junitxml=reports/{run}.xml"], capture_output=True
-        )
-        run_installed("import", f"reports/{run}.xml", "--commit", f"commit-{run}")
-    rows = run_installed("rates", "--min-trials", "4", "--format", "json").json
+        run_pytest(f"--junitxml=reports/{run}.xml", RUN=str(run))
+        cli("import", f"reports/{run}.xml", "--commit", f"commit-{run}")
+    rows = cli("rates", "--min-trials", "4", "--format", "json").json
     assert [(row["case_id"], row["status"], row["recent"]) for row in rows] == [
         ("test_shop::test_regressed", "broken", "PFFF"),
         ("test_shop::test_races", "flaky", "FPPF"),
         ("test_shop::test_steady", "passing", "PPPP"),
     ]
-    run_installed("verify")
+    cli("verify")
 
 
 def test_importing_again_changes_nothing(book, store, tmp_path):

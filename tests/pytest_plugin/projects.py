@@ -7,7 +7,7 @@ from textwrap import dedent
 
 from ledger import Ledger
 from tests.commands import Ran
-from tests.processes import outside_ci
+from tests.processes import WITHOUT_OTHER_PLUGINS, outside_ci, run_pytest
 
 ORDER = "case_id, part, repetition, retry"
 
@@ -25,9 +25,9 @@ class Project:
         (self.folder / name).write_text(text)
 
     def start(self, *words, **environment):
-        quiet = ("-p", "no:cacheprovider", "-p", "no:hypothesispytest")
+        """In a new interpreter, which has imported nothing."""
         return subprocess.Popen(
-            [sys.executable, "-m", "pytest", *quiet, *map(str, words)],
+            [sys.executable, "-m", "pytest", *WITHOUT_OTHER_PLUGINS, *map(str, words)],
             cwd=self.folder,
             env=outside_ci() | environment,
             stdout=subprocess.PIPE,
@@ -38,9 +38,9 @@ class Project:
         )
 
     def run(self, *words, code=0, **environment):
-        process = self.start(*words, **environment)
-        out, err = process.communicate()
-        assert process.returncode == code, out + err
+        done = run_pytest(*words, cwd=self.folder, **environment)
+        out, err = done.stdout, done.stderr
+        assert done.returncode == code, out + err
         assert "INTERNALERROR" not in out + err, out + err
         return Ran(code, out, err)
 

@@ -21,7 +21,11 @@ def test_when_off_it_loads_nothing_hooks_nothing_and_the_fixture_is_idle(tmp_pat
                 for hook in manager.get_hookcallers(plugin)
             } == {"pytest_addoption", "pytest_configure"}
     """
-    assert "ledger:" not in Project(tmp_path, test_a=code).run().out
+    process = Project(tmp_path, test_a=code).start()
+    out, err = process.communicate()
+    assert process.returncode == 0, out + err
+    assert "INTERNALERROR" not in out + err
+    assert "ledger:" not in out
     assert not (tmp_path / "store").exists()
 
 

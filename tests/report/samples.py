@@ -5,6 +5,7 @@ import re
 from datetime import UTC, datetime, timedelta
 
 from ledger import Trial
+from tests.stores import built_once
 
 AWKWARD = [
     "<script>",
@@ -35,6 +36,7 @@ def history(case, letters, reset_at=None, **fields):
         )
 
 
+@built_once
 def shop(book):
     """Each status, a reset, and a gate that fails, which it returns."""
     book.extend(
@@ -48,12 +50,14 @@ def shop(book):
     return book.gate()
 
 
+@built_once
 def awkward(book):
     """Every awkward name fails a gate, as a case and in its message."""
     book.extend(trial for name in AWKWARD for trial in history(name, "PF", model="<b>m</b>"))
     return book.gate()
 
 
+@built_once
 def two_models(book):
     book.extend(
         Trial(case_id=f"essay-{number}", outcome="passed", model=model, scores={"quality": score})

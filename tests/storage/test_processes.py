@@ -11,6 +11,7 @@ import pytest
 
 from ledger import Ledger
 from tests.commands import LEDGER
+from tests.processes import run_python
 from tests.stores import column, count, trial, write_lines
 from tests.support import in_own_mounts
 
@@ -113,8 +114,8 @@ def test_a_kill_at_any_step_loses_nothing(store, tmp_path, work):
             earlier.append(book.append(trial()))
     for steps in from_one_on(1):
         copy = shutil.copytree(store, tmp_path / f"killed-{steps}")
-        process = python(MORTAL + WORKS[work], steps, copy)
-        acknowledged = process.communicate()[0].split()
+        process = run_python(MORTAL + WORKS[work], steps, copy)
+        acknowledged = process.stdout.split()
         with Ledger.open(copy) as book:
             assert book.verify().ok
             cases = dict(book.sql("SELECT id, case_id FROM trials").fetchall())

@@ -5,13 +5,13 @@ import pytest
 
 from ledger import Ledger
 from ledger.records.canonical import record_line
-from tests.stores import trial
+from tests.stores import built_once, trial
 from tests.support import ROOT
 
 
-@pytest.fixture
-def bundle(book, tmp_path):
-    """Of a comparison with a retraction in it, in a store that holds other things too."""
+@built_once
+def comparison(book):
+    """A comparison with a retraction in it, in a store that holds other things too."""
     book.append(trial("unrelated", model="other"))
     outcomes = {"old": "failed", "new": "passed"}
     ids = book.extend(
@@ -22,7 +22,12 @@ def bundle(book, tmp_path):
     book.retract(ids[0], reason="an outage")
     decision = book.compare("old", "new", by="model")
     book.append(trial("case-1", "failed", model="new"))
-    book.export_decision(decision.id[:10], path := tmp_path / "bundle.jsonl")
+    return decision
+
+
+@pytest.fixture
+def bundle(book, tmp_path):
+    book.export_decision(comparison(book).id[:10], path := tmp_path / "bundle.jsonl")
     return path
 
 

@@ -7,7 +7,6 @@ from ledger import Ledger, StoreError
 from ledger.process import workers as parallel
 from ledger.records.batch import batch_record
 from ledger.records.canonical import digest, frame, record_line
-from tests.commands import run_installed
 from tests.stores import append_raw, count, problem_kinds, segment_holding, segments, trial
 
 
@@ -82,12 +81,12 @@ def test_a_removed_segment_is_named_by_the_batch_that_follows(book, store, ids):
     assert problem.file == f"log/{segment_holding(store, ids[3]).name}"
 
 
-def test_only_a_pinned_head_catches_a_dropped_newest_batch(store, ids):
-    (head,) = run_installed("verify", "--format", "json").json["heads"]
-    run_installed("verify", "--head", head[:12])
+def test_only_a_pinned_head_catches_a_dropped_newest_batch(store, ids, cli):
+    (head,) = cli("verify", "--format", "json").json["heads"]
+    cli("verify", "--head", head[:12])
     segment_holding(store, ids[3]).unlink()
-    run_installed("verify")
-    assert head in run_installed("verify", "--head", head, code=1).out
+    cli("verify")
+    assert head in cli("verify", "--head", head, code=1).out
 
 
 def test_an_older_head_stays_good(book, ids):
@@ -97,17 +96,17 @@ def test_an_older_head_stays_good(book, ids):
     assert book.verify(head=head).ok
 
 
-def test_a_query_notices_an_edit_that_keeps_size_and_time(book, store, ids):
-    assert run_installed("rates", "--format", "json").json
+def test_a_query_notices_an_edit_that_keeps_size_and_time(book, store, ids, cli):
+    assert cli("rates", "--format", "json").json
     path = segment_holding(store, ids[1])
     before = path.stat()
     path.write_bytes(path.read_bytes().replace(b"failed", b"passed"))
     os.utime(path, ns=(before.st_atime_ns, before.st_mtime_ns))
-    refusal = run_installed("rates", code=2)
+    refusal = cli("rates", code=2)
     assert path.name in refusal.err
     assert refusal.out == ""
-    assert ids[1] in run_installed("verify", code=1).out
-    assert "was changed" in run_installed("append", "--case", "c", "--outcome", "passed").err
+    assert ids[1] in cli("verify", code=1).out
+    assert "was changed" in cli("append", "--case", "c", "--outcome", "passed").err
 
 
 def test_a_damaged_compressed_segment(book, store, ids):

@@ -1,23 +1,18 @@
 import copy
-import shutil
 
 import pytest
 
-from ledger import Ledger
 from tests.rules.certify.experiments import Experiment
+from tests.stores import built_once
 
 
-@pytest.fixture(scope="session")
-def prepared(tmp_path_factory):
-    with Ledger.open(tmp_path_factory.mktemp("lab") / "store", create=True) as book:
-        return Experiment(book)
+@built_once
+def prepared(book):
+    return Experiment(book)
 
 
 @pytest.fixture
-def lab(prepared, book, store):
-    """Copying the prepared store is quicker than making it again."""
-    for folder in ("log", "objects"):
-        shutil.copytree(prepared.book.path / folder, store / folder, dirs_exist_ok=True)
-    own = copy.copy(prepared)
+def lab(book):
+    own = copy.copy(prepared(book))
     own.book = book
     return own

@@ -2,7 +2,6 @@ import pytest
 
 from ledger import Ledger
 from ledger.errors import InputError
-from tests.commands import run_installed
 from tests.stores import column, trial
 from tests.support import ROOT
 
@@ -27,10 +26,10 @@ def finding(decision, name):
     return found
 
 
-def test_the_worked_example(store):
-    run_installed("import", EXAMPLE / "trials.csv", "--store", store)
+def test_the_worked_example(store, cli):
+    cli("import", EXAMPLE / "trials.csv", "--store", store)
     words = ("select", "--policy", EXAMPLE / "policy.toml", "--store", store, "--format", "json")
-    decision = run_installed(*words).json
+    decision = cli(*words).json
     keys = ("score", "passed", "graded", "median_duration_s")
     assert [
         (each["subject"], each["verdict"], *map(each["figures"].get, keys))
