@@ -11,7 +11,7 @@ from ledger.records.canonical import Record, canonical_bytes, digest
 from ledger.records.trial import CITED_KINDS
 
 CITING_FIELDS = frozenset({*CITED_KINDS, "artifacts"})
-_INPUT_KINDS = ("fixture", "prompt", "harness")
+INPUT_KINDS = ("fixture", "prompt", "harness")
 
 
 class Citable(NamedTuple):
@@ -59,7 +59,7 @@ class Citations:
 
     def stamp(self, trial: Record) -> None:
         """Fill in the series fields that a resolved trial does not state."""
-        inputs = {kind: trial[kind] for kind in _INPUT_KINDS if kind in trial}
+        inputs = {kind: trial[kind] for kind in INPUT_KINDS if kind in trial}
         if not inputs:
             return
         harness = self.known[inputs["harness"]] if "harness" in inputs else Citable("harness")

@@ -21,12 +21,11 @@ from ledger.records.canonical import LINE_BODY, Record, frame, line_id
 from ledger.records.times import now, parse_time
 from ledger.records.trial import FIELDS, clean_fields, trial_line
 from ledger.records.values import clean_name
+from ledger.series.cited import INPUT_KINDS
 from ledger.sharing.endpoint import Endpoint, open_segment
 from ledger.sharing.folder import Folder
 from ledger.sharing.transfer import check_undamaged, restarting
 from ledger.storage.draft import Draft
-
-_INPUTS = ("fixture", "prompt", "harness")
 
 
 class _ForkTrial(NamedTuple):
@@ -84,7 +83,7 @@ class _ForkImport:
                         self._tally["other"] += 1
 
     def _new_lines(self, some: list[_ForkTrial]) -> Iterator[bytes]:
-        cited = {str(each.trial.get(kind)) for each in some for kind in _INPUTS}
+        cited = {str(each.trial.get(kind)) for each in some for kind in INPUT_KINDS}
         ids = cited.union(each.id for each in some)
         held = {} if self._reader.is_empty() else kinds_by_id(self._reader.session(), ids)
         fresh = [self._marked(each, held) for each in some if each.id not in held]
@@ -116,7 +115,7 @@ class _ForkImport:
         labels = trial.get("labels", {}) | {"origin": self._origin, "origin_id": trial_id}
         for name in ("run_id", "branch"):
             trial[name] = "/".join(filter(None, ["fork", self._origin, trial.get(name)]))
-        for kind in _INPUTS:
+        for kind in INPUT_KINDS:
             if kind in trial and held.get(trial[kind]) != kind:
                 labels[f"origin_{kind}"] = trial.pop(kind)
                 if kind == "prompt":  # it is part of the subject, and must still split series

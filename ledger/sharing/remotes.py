@@ -39,7 +39,8 @@ def sources_at(address: str, scratch: Path, *, trusted: bool) -> list[Endpoint]:
     if path.is_file():
         found = stores_in_archive(Source(address, path), scratch)
     else:
-        roots = [path] if Layout(path).exists() else _roots_below(path)
+        below = (file.parent for pattern in _SETTINGS_BELOW for file in path.glob(pattern))
+        roots = [path] if Layout(path).exists() else sorted(below)
         found = [Folder(Store(root, cached=trusted)) for root in roots]
     if not found:
         hint = "`ledger import` takes result files" if path.exists() else "`ledger push` makes one"
@@ -63,10 +64,6 @@ def stores_in_archive(archive: Source, scratch: Path) -> list[Endpoint]:
             store = Store(each.path.parent, cached=False)
             found.append(Folder(store, each.name.rpartition("/")[0]))
     return found
-
-
-def _roots_below(folder: Path) -> list[Path]:
-    return sorted(path.parent for pattern in _SETTINGS_BELOW for path in folder.glob(pattern))
 
 
 def _is_bucket(address: str) -> bool:

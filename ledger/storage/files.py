@@ -94,13 +94,10 @@ def sync_folder(folder: Path) -> None:
         os.close(descriptor)
 
 
-def remove(path: Path) -> bool:
+def remove(path: Path) -> None:
     """Delete a file if that can be done now; Windows refuses while a reader has it open."""
-    try:
-        path.unlink(missing_ok=True)
-    except OSError:
-        return False
-    return True
+    with suppress(OSError):
+        path.unlink()
 
 
 @contextmanager
