@@ -8,7 +8,7 @@ import math
 import os
 import re
 from collections.abc import Callable, Iterator, Mapping
-from functools import cache, partial
+from functools import cache
 from types import GenericAlias
 from typing import TYPE_CHECKING, Annotated, Any, Literal, NamedTuple, TypeVar, get_args, get_origin
 
@@ -179,8 +179,12 @@ def _converter(dialect: Dialect) -> "Converter":
 
     converter = cattrs.Converter(forbid_extra_keys=True, omit_if_default=True)
 
-    def table_hook(make_hook: Callable[[Any], _Hook], kind: Any) -> _Hook:
-        read = make_hook(kind)
+    def table_hook(kind: Any) -> _Hook:
+        read: _Hook
+        if attrs.has(kind):
+            read = converter.gen_structure_attrs_fromdict(kind)
+        else:
+            read = cattrs.cols.mapping_structure_factory(kind, converter)
         return lambda value, _: read(dialect.table(value, kind), kind)
 
     def sequence_hook(kind: Any) -> _Hook:
@@ -203,8 +207,8 @@ def _converter(dialect: Dialect) -> "Converter":
     converter.register_structure_hook(str, lambda value, _: clean_name(value) or "")
     converter.register_structure_hook_func(_is_a(Literal), _choice)
     register = converter.register_structure_hook_factory
-    register(attrs.has, partial(table_hook, converter.gen_structure_attrs_fromdict))
-    register(_is_a(dict), partial(table_hook, converter.gen_structure_mapping))
+    register(attrs.has, table_hook)
+    register(_is_a(dict), table_hook)
     register(_is_a(list, tuple), sequence_hook)
     register(_is_a(Annotated), lambda kind: lambda value, _: annotated(value, kind))
     return converter

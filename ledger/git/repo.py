@@ -19,7 +19,7 @@ Files = dict[str, str]
 Changes = dict[str, str | None]
 """Each path that changed, and its new blob's id, or `None` if it is gone."""
 
-LINK, SUBMODULE, FOLDER = "120000", "160000", "040000"
+LINK, FOLDER = "120000", "040000"
 
 
 class Entry(NamedTuple):

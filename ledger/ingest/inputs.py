@@ -63,12 +63,12 @@ def add(
 
 def add_pinned_harness(reader: Reader, pinning: "HarnessBump") -> str:
     """Store the files that a manifest is about to pin, as a harness that trials can cite."""
-    additions, root, pins = Additions(), pinning.root, pinning.after.files
+    additions, root, pins = Additions(), pinning.after.root, pinning.after.files
     try:
         files = {path: _entry(root / path, additions) for path in pins}
     except OSError as error:
         raise _unreadable(error) from None
-    name, version = clean_name(pinning.name), pinning.after.version
+    name, version = clean_name(pinning.after.name), pinning.after.version
     record = new_record(
         "harness", name=name, version=version, reason=pinning.reason, files=files, pins=pins
     )

@@ -74,9 +74,8 @@ class Checker:
     def _as_record(self, pins: list[PendingPin]) -> None:
         pins = [item for item in pins if item.is_long_enough]
         if self._reader and pins:
-            found = stored.among_records(
-                self._reader, self._tracked, {item.digest for item in pins}
-            )
+            digests = {item.digest for item in pins}
+            found = stored.among_records(self._reader, self._tracked, digests)
             for item in pins:
                 if item.digest in found:
                     record_id, item.outcome = found[item.digest]

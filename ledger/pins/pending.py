@@ -5,14 +5,7 @@ import attrs
 from ledger.git.objects import Version
 from ledger.pins.documents import Document
 from ledger.pins.naming import NamedFile, NameResolver
-from ledger.pins.pin import (
-    LEAST_COMMIT_DIGITS,
-    LEAST_DIGITS,
-    CheckedPin,
-    Digest,
-    Outcome,
-    Pin,
-)
+from ledger.pins.pin import LEAST_COMMIT_DIGITS, LEAST_DIGITS, CheckedPin, Digest, Outcome, Pin
 from ledger.pins.prose import looks_like_file
 
 _BEYOND_CHANCE = 12
@@ -74,9 +67,8 @@ def at_sight(pin: Pin) -> Outcome | None:
 def mismatch(item: PendingPin, last: Version | None = None) -> Outcome:
     assert item.beside
     if last:
-        return Outcome(
-            "mismatch", item.beside.shown, f"last true at {last.commit[:12]}", last.commit
-        )
+        note = f"last true at {last.commit[:12]}"
+        return Outcome("mismatch", item.beside.shown, note, last.commit)
     return Outcome("mismatch", item.beside.shown, "the file differs, and no commit here had it so")
 
 

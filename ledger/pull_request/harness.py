@@ -2,7 +2,6 @@
 
 import posixpath
 from collections.abc import Iterator
-from pathlib import Path
 
 from ledger.errors import InputError, counted
 from ledger.pull_request.change import Change
@@ -16,8 +15,7 @@ from ledger.storage.layout import Layout
 
 def check_harness(change: Change, layout: Layout | None, registry: PathLike | None) -> ReviewCheck:
     project = Project(change.repo, change.repo.root, layout, registry)
-    manifest = project.manifest
-    name = manifest.path.relative_to(change.repo.root).as_posix()
+    manifest, name = project.manifest, project.manifest.name
     remarks = []
     for path, how in change.paths.items():
         is_former = posixpath.basename(path) == MANIFEST and name not in change.base_files
@@ -27,7 +25,7 @@ def check_harness(change: Change, layout: Layout | None, registry: PathLike | No
     if not manifest.path.exists():
         return ReviewCheck("harness", "No harness is pinned", remarks)
     if name in change.paths and (before := _as_committed(change, name)):
-        remarks += _repinning(before, manifest, name, change.repo.root)
+        remarks += _repinning(before, manifest)
     is_pinned = manifest.pins or project.registry.globals or project.registry.harness_patterns
     differing = check(project)["files"] if is_pinned else []
     for each in differing:
@@ -40,21 +38,21 @@ def check_harness(change: Change, layout: Layout | None, registry: PathLike | No
     return ReviewCheck("harness", summary, remarks)
 
 
-def _repinning(before: Manifest, after: Manifest, name: str, root: Path) -> Iterator[ReviewRemark]:
+def _repinning(before: Manifest, after: Manifest) -> Iterator[ReviewRemark]:
     if after.version < before.version:
         message = f"The version goes back from {before.version} to {after.version}."
-        yield ReviewRemark("error", message, name)
+        yield ReviewRemark("error", message, after.name)
     elif after.version > before.version:
         message = f"The harness goes to version {after.version}: every case starts a new series."
-        yield ReviewRemark("warning", message, name)
+        yield ReviewRemark("warning", message, after.name)
     else:
-        yield from _under_one_version(before, after, root)
+        yield from _under_one_version(before, after)
 
 
-def _under_one_version(before: Manifest, after: Manifest, root: Path) -> Iterator[ReviewRemark]:
+def _under_one_version(before: Manifest, after: Manifest) -> Iterator[ReviewRemark]:
     for path in sorted(before.pins.keys() | after.pins.keys()):
         if path not in after.pins:
-            if (root / path).exists():
+            if (after.root / path).exists():
                 yield ReviewRemark("error", "It left the harness without a new version.", path)
             else:
                 yield ReviewRemark("warning", "This harness file is gone, and series go on.", path)

@@ -37,14 +37,10 @@ def place_of(remark: ReviewRemark) -> str:
 
 
 def as_markdown(review: Review) -> str:
-    rows = [
-        [
-            check.name,
-            check.status if check.status == "ok" else f"**{check.status}**",
-            prose(check.summary),
-        ]
-        for check in review.checks
-    ]
+    rows = []
+    for check in review.checks:
+        status = check.status if check.status == "ok" else f"**{check.status}**"
+        rows.append([check.name, status, prose(check.summary)])
     recorded = f" Recorded as {code(review.id[:12])}." if review.id else ""
     parts = [
         f"## {headline(review)}",

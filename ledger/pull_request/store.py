@@ -68,14 +68,10 @@ def check_retractions(added: StoreChange) -> ReviewCheck:
     """What stops evidence from counting is allowed, but a reviewer must see it."""
     retractions, entries = added.new("retraction"), added.new("quarantine")
     remarks = [ReviewRemark("warning", _retraction(each)) for each in retractions]
-    remarks += [
-        ReviewRemark(
-            "warning",
-            f"The quarantine of {shown(record.get('case_id'), 200)} is changed by hand: "
-            f"{record.get('reason')}",
-        )
-        for _, record in entries
-    ]
+    for _, record in entries:
+        case, reason = shown(record.get("case_id"), 200), record.get("reason")
+        message = f"The quarantine of {case} is changed by hand: {reason}"
+        remarks.append(ReviewRemark("warning", message))
     summary = counted(len(retractions), "new retraction") if retractions else "No new retraction"
     if entries:
         summary += f", and {counted(len(entries), 'change')} to the quarantine list"

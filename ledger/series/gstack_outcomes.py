@@ -16,8 +16,7 @@ from ledger.series.warnings import warn_of, warn_of_cases, warn_of_patterns
 from ledger.sources.files import text_source
 from ledger.storage.output import rewriting
 
-_BETWEEN = re.compile(r"[ \t\r\n{,:]*").match
-_COLON = re.compile(r"[ \t\r\n]*:[ \t\r\n]*").match
+_MEMBER_NAME = re.compile(r'\s*[{,]\s*("(?:[^"\\]|\\.)*")\s*:\s*').match
 _decode = json.JSONDecoder().raw_decode
 
 
@@ -33,9 +32,8 @@ def stamp(project: Project, scheme: Scheme, path: Path, ref: str | None) -> int:
         owner = tree.owner(trial["case"], trial["file"])
         if owner not in stamps:
             stamps[owner] = {
-                "series_identity": keys.identity(owner),
-                "series_fingerprint": tree.fingerprint(owner),
-                "harness_version": tree.harness_version,
+                **keys.fields(owner),
+                "harness_version": tree.harness_version,  # gstack has it as a number
                 UNCOMMITTED: not tree.is_committed(owner, committed),
             }
         lines[number] = _with_members(lines[number], stamps[owner])
@@ -97,13 +95,6 @@ def _with_members(line: str, members: dict[str, Any]) -> str:
 def _value_spans(line: str) -> Iterator[tuple[str, int, int]]:
     """Each member's name, and where its value starts and stops, in a valid JSON object."""
     stop = 0
-    while line[at := _end(_BETWEEN(line, stop))] != "}":
-        name, at = _decode(line, at)
-        start = _end(_COLON(line, at))
-        stop = _decode(line, start)[1]
-        yield name, start, stop
-
-
-def _end(found: re.Match[str] | None) -> int:
-    assert found
-    return found.end()
+    while found := _MEMBER_NAME(line, stop):
+        stop = _decode(line, found.end())[1]
+        yield json.loads(found[1]), found.end(), stop

@@ -1,7 +1,6 @@
 """Hold the shared harness to its manifest, so that it changes only by a decision."""
 
 from collections.abc import Iterable
-from pathlib import Path
 from typing import Any
 
 import attrs
@@ -21,23 +20,18 @@ _SHORTEST_REASON = 10
 class HarnessBump:
     """A new manifest that is still to be recorded and written."""
 
-    root: Path
     before: Manifest
     after: Manifest
     reason: str
     non_behavioral: bool
 
-    @property
-    def name(self) -> str:
-        return _name(self.after, self.root)
-
     def summary(self) -> dict[str, Any]:
-        return _summary(self.after, self.root, self.before.files, self.after.files)
+        return _summary(self.after, self.before.files, self.after.files)
 
 
 def check(project: Project) -> dict[str, Any]:
     manifest = project.manifest
-    found = _summary(manifest, project.repo.root, manifest.files, _harness_files(project))
+    found = _summary(manifest, manifest.files, _harness_files(project))
     return {"ok": not found["files"], **found}
 
 
@@ -64,13 +58,7 @@ def pin(
             pins[path] = {"blob": blob, "since": version, "nonBehavioral": why}
     every = tuple(dict.fromkeys(before.patterns + added))
     after = attrs.evolve(before, version=version, patterns=every, pins=pins)
-    return HarnessBump(
-        root=project.repo.root,
-        before=before,
-        after=after,
-        reason=why,
-        non_behavioral=non_behavioral,
-    )
+    return HarnessBump(before=before, after=after, reason=why, non_behavioral=non_behavioral)
 
 
 def _harness_files(project: Project) -> Files:
@@ -89,14 +77,10 @@ def _harness_files(project: Project) -> Files:
     return {path: blob for path, blob in tree.harness.items() if path not in manifests}
 
 
-def _summary(manifest: Manifest, root: Path, before: Files, after: Files) -> dict[str, Any]:
+def _summary(manifest: Manifest, before: Files, after: Files) -> dict[str, Any]:
     return {
         "version": manifest.version,
-        "manifest": _name(manifest, root),
+        "manifest": manifest.name,
         "pinned": len(manifest.pins),
         "files": file_changes(before, after),
     }
-
-
-def _name(manifest: Manifest, root: Path) -> str:
-    return manifest.path.relative_to(root).as_posix()

@@ -24,15 +24,7 @@ def identities(project: Project, scheme: Scheme, ref: str | None) -> list[dict[s
         working = SeriesKeys(project.tree(WORK_TREE), scheme)
         moved = (case for case, it in owners.items() if working.identity(it) != keys.identity(it))
         warn_of("case", "with unstaged changes, which --work-tree would include", moved)
-    return [
-        {
-            "case_id": case_id,
-            "series_identity": keys.identity(owner),
-            "series_fingerprint": tree.fingerprint(owner),
-            "harness_version": str(tree.harness_version),
-        }
-        for case_id, owner in owners.items()
-    ]
+    return [{"case_id": case_id, **keys.fields(owner)} for case_id, owner in owners.items()]
 
 
 def explain(project: Project, scheme: Scheme, case: str, *refs: str) -> dict[str, Any]:
@@ -51,14 +43,7 @@ def explain(project: Project, scheme: Scheme, case: str, *refs: str) -> dict[str
         keys = SeriesKeys(tree, scheme)
         basis = keys.basis(owner)
         files.append(basis.own | basis.common | basis.harness)
-        sides.append(
-            {
-                "revision": tree.revision,
-                "series_identity": keys.identity(owner),
-                "series_fingerprint": tree.fingerprint(owner),
-                "harness_version": str(tree.harness_version),
-            }
-        )
+        sides.append({"revision": tree.revision, **keys.fields(owner)})
     before, after = sides
     bumped = files[0].get(BUMP) != files[1].get(BUMP)
     if bumped:

@@ -64,6 +64,14 @@ class SeriesKeys:
             self._identities[owner] = heading, identity
         return identity
 
+    def fields(self, owner: Owner) -> dict[str, str]:
+        """The series fields that the owner's trials have."""
+        return {
+            "series_identity": self.identity(owner),
+            "series_fingerprint": self._tree.fingerprint(owner),
+            "harness_version": str(self._tree.harness_version),
+        }
+
     def owns_nothing(self, owner: Owner) -> bool:
         """Whether a scheme that goes by files finds none of the case's own."""
         return self.scheme.by == "files" and not self.basis(owner).own

@@ -23,13 +23,19 @@ from ledger.series.settings import (
 
 @attrs.frozen(kw_only=True)
 class Manifest:
-    path: Path
+    root: Path
+    name: str
+    """Its path from the root."""
     version: int
     patterns: tuple[str, ...] = ()
     pins: dict[str, dict[str, Any]] = attrs.field(factory=dict)
     """Each path's `blob`, the version `since` which it has had it, and perhaps `nonBehavioral`."""
     others: dict[str, Any] = attrs.field(factory=dict)
     """What else the file held."""
+
+    @property
+    def path(self) -> Path:
+        return self.root / self.name
 
     @property
     def files(self) -> Files:
@@ -61,22 +67,23 @@ class _ManifestFile(Extensible):
     files: dict[Text, _Pin] = attrs.field(factory=dict)
 
 
-def read_manifest(path: Path) -> Manifest:
-    return _manifest(path, read_document(path))
+def read_manifest(root: Path, name: str) -> Manifest:
+    return _manifest(root, name, read_document(root / name))
 
 
-def committed_manifest(repo: Repo, path: str, blob: str) -> Manifest:
-    name = f"{path} (blob {blob[:12]})"
-    return _manifest(repo.root / path, parse_document(repo.read_blob(blob), name, is_json=True))
+def committed_manifest(repo: Repo, name: str, blob: str) -> Manifest:
+    document = parse_document(repo.read_blob(blob), f"{name} (blob {blob[:12]})", is_json=True)
+    return _manifest(repo.root, name, document)
 
 
-def _manifest(path: Path, document: Document) -> Manifest:
+def _manifest(root: Path, name: str, document: Document) -> Manifest:
     checked = read_settings(_ManifestFile, document, dialect=SERIES)
     known = attrs.fields_dict(_ManifestFile)
     return Manifest(
-        path=path,
+        root=root,
+        name=name,
         version=checked.version,
         patterns=checked.patterns,
         pins=document.values.get("files") or {},
-        others={name: value for name, value in document.values.items() if name not in known},
+        others={key: value for key, value in document.values.items() if key not in known},
     )

@@ -167,5 +167,5 @@ def _prefix(folder: Path, root: Path) -> str | None:
 def _find_manifest(root: Path, registry: Registry) -> Manifest:
     for path in registry.manifests:
         if (root / path).exists():
-            return read_manifest(root / path)
-    return Manifest(path=root / registry.manifests[0], version=registry.harness_version)
+            return read_manifest(root, path)
+    return Manifest(root=root, name=registry.manifests[0], version=registry.harness_version)

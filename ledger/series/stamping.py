@@ -50,10 +50,7 @@ class Stamper:
                 f"the case {shown(owner.name, 200)} owns no file, so no edit starts a new series"
                 " for it; list its files in a registry (other such cases are not named)"
             )
-        fingerprint = self._tree.fingerprint(owner)
-        is_clean = self._tree.is_committed(owner, self._head)
-        return {
-            "series_identity": self._keys.identity(owner),
-            "series_fingerprint": fingerprint if is_clean else fingerprint + DIRTY,
-            "harness_version": str(self._tree.harness_version),
-        }
+        fields = self._keys.fields(owner)
+        if not self._tree.is_committed(owner, self._head):
+            fields["series_fingerprint"] += DIRTY
+        return fields

@@ -70,17 +70,13 @@ def check_bundle(data: bytes, name: str) -> Verification:
     landed = excerpt.decisions.get(decision_id)
     problems = excerpt.problems
     if not header:
-        problems.append(IntegrityProblem("changed_record", "the line was changed", name, 1))
+        excerpt.report("changed_record", "the line was changed", line=1)
     elif not landed and not problems:
-        problems.append(
-            IntegrityProblem("missing_record", "its decision is gone", name, None, decision_id)
-        )
+        excerpt.report("missing_record", "its decision is gone", record=decision_id)
     if landed and not problems:
         with closing(Cache(None)) as cache:
             if fault := replay(Session(*cache.refresh(lambda: excerpt)), *landed):
-                problems.append(
-                    IntegrityProblem(fault.kind, fault.message, name, record=decision_id)
-                )
+                excerpt.report(fault.kind, fault.message, record=decision_id)
     return Verification(
         ok=not problems,
         heads=excerpt.history.heads,
@@ -88,7 +84,7 @@ def check_bundle(data: bytes, name: str) -> Verification:
         batches=len(excerpt.history.batches),
         records=rest.count(b"\n") - len(excerpt.history.batches),
         blobs=0,
-        decisions=int(landed is not None),
+        decisions=1 if landed else 0,
         decision=from_record(decision_id, landed[0]) if landed and not problems else None,
         unproven=UNPROVEN,
     )
@@ -98,7 +94,7 @@ class _Excerpt(Snapshot):
     """A bundle's lines, standing in for a log."""
 
     def __init__(self, data: bytes, name: str) -> None:
-        self._data = data
+        self._data, self._name = data, name
         self.problems: list[IntegrityProblem] = []
         self.decisions: dict[str, tuple[Record, Batch]] = {}
         batches, start, stream = [], 0, io.BytesIO(data)
@@ -106,9 +102,7 @@ class _Excerpt(Snapshot):
         for number, line in enumerate(stream, 2):
             record = _parsed(line)
             if record is None:
-                self.problems.append(
-                    IntegrityProblem("changed_record", "the line was changed", name, number)
-                )
+                self.report("changed_record", "the line was changed", line=number)
             elif record.get("kind") == "decision":
                 waiting[line_id(line)] = record
             elif record.get("kind") == "batch" and is_well_formed(record):
@@ -117,8 +111,11 @@ class _Excerpt(Snapshot):
                 self.decisions |= {each: (held, batches[-1]) for each, held in waiting.items()}
                 waiting = {}
         if start < len(data) and not self.problems:
-            self.problems.append(IntegrityProblem("cut_segment", "the file was cut short", name))
+            self.report("cut_segment", "the file was cut short")
         super().__init__(Layout(Path()), [Segment(name, batches)], [])
+
+    def report(self, kind: str, why: str, line: int | None = None, record: str = "") -> None:
+        self.problems.append(IntegrityProblem(kind, why, self._name, line, record or None))
 
     def read(self, batch_ids: Iterable[str]) -> Iterator[tuple[Batch, bytes]]:
         for batch_id in sorted(batch_ids):

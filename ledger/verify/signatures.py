@@ -54,9 +54,8 @@ def check_signatures(landed: list[LocatedRecord], history: History, signers: byt
                 signer = _signer(each.record, signers, Path(folder))
             except _BadSignatureError as error:
                 message = f"the signature does not hold: {error}"
-                coverage.problems.append(
-                    IntegrityProblem("bad_signature", message, each.file, None, each.id)
-                )
+                problem = IntegrityProblem("bad_signature", message, each.file, record=each.id)
+                coverage.problems.append(problem)
                 continue
             if signer is None:
                 strangers += 1

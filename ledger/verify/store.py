@@ -101,9 +101,8 @@ class _Log:
 
     @property
     def problems(self) -> list[IntegrityProblem]:
-        strays = [
-            IntegrityProblem("stray_file", "not a segment's name", f"log/{s}") for s in self._strays
-        ]
+        why = "not a segment's name"
+        strays = [IntegrityProblem("stray_file", why, f"log/{name}") for name in self._strays]
         return [problem for each in self._listed for problem in each.problems] + strays
 
     def snapshot(self) -> Snapshot:

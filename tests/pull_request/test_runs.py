@@ -1,9 +1,11 @@
 """A recorded run speaks for a head only while the files that it covered are unchanged."""
 
 import sys
+from unittest import mock
 
 import pytest
 
+from ledger.pins import review_runs
 from tests.pins.samples import b3, sha
 
 WRITES = (sys.executable, "-c", "open('out.xml', 'w').write('<ok/>'); print('done', end='')")
@@ -106,3 +108,11 @@ def test_a_review_records_itself(pr, cli):
     (kept,) = pr.store.glob("objects/*/*")
     assert sha(kept.read_text()) == run["outputs"]["checks"]["sha256"]
     assert "is a mismatch" in kept.read_text()
+
+
+def test_a_recorded_review_hashes_the_work_tree_once(pr, record):
+    run = record("--format", "json").json
+    pr.write({"README.md": f"Checked in record `{run['id']}`.\n"})
+    with mock.patch.object(review_runs, "working_files", wraps=review_runs.working_files) as hashed:
+        assert pr.review("--record")["id"]
+    assert hashed.call_count == 1

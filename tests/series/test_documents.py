@@ -35,6 +35,7 @@ def test_a_registry_saved_on_windows_reads_the_same(text, encoding):
         ("", ["bad"]),
         ("<<<<<<< HEAD\n", ["merge conflict"]),
         ('{"touchfiles": []}', ["touchfiles: expected names and values"]),
+        ('{"judgeTouchfiles": 1, "kinds": 1}', ["files: expected names", "kinds: expected names"]),
         ('globals = ["a"]\nharness.manifest = "../x"', ["harness.manifest: expected a path"]),
     ],
 )

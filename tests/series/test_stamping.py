@@ -2,6 +2,8 @@
 
 import json
 import os
+import subprocess
+import sys
 from pathlib import Path
 from unittest import mock
 
@@ -112,3 +114,15 @@ def test_an_adopted_registry_stamps_and_warns(cli, book, checkout):
     assert "no file: 'prompts/**'" in cli("exec", "--here", "--case", "cart", "--", "true").err
     assert book.sql(STAMPS).fetchall()[0][0] == identities(cli, *LISTED)["cart"]
     assert "'odd' owns no file" in cli("exec", "--here", "--case", "odd", "--", "true").err
+
+
+def test_stamping_under_a_shipped_scheme_does_without_cattrs(checkout):
+    checkout.commit(TESTS)
+    code = (
+        "import sys; from ledger.series.project import Project;"
+        "from ledger.series.stamping import Stamper; project = Project.at(sys.argv[1], None);"
+        "Stamper(project, project.scheme()).fields('tests/test_a.py::test_x'); print(*sys.modules)"
+    )
+    loaded = subprocess.check_output([sys.executable, "-c", code, checkout.root], text=True).split()
+    assert "git" in loaded
+    assert "cattrs" not in loaded
