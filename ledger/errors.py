@@ -45,3 +45,11 @@ def suggestion(word: str, choices: list[str]) -> str:
 
     close = get_close_matches(word, choices, n=1) or get_close_matches(word.lower(), choices, n=1)
     return f" (did you mean {close[0]!r}?)" if close else ""
+
+
+def require_whole(least: int, **arguments: object) -> None:
+    """Refuse any of these arguments that is not a whole number of at least `least`."""
+    for name, value in arguments.items():
+        if type(value) is not int or value < least:
+            bound = f" from {least}" if least else ""
+            raise InputError(f"{name}: expected a whole number{bound}, got {shown(value)}")

@@ -35,7 +35,7 @@ class DecisionMethods(Base):
         return decide(self._reader, rule, checked, question, dry_run=dry_run)
 
     def quarantined(self) -> list[dict[str, Any]]:
-        """The standing list: `case_id`, `reason`, `owner`, `tracking`, `since`, `until`, `id`."""
+        """Entries in force: `case_id`, `reason`, `owner`, `tracking`, `since`, `until`, `id`."""
         from ledger.rules.gate import quarantine
 
         return [] if self._reader.is_empty() else quarantine.in_force(self._reader.session())

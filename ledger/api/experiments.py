@@ -72,7 +72,7 @@ class ExperimentMethods(Base):
     ) -> "ledger.RegistrationPlan":
         """Fix an experiment, from a TOML file or the same settings. `plan` stores nothing.
 
-        Raises `InputError` if `certify` could only answer `invalid`, unless `force`.
+        Raises `RefusedError` if `certify` could only answer `invalid`, unless `force`.
         """
         from ledger.rules.certify.register import register
 

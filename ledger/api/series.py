@@ -6,9 +6,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from ledger.api.base import Base, PathLike
-from ledger.errors import InputError, shown
 from ledger.query.selection import Selection, Where
-from ledger.records import times
 from ledger.storage.layout import Layout
 
 if TYPE_CHECKING:
@@ -91,10 +89,9 @@ class StorelessSeriesMethods:
         """How many cases each scheme would let qualify, had they run `every` so many days."""
         from ledger.series.backtest.periodic import backtest
 
-        settings = _counts(weeks=weeks, every=every, window=window, min_trials=min_trials)
-        moment = times.now() if now is None else times.parse_time(now)
         project = self._project(repo, registry)
-        return backtest(project, project.schemes(schemes), ref=ref, now=moment, **settings)
+        counts = {"weeks": weeks, "every": every, "window": window, "min_trials": min_trials}
+        return backtest(project, project.schemes(schemes), ref=ref, now=now, **counts)
 
     def _project(self, repo: PathLike | None, registry: PathLike | None) -> "Project":
         from ledger.series.project import Project
@@ -128,7 +125,7 @@ class SeriesMethods(StorelessSeriesMethods, Base):
             project.schemes(schemes),
             Selection(where=where, since=since, pool=pool),
             ungradable=ungradable,
-            **_counts(min_trials=min_trials),
+            min_trials=min_trials,
         )
 
     def harness_bump(
@@ -141,15 +138,12 @@ class SeriesMethods(StorelessSeriesMethods, Base):
         repo: PathLike | None = None,
     ) -> dict[str, Any]:
         """Pin the harness as it is now, under a new version unless `non_behavioral`."""
-        from ledger.ingest.inputs import add_pinned_harness
+        from ledger.ingest.inputs import bump_harness
         from ledger.series.harness import pin
-        from ledger.storage.output import rewriting
 
         project = self._project(repo, registry)
         pinning = pin(project, reason, non_behavioral=non_behavioral, patterns=patterns)
-        with rewriting(pinning.after.path, pinning.after.text()):
-            record = add_pinned_harness(self._reader, pinning)
-        return {"id": record, **pinning.summary()}
+        return bump_harness(self._reader, pinning)
 
     def rekey(
         self,
@@ -164,11 +158,8 @@ class SeriesMethods(StorelessSeriesMethods, Base):
 
         project = self._project(repo, registry)
         chosen = project.scheme(scheme)
-        settings = project.settings_for(scheme, registry) if adopt else {}
-        done = rekey(self._reader, project, chosen)
-        if settings:
-            self._store.layout.configure("series", settings)
-        return done
+        adopted = project.settings_for(scheme, registry) if adopt else {}
+        return rekey(self._reader, project, chosen, adopted)
 
     def rename(self, old: str, new: str, *, reason: str | None = None) -> dict[str, Any]:
         """Read the trials of the case `old` as those of `new`. Retract the `id` to undo it."""
@@ -178,10 +169,3 @@ class SeriesMethods(StorelessSeriesMethods, Base):
 
     def _settings(self) -> Layout:
         return self._store.layout
-
-
-def _counts(**values: int) -> dict[str, int]:
-    for name, value in values.items():
-        if type(value) is not int or value < 1:
-            raise InputError(f"{name}: expected a whole number from 1, got {shown(value)}")
-    return values

@@ -34,13 +34,9 @@ class VerificationMethods(Base):
 
     def export_decision(self, id: str, output: PathLike) -> dict[str, Any]:
         """Write a decision and its evidence as one file, which `verify_bundle` replays."""
-        from ledger.storage.output import replacing
-        from ledger.verify.bundle import UNPROVEN, bundle_lines
+        from ledger.verify.bundle import write_bundle
 
-        lines = bundle_lines(self._reader.session(), id)
-        with replacing(Path(output)) as pending, pending.open("wb") as file:
-            file.writelines(lines)
-        return {"output": str(output), "records": len(lines), "unproven": UNPROVEN}
+        return write_bundle(self._reader.session(), id, output)
 
     @staticmethod
     def verify_bundle(path: PathLike) -> "ledger.Verification":

@@ -9,7 +9,7 @@ from typing import Any
 
 import attrs
 
-from ledger.errors import InputError, shown, warn
+from ledger.errors import InputError, require_whole, shown, warn
 from ledger.ingest.provenance import merge_fields
 from ledger.ingest.run_fields import RunFields
 from ledger.ingest.trials import Appender
@@ -51,8 +51,7 @@ class Execution:
             raise InputError("command: expected a program and its arguments")
         if not clean_name(self.case):
             raise InputError("case: expected a name")
-        if type(self.repeat) is not int or self.repeat < 1:
-            raise InputError(f"repeat: expected a whole number from 1, got {shown(self.repeat)}")
+        require_whole(1, repeat=self.repeat)
         if self.timeout is not None and not 0 < self.timeout < math.inf:
             raise InputError(f"timeout: expected seconds above 0, got {shown(self.timeout)}")
         if measured := _MEASURED.intersection(self.fields):

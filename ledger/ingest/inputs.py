@@ -13,6 +13,7 @@ from ledger.query.reader import Reader
 from ledger.query.stored_records import harnesses_named
 from ledger.records.canonical import Record, new_record
 from ledger.records.values import clean_message, clean_name
+from ledger.storage.output import rewriting
 
 if TYPE_CHECKING:
     from ledger.series.harness import HarnessBump
@@ -61,7 +62,14 @@ def add(
     return _stored(reader, additions, new_id, kind)
 
 
-def add_pinned_harness(reader: Reader, pinning: "HarnessBump") -> str:
+def bump_harness(reader: Reader, pinning: "HarnessBump") -> dict[str, object]:
+    """The manifest is rewritten only once its harness is stored."""
+    with rewriting(pinning.after.path, pinning.after.text()):
+        harness_id = _add_pinned_harness(reader, pinning)
+    return {"id": harness_id, **pinning.summary()}
+
+
+def _add_pinned_harness(reader: Reader, pinning: "HarnessBump") -> str:
     """Store the files that a manifest is about to pin, as a harness that trials can cite."""
     additions, root, pins = Additions(), pinning.after.root, pinning.after.files
     try:

@@ -1,20 +1,39 @@
 """Settle each pin by the cheapest step that can. A step sees only what earlier ones left open."""
 
-from collections.abc import Iterable, Mapping
+import os
+from collections.abc import Iterable, Mapping, Sequence
+from pathlib import Path
 
 import attrs
 
+from ledger.errors import require_whole
 from ledger.git.objects import Version
 from ledger.pins import search, stored
 from ledger.pins.commits import GitIds, may_be_git_id
 from ledger.pins.documents import Document, read_pins
+from ledger.pins.given import given_documents, starting_folder
 from ledger.pins.naming import NameResolver
 from ledger.pins.pending import PendingPin, at_sight, mismatch, unsettled
 from ledger.pins.pin import CheckedPin, Digest, Outcome
 from ledger.pins.places import LFS
 from ledger.pins.review_runs import TrackedFiles
-from ledger.pins.scope import Scope
+from ledger.pins.scope import Scope, open_scope
 from ledger.query.reader import Reader
+
+
+def check_documents(
+    reader: Reader | None,
+    paths: Sequence[Path],
+    text: str | bytes | None,
+    *,
+    repo: str | os.PathLike[str] | None,
+    ref: str | None,
+    roots: Sequence[Path],
+    depth: int,
+) -> list[CheckedPin]:
+    require_whole(0, depth=depth)
+    with open_scope(starting_folder(paths, repo), ref, roots) as scope:
+        return Checker(scope, reader, depth).check(given_documents(scope, paths, text))
 
 
 class Checker:

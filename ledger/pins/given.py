@@ -13,10 +13,12 @@ from ledger.pins.scope import Scope
 TEXT_NAME = "-"
 
 
-def starting_folder(paths: Sequence[Path], repo: Path | None) -> Path:
+def starting_folder(paths: Sequence[Path], repo: str | os.PathLike[str] | None) -> Path:
     """`repo`, else the first path's repository, else the working folder if it will serve."""
-    if repo or not paths:
-        return repo or Path.cwd()
+    if repo is not None:
+        return Path(repo)
+    if not paths:
+        return Path.cwd()
     first = paths[0].absolute()
     own, here = first if first.is_dir() else first.parent, Path.cwd()
     if not own.is_dir() or not first.exists():

@@ -2,14 +2,15 @@
 
 import base64
 import json
+import os
 import re
 from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 
 from ledger.errors import InputError, shown
-from ledger.pins.given import files_below
+from ledger.pins.given import files_below, starting_folder
 from ledger.pins.places import Folder, Place
-from ledger.pins.scope import Scope
+from ledger.pins.scope import Scope, open_scope
 from ledger.render.markdown import code, table
 
 Row = dict[str, str]
@@ -19,7 +20,14 @@ _TITLES = {"sha256": "SHA-256", "sha384": "SHA-384", "sha512": "SHA-512", "blake
 _KEYS = {name: name for name in _TITLES} | {"git": "blob"}
 
 
-def make_pins(scope: Scope, paths: Sequence[Path], algorithm: str) -> list[Row]:
+def make_pins(
+    paths: Sequence[Path], algorithm: str, repo: str | os.PathLike[str] | None, ref: str | None
+) -> list[Row]:
+    with open_scope(starting_folder(paths, repo), ref) as scope:
+        return _pins_in(scope, paths, algorithm)
+
+
+def _pins_in(scope: Scope, paths: Sequence[Path], algorithm: str) -> list[Row]:
     """Paths are from the root, so that the pins hold in any document of the repository."""
     if algorithm not in _KEYS:
         raise InputError(f"algorithm: expected one of {', '.join(_KEYS)}, got {shown(algorithm)}")

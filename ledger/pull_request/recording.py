@@ -1,5 +1,6 @@
 """Record a review or another tool's run, with the head and the files that it was made on."""
 
+import os
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -13,6 +14,7 @@ from ledger.git.objects import proposed_head
 from ledger.ingest.additions import Additions
 from ledger.pins.review_runs import KIND, TrackedFiles, ValidationRun, as_run
 from ledger.process.command import Sink, run_process
+from ledger.pull_request.change import checkout_at
 from ledger.query.lookup import Stored
 from ledger.query.reader import Reader
 from ledger.records.canonical import Record, new_record
@@ -91,7 +93,26 @@ class Recording:
         return real.relative_to(root).as_posix() if real.is_relative_to(root) else None
 
 
-def record_ended(
+def record_run(
+    reader: Reader,
+    folder: Path,
+    options: RunOptions,
+    command: Sequence[str | os.PathLike[str]],
+    exit_status: int | None,
+    on_stdout: Sink | None,
+    on_stderr: Sink | None,
+) -> ValidationRun:
+    """Run `command` and record it, or record a run that has ended with `exit_status`."""
+    if isinstance(command, str) or bool(command) == (exit_status is not None):
+        raise InputError("expected either a command, as a list of words, or an exit status")
+    words, repo = [os.fspath(word) for word in command], checkout_at(folder)
+    if not words:
+        return _record_ended(reader, repo, options, exit_status)
+    options = attrs.evolve(options, tool=options.tool or Path(words[0]).name)
+    return _record_command(reader, repo, options, words, on_stdout, on_stderr)
+
+
+def _record_ended(
     reader: Reader, repo: Repo, options: RunOptions, exit_status: int | None
 ) -> ValidationRun:
     if type(exit_status) is not int or abs(exit_status) >= 2**32:
@@ -103,7 +124,7 @@ def record_ended(
     return as_run(Recording(reader, repo, options, tracked).finish(exit_status), tracked)
 
 
-def record_command(
+def _record_command(
     reader: Reader,
     repo: Repo,
     options: RunOptions,

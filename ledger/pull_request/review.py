@@ -59,8 +59,10 @@ def review(
     return Review(ok=is_ok, head=change.head, base=change.base, checks=checks, pins=pins, runs=runs)
 
 
-def recorded(reader: Reader, change: Change, found: Review) -> Review:
+def recorded(reader: Reader | None, change: Change, found: Review) -> Review:
     """The review, with the id of its record. The one output, which is kept, is its checks."""
+    if reader is None:
+        raise StoreError("it takes a store to record a review")
     options = RunOptions(tool=_TOOL, tool_version=version(_TOOL), base=change.base, keep=True)
     checks = canonical_bytes([attrs.asdict(check) for check in found.checks])
     recording = Recording(reader, change.repo, options, change.tracked)

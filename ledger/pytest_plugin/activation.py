@@ -2,7 +2,6 @@
 
 import os
 from pathlib import Path
-from typing import Any
 
 import pytest
 
@@ -69,7 +68,7 @@ def _store_path(config: pytest.Config) -> Path:
     return find_store(chosen)
 
 
-def _pairs(option: str, values: list[str] | None) -> dict[str, Any]:
+def _pairs(option: str, values: list[str] | None) -> dict[str, str]:
     pairs = {}
     for value in values or []:
         name, equals, text = value.partition("=")

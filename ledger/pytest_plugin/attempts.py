@@ -73,10 +73,9 @@ class Attempts:
         if report.when == "teardown" or report.when not in _PHASES:
             yield self._running.pop(key)
 
-    def unfinished(self) -> Iterator[Attempt]:
-        while self._running:
-            _, attempt = self._running.popitem()
-            yield attempt
+    def unfinished(self) -> list[Attempt]:
+        running, self._running = self._running, {}
+        return list(reversed(running.values()))
 
 
 def worker_of(report: Report) -> str | None:

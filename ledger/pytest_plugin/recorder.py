@@ -2,6 +2,8 @@
 
 import logging
 from collections import defaultdict
+from collections.abc import Iterator
+from contextlib import contextmanager
 from typing import Any
 
 import pytest
@@ -20,23 +22,19 @@ from ledger.records.trial import OUTCOMES
 _WRITE_EVERY_S = 1.0
 
 
-class _Warnings(logging.Filter):
-    """Keeps the library's warnings for the summary; pytest would capture and drop them."""
+@contextmanager
+def _keeping_warnings(messages: list[str]) -> Iterator[None]:
+    """Keep the library's warnings for the summary; pytest would capture and drop them."""
 
-    def __init__(self) -> None:
-        super().__init__()
-        self.messages: list[str] = []
-        self._logger = logging.getLogger("ledger")
-
-    def filter(self, record: logging.LogRecord) -> bool:
-        self.messages.append(record.getMessage())
+    def keep(record: logging.LogRecord) -> bool:
+        messages.append(record.getMessage())
         return False
 
-    def __enter__(self) -> None:
-        self._logger.addFilter(self)
-
-    def __exit__(self, *_: object) -> None:
-        self._logger.removeFilter(self)
+    logging.getLogger("ledger").addFilter(keep)
+    try:
+        yield
+    finally:
+        logging.getLogger("ledger").removeFilter(keep)
 
 
 class Recorder:
@@ -53,7 +51,7 @@ class Recorder:
         self._written_at = 0.0
         self._store_problem: Exception | None = None
         self._refused: list[str] = []
-        self._warnings = _Warnings()
+        self._warnings: list[str] = []
 
     def pytest_sessionstart(self) -> None:
         self._termination.install()
@@ -89,11 +87,15 @@ class Recorder:
             session.exitstatus = pytest.ExitCode.INTERNAL_ERROR
 
     def pytest_terminal_summary(self, terminalreporter: "pytest.TerminalReporter") -> None:
-        for warning in self._warnings.messages:
+        for warning in self._warnings:
             terminalreporter.write_line(f"ledger: warning: {warning}", yellow=True)
-        for problem in self._problems():
+        for problem in self._refused:
             terminalreporter.write_line(f"ledger: {problem}", red=True)
-        if not self._buffer.waiting:
+        if waiting := self._buffer.waiting:
+            total = counted(self._buffer.outcomes.total(), "trial")
+            lost = f"{waiting:,} of {total} could not be stored: {self._store_problem}"
+            terminalreporter.write_line(f"ledger: {lost}", red=True)
+        else:
             terminalreporter.write_line(f"ledger: {self._summary()}")
 
     def _trial(self, attempt: Attempt) -> dict[str, Any]:
@@ -111,7 +113,7 @@ class Recorder:
         return merge_fields(trial, attempt.notes) if attempt.notes else trial
 
     def _write(self) -> None:
-        with uninterrupted(), self._warnings:
+        with uninterrupted(), _keeping_warnings(self._warnings):
             # Trials are made in bulk: between tests, the processor's caches are cold.
             ended, self._ended = self._ended, []
             for attempt in ended:
@@ -127,13 +129,6 @@ class Recorder:
     def _write_all(self) -> None:
         self._ended += self._attempts.unfinished()
         self._write()
-
-    def _problems(self) -> list[str]:
-        if not self._buffer.waiting:
-            return self._refused
-        total = counted(self._buffer.outcomes.total(), "trial")
-        lost = f"{self._buffer.waiting:,} of {total} could not be stored: {self._store_problem}"
-        return [*self._refused, lost]
 
     def _summary(self) -> str:
         outcomes, store = self._buffer.outcomes, self._reader.store.layout.root

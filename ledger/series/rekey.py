@@ -19,8 +19,10 @@ from ledger.series.scheme import Scheme
 _MOST_CASES = 2000
 
 
-def rekey(reader: Reader, project: Project, scheme: Scheme) -> dict[str, Any]:
-    """Only what the keyings in force do not already say is appended."""
+def rekey(
+    reader: Reader, project: Project, scheme: Scheme, adopted: dict[str, str]
+) -> dict[str, Any]:
+    """Append what the keyings in force do not say, then write any `adopted` settings."""
     session, definition = reader.session(), scheme.record()
     scheme_id = record_id(definition)
     if retractions := lookup.retractions_of(session, [scheme_id]):
@@ -48,6 +50,8 @@ def rekey(reader: Reader, project: Project, scheme: Scheme) -> dict[str, Any]:
     keyings = list(_keyings(scheme_id, fresh))
     is_stored = stored_records.holds_id(session, scheme_id)
     reader.store.append(keyings if is_stored else [definition, *keyings])
+    if adopted:
+        reader.store.layout.configure("series", adopted)
     return {
         "scheme": scheme.name,
         "id": scheme_id,

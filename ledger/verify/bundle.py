@@ -5,6 +5,7 @@ history keeps its shape and its times, and the rule reads the same trials in the
 """
 
 import io
+import os
 from collections.abc import Iterable, Iterator
 from contextlib import closing
 from pathlib import Path
@@ -23,6 +24,7 @@ from ledger.records.trial import CITED_KINDS
 from ledger.sources.files import read_file
 from ledger.storage.catalog import Snapshot
 from ledger.storage.layout import Layout
+from ledger.storage.output import replacing
 from ledger.storage.segment import Segment, batch_at
 from ledger.verify.problems import IntegrityProblem, Verification
 from ledger.verify.replay import replay
@@ -35,7 +37,14 @@ UNPROVEN = [
 _BYSTANDERS = ("trial", "decision", "import", "blob", "signature", "review", "fixture", "prompt")
 
 
-def bundle_lines(session: Session, decision_id: str) -> list[bytes]:
+def write_bundle(session: Session, decision_id: str, output: str | os.PathLike[str]) -> Record:
+    content = _bundle_lines(session, decision_id)
+    with replacing(Path(output)) as pending, pending.open("wb") as file:
+        file.writelines(content)
+    return {"output": str(output), "records": len(content), "unproven": UNPROVEN}
+
+
+def _bundle_lines(session: Session, decision_id: str) -> list[bytes]:
     found = lookup.find(session, decision_id)
     decision = from_record(found.id, found.record)
     home = lines.first_batch(session, found.id)

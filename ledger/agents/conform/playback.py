@@ -1,6 +1,5 @@
 """Play one scenario: the scripted model, the harness in its sandbox, and then the verifier."""
 
-import os
 import re
 from pathlib import Path
 
@@ -15,6 +14,7 @@ from ledger.agents.harness.episode import Episode, run_episode
 from ledger.agents.harness.proxy import Model
 from ledger.agents.harness.sandbox import Sandbox
 from ledger.agents.harness.scripted import ScriptedModel
+from ledger.agents.harness.trees import plain_bytes
 
 MOST_REQUESTS = 25
 
@@ -59,12 +59,7 @@ def play(
 
 
 def _tokens(path: Path) -> list[str]:
-    try:
-        # The harness may have left a link or a pipe in the file's place.
-        with os.fdopen(os.open(path, os.O_RDONLY | os.O_NOFOLLOW | os.O_NONBLOCK), "rb") as file:
-            content = file.read(4096) or b""
-    except OSError:
-        return []
+    content = plain_bytes(path) or b""
     return re.findall(r"^[0-9a-f]{16}$", content.decode("latin-1"), re.MULTILINE)
 
 

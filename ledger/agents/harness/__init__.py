@@ -25,5 +25,5 @@
         model = Model(name="scripted", endpoint=server.url)
 
 What an agent leaves in `box.work` is untrusted: it may hold links to anywhere, named pipes and git
-hooks. Follow no link in it, and run nothing from it but through `Sandbox.run`.
+hooks. Read it through `trees`, and run nothing from it but through `Sandbox.run`.
 """

@@ -4,6 +4,7 @@
 """
 
 from collections.abc import Iterable, Sequence
+from os.path import isfile
 from pathlib import Path
 from typing import Self
 
@@ -37,7 +38,8 @@ class Command:
         folder = (folder or Path()).absolute()
         program = find_program(str(folder / argv[0]) if "/" in argv[0] else argv[0])
         program = behind_shim(program, folder)
-        files = {word: (folder / word).resolve() for word in argv[1:] if _is_file(folder / word)}
+        # `Path.is_file` would raise on an argument that is too long to be a name.
+        files = {word: (folder / word).resolve() for word in argv[1:] if isfile(folder / word)}  # noqa: PTH113
         scripts = list(files.values())
         return cls(
             name=scripts[0].name if scripts else program.name,
@@ -107,10 +109,3 @@ def _tool_call(event: Json) -> ToolCall:
         status=event["status"],
         exit_code=as_integer(event.get("exit_code")),
     )
-
-
-def _is_file(path: Path) -> bool:
-    try:
-        return path.is_file()
-    except OSError:  # an argument too long to be a name
-        return False

@@ -9,7 +9,7 @@ from typing import Any, Self
 import attrs
 import orjson
 
-from ledger.agents.harness.chat import Json, json_object, messages
+from ledger.agents.harness.chat import Json, json_object
 from ledger.agents.harness.loopback import Request, error_body, serving
 from ledger.agents.harness.proxy import Exchange
 
@@ -43,11 +43,6 @@ def call(tool: str, /, **arguments: Any) -> Turn:
 
 def reject(status: int, message: str = "rejected by the script") -> Turn:
     return Turn(status=status, text=message)
-
-
-def in_each_conversation(turns: Sequence[Turn]) -> Script:
-    """A script that starts anew for each episode: it counts the model's turns in the request."""
-    return lambda request: turns[min(len(messages(request, "assistant")), len(turns) - 1)]
 
 
 class ScriptedModel:
@@ -107,9 +102,9 @@ def _response(turn: Turn, number: int, asked: Json) -> tuple[bytes, dict[str, st
     ending = {"index": 0, "finish_reason": reason}
     usage = {}
     if turn.tokens:
-        counts = (*turn.tokens, sum(turn.tokens))
-        names = ("prompt_tokens", "completion_tokens", "total_tokens")
-        usage = {"usage": dict(zip(names, counts, strict=True))}
+        read, written = turn.tokens
+        counts = {"prompt_tokens": read, "completion_tokens": written}
+        usage = {"usage": counts | {"total_tokens": read + written}}
     if not asked.get("stream"):
         whole = about | {"object": "chat.completion", "choices": [ending | {"message": message}]}
         body = orjson.dumps(whole | usage)

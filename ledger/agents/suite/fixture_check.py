@@ -10,8 +10,9 @@ from typing import Any
 import attrs
 
 from ledger import progress
+from ledger.agents.harness import trees
 from ledger.agents.harness.sandbox import Sandbox, choose_isolation
-from ledger.agents.suite import oracle, trees
+from ledger.agents.suite import oracle
 from ledger.agents.suite.answer import Answer
 from ledger.agents.suite.fixture import ANSWER_FILE, Fixture, read_fixture
 from ledger.agents.suite.settings import Suite
@@ -50,8 +51,7 @@ def _solved(fixture: Fixture, name: str) -> tuple[trees.Patch, Answer]:
         if (solution := fixture.folder / "solutions" / name).is_dir():
             files = trees.patch_between({}, trees.listing(solution), solution)
             trees.apply({path: change for path, change in files.items() if change}, work)
-        before, after = (
-            trees.listing(each, fixture.settings.is_ignored) for each in (fixture.tree, work)
-        )
+        before = trees.listing(fixture.tree, fixture.settings.is_ignored)
+        after = trees.listing(work, fixture.settings.is_ignored)
         answer = Answer.read(trees.plain_bytes(work / ANSWER_FILE))
         return trees.patch_between(before, after, work), answer

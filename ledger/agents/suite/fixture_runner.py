@@ -8,11 +8,12 @@ from typing import Self
 import attrs
 import orjson
 
+from ledger.agents.harness import trees
 from ledger.agents.harness.adapter import Adapter
 from ledger.agents.harness.blobs import json_blob, text_blob
 from ledger.agents.harness.episode import Episode, run_episode
 from ledger.agents.harness.sandbox import Sandbox
-from ledger.agents.suite import gpu, oracle, trees
+from ledger.agents.suite import gpu, oracle
 from ledger.agents.suite.disqualifiers import AgentActivity, tool_calls
 from ledger.agents.suite.faults import Fault, fault_of
 from ledger.agents.suite.fixture import HANDOVER_FILE, Fixture
@@ -96,14 +97,14 @@ class FixtureRunner:
         if activity.calls or episode.exchanges:
             sound = sum(call.is_sound for call in activity.calls)
             scores["tool_reliability"] = round(sound / max(len(activity.calls), 1), 6)
-        labels = {"diagnosis": answer.diagnosis, "status": answer.status}
+        ending = episode.transcript.ending
+        labels = {"diagnosis": answer.diagnosis, "status": answer.status, "ending": ending}
         fields = {
             "started_at": episode.finished.started_at,
             "duration_s": episode.finished.duration_s,
             "usage": usage,
             "scores": {name: score for name, score in scores.items() if score is not None},
-            "labels": {name: word for name, word in labels.items() if word}
-            | {"ending": episode.transcript.ending},
+            "labels": {name: word for name, word in labels.items() if word},
         }
         if prices and "input_tokens" in usage and "output_tokens" in usage:
             cost = prices.input * usage["input_tokens"] + prices.output * usage["output_tokens"]

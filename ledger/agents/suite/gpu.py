@@ -5,7 +5,7 @@ import threading
 from collections import Counter
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager, suppress
-from functools import cache
+from functools import cache, partial
 from pathlib import Path
 
 from ledger.errors import warn
@@ -59,14 +59,11 @@ def _nvidia(stack: ExitStack) -> list[Gauge]:
         _advise_extra()
         return []
 
-    def gauge(index: int) -> Gauge:
-        def read() -> int | None:
-            with suppress(pynvml.NVMLError):
-                device = pynvml.nvmlDeviceGetHandleByIndex(index)
-                return int(pynvml.nvmlDeviceGetMemoryInfo(device).used)
-            return None
-
-        return PEAK, read
+    def read(index: int) -> int | None:
+        with suppress(pynvml.NVMLError):
+            device = pynvml.nvmlDeviceGetHandleByIndex(index)
+            return int(pynvml.nvmlDeviceGetMemoryInfo(device).used)
+        return None
 
     def shut_down() -> None:
         with suppress(pynvml.NVMLError):
@@ -75,7 +72,7 @@ def _nvidia(stack: ExitStack) -> list[Gauge]:
     try:
         pynvml.nvmlInit()
         stack.callback(shut_down)
-        return [gauge(index) for index in range(pynvml.nvmlDeviceGetCount())]
+        return [(PEAK, partial(read, index)) for index in range(pynvml.nvmlDeviceGetCount())]
     except pynvml.NVMLError:  # no driver
         return []
 
@@ -87,15 +84,12 @@ def _advise_extra() -> None:
 
 
 def _amd() -> list[Gauge]:
-    def gauge(name: str, path: Path) -> Gauge:
-        def read() -> int | None:
-            with suppress(OSError, ValueError):
-                return int(path.read_text())
-            return None
-
-        return name, read
+    def read(path: Path) -> int | None:
+        with suppress(OSError, ValueError):
+            return int(path.read_text())
+        return None
 
     # A connector, such as card0-DP-1, leads to its card again.
     cards = [card for card in DRM.glob("card*") if card.name.removeprefix("card").isdigit()]
     paths = ((name, card / "device" / file) for card in cards for name, file in _AMD_FILES.items())
-    return [gauge(name, path) for name, path in paths if path.is_file()]
+    return [(name, partial(read, path)) for name, path in paths if path.is_file()]

@@ -87,7 +87,8 @@ class Inputs:
             while key in files:
                 key = f"_{key}"
             files[key] = {"blob": self._additions.blob(path)}
-        earlier = [each for each in self._stored_harnesses() if each["name"] == record["name"]]
+        known = [] if self._reader.is_empty() else lookup.of_kind(self._reader.session(), "harness")
+        earlier = [each.record for each in known if each.record["name"] == record["name"]]
         version = 1 + max((each["version"] for each in earlier), default=0)
         same = (each for each in earlier if each.get("files") == files)
         return next(same, record | {"files": files, "version": version})
@@ -104,11 +105,6 @@ class Inputs:
                 yield from ((path.name, path) for path in found)
                 if found or (folder / ".git").exists():
                     return
-
-    def _stored_harnesses(self) -> list[Record]:
-        if self._reader.is_empty():
-            return []
-        return [each.record for each in lookup.of_kind(self._reader.session(), "harness")]
 
     def _refuse_retracted(self) -> None:
         if self._reader.is_empty():

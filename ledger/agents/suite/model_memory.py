@@ -2,6 +2,7 @@
 
 import time
 from collections.abc import Sequence
+from functools import cache
 
 from ledger.agents.suite.faults import Fault
 from ledger.agents.suite.ollama import ModelInfo, Ollama, full_name
@@ -21,7 +22,7 @@ class ModelMemory:
         self._settings = settings
         self._limit = settings.budget.model_memory
         self._current: Candidate | None = None
-        self._warned: set[str] = set()
+        self._warn_once = cache(warn)
         self.digests: dict[str, str] = {}
         self.excluded: dict[str, str] = {}
         """Each candidate that is too large, and why."""
@@ -82,11 +83,6 @@ class ModelMemory:
                     server.unload(model)
                 else:
                     self._warn_once(f"Ollama also holds {model}, which may skew time and memory")
-
-    def _warn_once(self, message: str) -> None:
-        if message not in self._warned:
-            self._warned.add(message)
-            warn(message)
 
 
 def _installed(candidate: Candidate, server: Ollama) -> ModelInfo:

@@ -6,8 +6,8 @@ from typing import NamedTuple
 
 import attrs
 
+from ledger.agents.harness import trees
 from ledger.agents.harness.sandbox import Sandbox
-from ledger.agents.suite import trees
 from ledger.agents.suite.answer import Answer
 from ledger.agents.suite.fixture import ANSWER_FILE, Fixture
 from ledger.agents.suite.workspace import lay_out

@@ -78,7 +78,7 @@ class SuiteRunner:
             self._schedule = GridSchedule(reader, inputs, offered, self._run_id, self._settings)
         running = {each.name: each for one in self._schedule.subjects for each in one.stages}
         for candidate in running.values():
-            candidate.as_model(self._settings.limits)
+            candidate.as_model(self._settings.limits)  # refuses a missing API key
         self._memory = ModelMemory(self._settings, list(running.values()))
 
     def plan(self) -> SuiteRun:

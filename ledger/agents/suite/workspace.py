@@ -9,8 +9,8 @@ from pathlib import Path
 
 import attrs
 
+from ledger.agents.harness import trees
 from ledger.agents.harness.sandbox import Sandbox, SandboxError
-from ledger.agents.suite import trees
 from ledger.agents.suite.answer import Answer
 from ledger.agents.suite.fixture import ANSWER_FILE, Fixture
 
@@ -108,12 +108,8 @@ class Workspace:
 
     def _offer_validate(self, command: str) -> None:
         box = self._box
-        words = {
-            "work": box.inside(box.work),
-            "command": command,
-            "copy": box.inside(self._validated),
-        }
-        script = _VALIDATE.format_map({name: shlex.quote(word) for name, word in words.items()})
+        work, copy = shlex.quote(box.inside(box.work)), shlex.quote(box.inside(self._validated))
+        script = _VALIDATE.format(work=work, command=shlex.quote(command), copy=copy)
         box.plant(box.root / "bin" / "validate", script, mode=0o755)
         box.env["PATH"] = box.inside(box.root / "bin") + os.pathsep + box.env["PATH"]
 

@@ -6,9 +6,9 @@ from math import ceil
 from typing import Any
 
 from ledger import progress
-from ledger.errors import InputError, warn
+from ledger.errors import InputError, require_whole, warn
 from ledger.git import Files
-from ledger.records.times import spell_time
+from ledger.records import times
 from ledger.series.backtest import calendar
 from ledger.series.backtest.streaks import Streaks
 from ledger.series.keys import SeriesKeys
@@ -24,13 +24,15 @@ def backtest(
     schemes: Sequence[Scheme],
     *,
     ref: str,
-    now: datetime,
+    now: datetime | str | None,
     weeks: int,
     every: int,
     window: int,
     min_trials: int,
 ) -> dict[str, Any]:
-    cutoffs = calendar.cutoffs(now, weeks, every)
+    require_whole(1, weeks=weeks, every=every, window=window, min_trials=min_trials)
+    moment = times.now() if now is None else times.parse_time(now)
+    cutoffs = calendar.cutoffs(moment, weeks, every)
     revisions = calendar.revisions(project.repo, ref, cutoffs)
     if shallow := project.repo.is_shallow():
         warn(
@@ -39,7 +41,7 @@ def backtest(
         )
     elif not revisions:
         raise InputError(
-            f"{ref} has no commit from before the last cut-off, {spell_time(cutoffs[0])};"
+            f"{ref} has no commit from before the last cut-off, {times.spell_time(cutoffs[0])};"
             " give a later --now"
         )
     tree = project.new_tree()
@@ -67,7 +69,7 @@ def backtest(
         _warn_of_misfits(tree, every_keys, present, window)
     return {
         "revisions": commits,
-        "cutoffs": [spell_time(each.at) for each in revisions],
+        "cutoffs": [times.spell_time(each.at) for each in revisions],
         "shallow": shallow,
         "harness_changes": max(0, len(harnesses) - 1),
         "schemes": [streaks.row(len(cases)) for streaks in every_streaks],

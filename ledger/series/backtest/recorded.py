@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple
 
-from ledger.errors import warn
+from ledger.errors import require_whole, warn
 from ledger.query.columns import listed, series_id
 from ledger.query.engine import literal
 from ledger.query.rekeying import KEYABLE
@@ -40,6 +40,7 @@ def backtest(
     min_trials: int,
     ungradable: str,
 ) -> dict[str, Any]:
+    require_whole(1, min_trials=min_trials)
     groups = _groups(session, selection, ungradable)
     if not groups:
         warn("no graded trial names its commit; import with --commit or --here")

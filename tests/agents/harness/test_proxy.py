@@ -9,8 +9,9 @@ import pytest
 from ledger.agents.harness.chat import RequestedCall, read_reply
 from ledger.agents.harness.loopback import serving
 from ledger.agents.harness.proxy import Model, recording
-from ledger.agents.harness.scripted import ScriptedModel, call, in_each_conversation, reject, say
+from ledger.agents.harness.scripted import ScriptedModel, call, reject, say
 from ledger.errors import InputError
+from tests.agents.conversations import in_each_conversation
 
 CHAT = "/v1/chat/completions"
 

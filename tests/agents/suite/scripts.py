@@ -3,7 +3,8 @@
 import json
 import shlex
 
-from ledger.agents.harness.scripted import call, in_each_conversation, say
+from ledger.agents.harness.scripted import call, say
+from tests.agents.conversations import in_each_conversation
 
 PROSE = "All mended, in my own inimitable words."
 

@@ -4,7 +4,8 @@ import pytest
 
 from ledger import InputError
 from ledger.agents.harness.chat import message_text, messages
-from ledger.agents.harness.scripted import in_each_conversation, reject
+from ledger.agents.harness.scripted import reject
+from tests.agents.conversations import in_each_conversation
 from tests.agents.suite.scripts import DONE, IDLE, SOLVE, shell
 
 

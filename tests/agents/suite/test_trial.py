@@ -6,7 +6,8 @@ from pathlib import Path
 
 import pytest
 
-from ledger.agents.harness.scripted import Turn, call, in_each_conversation, say
+from ledger.agents.harness.scripted import Turn, call, say
+from tests.agents.conversations import in_each_conversation
 from tests.agents.suite.scripts import CLAIM, DONE, MEND, PROSE, SOLVE, VALIDATE, answer, shell
 
 OUTAGE = {"fixtures": ["cases/outage"]}
