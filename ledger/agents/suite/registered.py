@@ -35,7 +35,7 @@ class RegisteredSchedule:
             if obstacle := self._obstacle(arm, offered):
                 obstacles.append(f"the arm {name} {obstacle}")
             else:
-                self._arms[name] = self._entrant(name, arm, offered)
+                self._arms[name] = self._subject(name, arm, offered)
         if not self._arms:
             raise InputError("\n".join(obstacles))
         for obstacle in obstacles:
@@ -72,7 +72,7 @@ class RegisteredSchedule:
             return f"has the model {shown(arm.model)}, which is none of the candidates"
         return None
 
-    def _entrant(self, name: str, arm: Arm, offered: Sequence[Subject]) -> Subject:
+    def _subject(self, name: str, arm: Arm, offered: Sequence[Subject]) -> Subject:
         base = next(each for each in offered if arm.model in (None, each.name))
         fields = merge_fields(base.fields, arm.fields())
         stated = {*fields, "harness", *(f"params.{key}" for key in fields["params"])}
