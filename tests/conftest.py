@@ -1,10 +1,13 @@
 import gc
 import os
+from pathlib import Path
 
 import pytest
 from hypothesis import settings
 
 from ledger import Ledger
+from ledger.query import cache
+from ledger.query.engine import Database
 from tests.commands import run_in_process
 
 settings.register_profile("seeded", derandomize=True, database=None, deadline=None)
@@ -28,6 +31,20 @@ def _own_surroundings(tmp_path, monkeypatch):
     monkeypatch.setenv("LEDGER_DEBUG", "1")
     for name in ("LEDGER_STORE", "COLUMNS"):
         monkeypatch.delenv(name, raising=False)
+
+
+@pytest.fixture(scope="session")
+def _database(tmp_path_factory):
+    return Database([Path(tmp_path_factory.getbasetemp().anchor)])
+
+
+@pytest.fixture(autouse=True)
+def _one_database(_database, monkeypatch):
+    """Stores share one DuckDB, since to open one for each command takes a fifth of the time.
+
+    Users' SQL, child processes and the tests under `query/` still open their own.
+    """
+    monkeypatch.setattr(cache, "Database", lambda folders: _database)
 
 
 @pytest.fixture

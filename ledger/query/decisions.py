@@ -7,7 +7,7 @@ import orjson
 from ledger.query.columns import listed
 from ledger.query.engine import literal, literal_rows, statement
 from ledger.query.evidence import Evidence
-from ledger.query.lookup import Stored
+from ledger.query.lookup import Stored, conflict_count
 from ledger.query.session import Row, Session
 from ledger.records.canonical import Record
 from ledger.records.decision import malformation
@@ -38,7 +38,7 @@ def cited_records(session: Session, ids: Iterable[str]) -> dict[str, Record]:
 
 def conflicts_within(session: Session, evidence: Evidence) -> list[tuple[str, str]]:
     """The id and case of each trial that would be in the evidence, but for a conflict."""
-    if not session.uncounted:
+    if not conflict_count(session) or not session.uncounted:
         return []
     return session.uncounted.tuples(
         f"SELECT id, case_id FROM {evidence.trials_sql(session)} WHERE {IN_CONFLICT} ORDER BY id"

@@ -132,7 +132,7 @@ def conflict_count(session: Session) -> int:
     if not session.tables.disputed:
         return 0
     query = "SELECT count(*) FROM internal.standing WHERE standing = 'conflict'"
-    return int(session.column(query)[0])
+    return int(session.remembered(query)[0][0])
 
 
 def unread_count(session: Session) -> int:

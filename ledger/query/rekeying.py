@@ -78,7 +78,9 @@ def with_series_ids(trials: str) -> str:
 
 
 def has_renames(session: Session) -> bool:
-    return bool(session.remembered("SELECT 1 FROM internal.lines WHERE kind = 'rename' LIMIT 1"))
+    return any(kind == "rename" for kind, _ in session.tables.kinds) and bool(
+        session.remembered("SELECT 1 FROM internal.lines WHERE kind = 'rename' LIMIT 1")
+    )
 
 
 def present_names(session: Session) -> dict[str, str]:
