@@ -10,7 +10,8 @@ from ledger.forge.addresses import find_thread
 from ledger.forge.client import Client
 from ledger.forge.comments import MOST_BYTES, keep_comment
 from ledger.query import lookup
-from ledger.query.decisions import cited_records
+from ledger.query.ids import records_by_id
+from ledger.query.retractions import retractions_of
 from ledger.query.session import Session
 from ledger.render.comment import comment
 from ledger.render.description import Description
@@ -37,7 +38,7 @@ def publish(
     thread = find_thread(to, api_url) if to or not dry_run else None
     decision = _to_publish(session, decision_id)
     cites = {each for finding in decision.findings for each in finding.cites}
-    records = cited_records(session, {decision.policy, *cites})
+    records = records_by_id(session, {decision.policy, *cites})
     marker = f"<!-- evidence-ledger: {key or re.sub(r'[^a-z]', '', decision.rule)} -->"
     body = comment(Description(decision, records), opening=marker, link=link, most_bytes=MOST_BYTES)
     action, url = "none", None
@@ -55,7 +56,7 @@ def _to_publish(session: Session, decision_id: str | None) -> Decision:
             raise NotFoundError("the store has no decision; `ledger gate` makes one")
         decision_id = decisions[-1].id
     decision = find_decision(session, decision_id)
-    if retractions := lookup.retractions_of(session, [decision.id]):
+    if retractions := retractions_of(session, [decision.id]):
         reason = retractions[0].record["reason"]
         raise InputError(f"the decision {decision.id[:12]} was retracted: {reason}")
     return decision

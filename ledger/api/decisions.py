@@ -144,6 +144,6 @@ class DecisionMethods(Base):
 
     def get_many(self, ids: Iterable[str]) -> dict[str, dict[str, Any]]:
         """The records with these whole ids, such as a finding's `cites`, in one query."""
-        from ledger.query.decisions import cited_records
+        from ledger.query.ids import records_by_id
 
-        return cited_records(self._reader.session(), ids)
+        return records_by_id(self._reader.session(), ids)

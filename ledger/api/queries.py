@@ -7,7 +7,8 @@ from typing import Any
 
 import ledger
 from ledger.api.base import Base, PathLike, name_of_scheme
-from ledger.query import arrivals, history, lookup, rates
+from ledger.query import history, log, lookup, rates
+from ledger.query.retractions import why_retracted
 from ledger.query.selection import Selection, Where
 
 
@@ -18,7 +19,7 @@ class QueryMethods(Base):
 
     def retractions(self, id: str) -> list[dict[str, Any]]:
         """The `id` and `reason` of each retraction that stands against a record or blob."""
-        return lookup.standing_against(self._reader.session(), id)
+        return why_retracted(self._reader.session(), id)
 
     def restore(self, id: str, target: PathLike) -> None:
         """Write out a fixture, prompt, harness or blob, byte for byte. Overwrites nothing."""
@@ -28,7 +29,7 @@ class QueryMethods(Base):
 
     def sql(self, query: str) -> "ledger.DuckDBPyRelation":
         """Run one SELECT over the views, on the store as it is now."""
-        from ledger.query.views import select
+        from ledger.query.user_sql import select
 
         return select(self._reader.session(), query)
 
@@ -89,7 +90,7 @@ class QueryMethods(Base):
     def log(self, *, kind: str | None = None, limit: int | None = 20) -> list[dict[str, Any]]:
         """What arrived when, newest first: batches, or the records of one kind."""
         session = self._reader.session()
-        return arrivals.records(session, kind, limit) if kind else arrivals.batches(session, limit)
+        return log.records(session, kind, limit) if kind else log.batches(session, limit)
 
     def export(
         self,

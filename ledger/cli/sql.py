@@ -10,7 +10,7 @@ from ledger.cli.command import Invocation, command
 from ledger.cli.output import print_csv, print_json_rows
 from ledger.cli.tables import Column, print_table
 from ledger.cli.terminal import end_progress, note
-from ledger.query.results import column_names, plain_rows
+from ledger.query.user_rows import column_names, plain_rows
 
 _MOST_TABLE_ROWS = 1000
 

@@ -13,9 +13,9 @@ from blake3 import blake3
 
 from ledger.decisions.rule import Finding, PolicyT, Question, Rule, policy_record
 from ledger.errors import ConflictError, StoreError, counted, shown
-from ledger.query import lookup
-from ledger.query.decisions import conflicts_within, retractions_within
 from ledger.query.evidence import Evidence
+from ledger.query.gaps import conflicts_within, unexplained_absences
+from ledger.query.retractions import retractions_within
 from ledger.query.session import Session
 from ledger.records.canonical import Record, canonical_bytes, new_record, record_id
 from ledger.records.times import spell_time
@@ -33,7 +33,7 @@ class Derived(NamedTuple):
 def derive(
     session: Session, rule: Rule[PolicyT, Any], policy: PolicyT, question: Question, at: datetime
 ) -> Derived:
-    if absent := lookup.unexplained_absences(session):
+    if absent := unexplained_absences(session):
         raise StoreError(
             f"no decision is made while the store lacks the batch {min(absent)}; fetch it, or say "
             "why it is absent with `ledger retract --absent ID --reason TEXT`"

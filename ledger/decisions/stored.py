@@ -6,10 +6,12 @@ import attrs
 
 from ledger.decisions.decision import Decision, from_record
 from ledger.errors import LedgerError, counted, shown
-from ledger.query import arrivals, lookup
-from ledger.query.decisions import batches_holding, moved_cases, retracted_ids
+from ledger.query import log, lookup
+from ledger.query.batches import batches_holding
+from ledger.query.decisions import moved_cases
 from ledger.query.engine import literal_rows
 from ledger.query.evidence import Evidence
+from ledger.query.retractions import retracted_ids, retractions_of
 from ledger.query.session import Row, Session
 from ledger.records.batch import ancestry
 from ledger.records.canonical import Record
@@ -28,7 +30,7 @@ def list_decisions(session: Session, limit: int | None) -> list[Row]:
         row
         | {name: row["record"].get(name) for name in ("rule", "verdict")}
         | {"stale": [] if row["retracted"] else staleness.of(row["record"])}
-        for row in arrivals.records(session, "decision", limit)
+        for row in log.records(session, "decision", limit)
     ]
 
 
@@ -63,7 +65,7 @@ class Staleness:
         )
         gone += {decision["policy"], *evidence.records, *evidence.decisions}.intersection(named)
         if gone:
-            retractions = lookup.retractions_of(session, gone)[:3]
+            retractions = retractions_of(session, gone)[:3]
             why = "; ".join(dict.fromkeys(str(each.record.get("reason")) for each in retractions))
             yield f"it rests on {counted(len(gone), 'retracted record')}: {why}"
 

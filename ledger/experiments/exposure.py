@@ -14,7 +14,8 @@ from ledger.experiments.splits.split import Case, Split
 from ledger.experiments.trials import having, is_arm
 from ledger.query import lookup
 from ledger.query.engine import literal, literal_rows, statement
-from ledger.query.experiments import readout_batches, registration_batches, retracted_of_kind
+from ledger.query.experiments import readout_batches, registration_batches
+from ledger.query.retractions import retracted_of_kind
 from ledger.query.session import Session
 from ledger.records.batch import ancestry
 

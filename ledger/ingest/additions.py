@@ -7,9 +7,9 @@ import attrs
 
 from ledger import progress
 from ledger.errors import warn
-from ledger.query import lookup
+from ledger.query.ids import present_ids
 from ledger.query.reader import Reader
-from ledger.query.stored_records import present_ids
+from ledger.query.retractions import redactions
 from ledger.records.canonical import Record, new_record, record_id
 from ledger.records.scrub import holds_token, scrub_prose
 from ledger.records.values import clean_name
@@ -46,7 +46,7 @@ class Additions:
     def redacted(self, reader: Reader) -> set[str]:
         if not self.blobs or reader.is_empty():
             return set()
-        return lookup.redactions(reader.session()).keys() & self.blobs.keys()
+        return redactions(reader.session()).keys() & self.blobs.keys()
 
     def land_blobs(self, reader: Reader) -> list[Record]:
         """Store the blobs, bar redacted ones, and give the records that the store lacks."""

@@ -10,7 +10,7 @@ from blake3 import blake3
 from ledger.errors import ConflictError, shown
 from ledger.query import lookup
 from ledger.query.reader import Reader
-from ledger.query.stored_records import trials_in_runs
+from ledger.query.runs import trials_in_runs
 from ledger.records.canonical import LINE_BODY, Record, line_id
 from ledger.records.trial import RESULT, key_bytes, result_bytes
 from ledger.storage.catalog import list_log

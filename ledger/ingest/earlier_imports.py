@@ -12,8 +12,9 @@ from ledger.errors import InputError, warn
 from ledger.formats.table.columns import outcome_column
 from ledger.ingest.duplicates import TrialIndex, key_of
 from ledger.ingest.rows import Reading, read_trials
+from ledger.query.lookup import imports_of
 from ledger.query.reader import Reader
-from ledger.query.stored_records import imports_of, trials_with_token
+from ledger.query.runs import trials_with_token
 from ledger.records.canonical import LINE_BODY, Record, new_record
 from ledger.records.trial import SUBJECT
 from ledger.records.values import clean_name

@@ -9,8 +9,9 @@ from typing import TYPE_CHECKING
 from ledger.errors import InputError, shown
 from ledger.ingest.additions import Additions
 from ledger.query import lookup
+from ledger.query.lookup import harnesses_named
 from ledger.query.reader import Reader
-from ledger.query.stored_records import harnesses_named
+from ledger.query.retractions import retractions_of
 from ledger.records.canonical import Record, new_record
 from ledger.records.values import clean_message, clean_name
 from ledger.storage.output import rewriting
@@ -95,7 +96,7 @@ def _unreadable(error: OSError) -> InputError:
 def _stored(reader: Reader, additions: Additions, new_id: str, kind: str) -> str:
     if barred := additions.redacted(reader):
         raise InputError(f"the blob {min(barred)} was redacted, and cannot be stored again")
-    if not reader.is_empty() and (retractions := lookup.retractions_of(reader.session(), [new_id])):
+    if not reader.is_empty() and (retractions := retractions_of(reader.session(), [new_id])):
         raise InputError(
             f"this {kind} was retracted; retract {retractions[0].id[:12]} to undo that"
         )

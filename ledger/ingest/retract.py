@@ -5,8 +5,12 @@ from collections.abc import Iterable, Set
 import attrs
 
 from ledger.errors import InputError, warn
-from ledger.query import lookup, stored_records
+from ledger.query import lookup
+from ledger.query.batches import trial_ids_in_batch
+from ledger.query.ids import holds_id
 from ledger.query.reader import Reader
+from ledger.query.retractions import already_retracted, redactions, retractions_of, with_twins
+from ledger.query.runs import trial_ids_in_run
 from ledger.query.session import Session
 from ledger.records.canonical import Record
 from ledger.records.retraction import retractions
@@ -29,14 +33,14 @@ def retract(
     session = reader.session()
     targets = {each for given in record_ids for each in _targets(session, given)}
     if run_id is not None:
-        targets |= stored_records.trial_ids_in_run(session, lookup.find_run(session, run_id))
+        targets |= trial_ids_in_run(session, lookup.find_run(session, run_id))
     if not targets:
         raise InputError("there is nothing to retract: name a record, a batch of trials or a run")
-    targets = lookup.with_twins(session, targets)
-    if fresh := targets - stored_records.retracted_ids(session, targets):
+    targets = with_twins(session, targets)
+    if fresh := targets - already_retracted(session, targets):
         return _append(reader, retractions(reason, fresh), len(fresh))
     warn("that was retracted already")
-    earlier = [each.id for each in lookup.retractions_of(session, targets)]
+    earlier = [each.id for each in retractions_of(session, targets)]
     return Retracted(earlier[0], earlier, 0)
 
 
@@ -45,7 +49,7 @@ def redact(reader: Reader, blob: str, reason: str) -> Retracted:
     session, prefix = reader.session(), lookup.id_prefix(blob)
     recorded = [each.record["blob"] for each in lookup.blob_records(session, prefix)]
     blob_id = lookup.only_match(prefix, recorded + reader.store.blobs.starting_with(prefix), "blob")
-    if earlier := lookup.redactions(session).get(blob_id):
+    if earlier := redactions(session).get(blob_id):
         done = Retracted(earlier, [earlier], 0)
     else:
         done = _append(reader, retractions(reason, [blob_id], "blobs"), 1)
@@ -56,7 +60,7 @@ def redact(reader: Reader, blob: str, reason: str) -> Retracted:
 def acknowledge(reader: Reader, absent: str, reason: str) -> Retracted:
     """Say why a batch or record that others cite is not in the store."""
     session, prefix = reader.session(), lookup.id_prefix(absent)
-    if stored_records.holds_id(session, prefix):
+    if holds_id(session, prefix):
         raise InputError(f"{prefix} is not absent: the store holds it")
     parents = [each for each in session.snapshot.history.absent if each.startswith(prefix)]
     absent_id = (
@@ -67,7 +71,7 @@ def acknowledge(reader: Reader, absent: str, reason: str) -> Retracted:
 
 def revivals(session: Session, trial_ids: Set[str], reason: str) -> list[Record]:
     """Withdraw what retracts these trials, and retract again whatever else it named."""
-    in_force = lookup.retractions_of(session, trial_ids)
+    in_force = retractions_of(session, trial_ids)
     records = retractions(reason, (each.id for each in in_force))
     for _, earlier in in_force:
         records += retractions(earlier["reason"], set(earlier["records"]) - trial_ids)
@@ -77,7 +81,7 @@ def revivals(session: Session, trial_ids: Set[str], reason: str) -> list[Record]
 def _targets(session: Session, given: str) -> set[str]:
     record_id, record = lookup.find(session, given)
     if record["kind"] == "batch":
-        return stored_records.trial_ids_in_batch(session, record_id)
+        return trial_ids_in_batch(session, record_id)
     if record["kind"] == "blob":
         raise InputError(f"{given} is a blob; erase it with `retract --blob {record['blob'][:12]}`")
     if record["kind"] == "retraction" and "blobs" in record:

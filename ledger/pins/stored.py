@@ -6,7 +6,7 @@ from ledger.pins.pin import Digest, Outcome
 from ledger.pins.places import hashes_of
 from ledger.pins.review_runs import KIND, TrackedFiles, recorded_runs
 from ledger.pins.search import PendingDigests
-from ledger.query import lines
+from ledger.query.ids import blobs_near, records_near
 from ledger.query.reader import Reader
 from ledger.records.values import is_whole_id
 from ledger.storage.files import file_chunks
@@ -17,7 +17,7 @@ def among_records(
 ) -> dict[Digest, tuple[str, Outcome]]:
     """Each digest that is a record's id, with that id. A batch is a record too."""
     session, wanted = reader.session(), PendingDigests(digests)
-    rows = lines.records_near(session, {digest.head for digest in digests})
+    rows = records_near(session, {digest.head for digest in digests})
     rows += [(batch, "batch", False) for batch in session.snapshot.history.batches]
     has_runs = any(kind == KIND for _, kind, _ in rows)
     runs = recorded_runs(session, now) if now and has_runs else []
@@ -38,7 +38,7 @@ def among_records(
 def among_blobs(reader: Reader, digests: Collection[Digest]) -> dict[Digest, Outcome]:
     """The bytes are hashed again: a record's word for its blob's SHA-256 is not enough."""
     found, wanted = {}, PendingDigests(digests)
-    for _, record in lines.blobs_near(reader.session(), {digest.head for digest in digests}):
+    for _, record in blobs_near(reader.session(), {digest.head for digest in digests}):
         stated = {"blake3": str(record.get("blob")), "sha256": str(record.get("sha256"))}
         taken = wanted.take(stated)
         if not taken or not is_whole_id(stated["blake3"]):

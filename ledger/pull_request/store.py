@@ -6,7 +6,8 @@ from functools import cached_property
 from ledger.errors import counted, shown
 from ledger.pull_request.change import Change
 from ledger.pull_request.result import ReviewCheck, ReviewRemark
-from ledger.query import lines, lookup
+from ledger.query import lookup
+from ledger.query.batches import ids_of_kind
 from ledger.query.engine import literal_rows
 from ledger.query.reader import Reader
 from ledger.query.session import Session
@@ -27,12 +28,12 @@ class StoreChange:
         self._store, self._change = reader.store, change
 
     def new(self, kind: str) -> list[lookup.Stored]:
-        old = lines.ids_of_kind(self.session, kind, self._base_batches)
+        old = ids_of_kind(self.session, kind, self._base_batches)
         return lookup.of_kind(self.session, kind, where=f"id NOT IN {literal_rows(old)}")
 
     def old(self, kind: str) -> list[lookup.Stored]:
         """The base's records, even if they have since been retracted."""
-        old = lines.ids_of_kind(self.session, kind, self._base_batches)
+        old = ids_of_kind(self.session, kind, self._base_batches)
         every = lookup.of_kind(self.session, kind, retracted=True)
         return [each for each in every if each.id in old]
 

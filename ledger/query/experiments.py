@@ -1,8 +1,6 @@
 """What splits and registrations need to know of the store."""
 
-from collections.abc import Iterable
-
-from ledger.query.engine import literal, literal_rows
+from ledger.query.engine import literal
 from ledger.query.session import Session
 
 
@@ -22,11 +20,6 @@ def tried_cases(session: Session) -> list[tuple[str, str | None]]:
 def registration_batches(session: Session) -> list[tuple[str, str]]:
     """Each registration, with each batch that holds it."""
     return session.tuples("SELECT id, batch FROM internal.lines WHERE kind = 'registration'")
-
-
-def retracted_of_kind(session: Session, kinds: Iterable[str]) -> set[str]:
-    records = f"SELECT id FROM internal.lines WHERE kind IN {literal_rows(kinds)}"
-    return set(session.column(f"SELECT id FROM internal.retracted WHERE id IN ({records})"))
 
 
 def readout_batches(session: Session, registration: str) -> list[str]:

@@ -1,4 +1,4 @@
-"""Find records, and say how they stand."""
+"""Find the record or run that a user names, or the records of a kind."""
 
 from collections.abc import Iterable
 from typing import NamedTuple
@@ -6,9 +6,10 @@ from typing import NamedTuple
 import orjson
 
 from ledger.errors import InputError, NotFoundError, shown
-from ledger.query.engine import literal, literal_rows
+from ledger.query.engine import literal, literal_rows, one_of
 from ledger.query.session import Session
 from ledger.records.canonical import Record
+from ledger.records.trial import CITED_KINDS
 from ledger.records.values import clean_id, clean_name
 
 _LEAST_RUN_PREFIX = 8
@@ -70,36 +71,13 @@ def of_kind(
     """Records of version 1, oldest first. Retracted ones only if asked for."""
     if not any((kind, 1) in session.tables.kinds for kind in kinds):
         return []
-    standing = "true" if retracted else "id NOT IN (SELECT id FROM internal.retracted)"
+    in_force = "true" if retracted else "id NOT IN (SELECT id FROM internal.retracted)"
     rows = session.remembered(
         f"SELECT id, any_value(record) FROM internal.lines"
-        f" WHERE kind IN ({', '.join(map(literal, kinds))}) AND v = 1 AND ({where}) AND {standing}"
+        f" WHERE kind IN ({', '.join(map(literal, kinds))}) AND v = 1 AND ({where}) AND {in_force}"
         " GROUP BY id ORDER BY min((received_at, line)), id"
     )
     return [Stored(record_id, orjson.loads(record)) for record_id, record in rows]
-
-
-def with_twins(session: Session, record_ids: Iterable[str]) -> set[str]:
-    """The given ids, and those of trials with the same key and result as one of them."""
-    ids = set(record_ids)
-    twins = session.column(
-        "SELECT id FROM internal.disputed SEMI JOIN"
-        f" (FROM internal.disputed WHERE id IN {literal_rows(ids)}) USING (key, result)"
-    )
-    return ids.union(twins)
-
-
-def retractions_of(session: Session, record_ids: Iterable[str]) -> list[Stored]:
-    """The standing retractions that name any of these records, or their twins."""
-    ids = literal_rows(with_twins(session, record_ids))
-    named = f"id IN (SELECT retraction FROM internal.retracted WHERE id IN {ids})"
-    return of_kind(session, "retraction", where=named)
-
-
-def redactions(session: Session) -> dict[str, str]:
-    """Each redacted blob and its retraction. Redaction is for good: a withdrawn one counts too."""
-    found = of_kind(session, "retraction", where="json_exists(record, 'blobs')", retracted=True)
-    return {blob: each.id for each in found for blob in each.record["blobs"]}
 
 
 def blob_records(session: Session, prefix: str) -> list[Stored]:
@@ -111,44 +89,23 @@ def blob_records(session: Session, prefix: str) -> list[Stored]:
     return of_kind(session, "blob", where=either)
 
 
-def unexplained_absences(session: Session) -> set[str]:
-    """Parents that the store lacks, and for which no record says why."""
-    absent = set(session.absent)
-    if not absent:
-        return absent
-    explained = of_kind(session, "retraction", where="json_exists(record, 'absent')")
-    return absent.difference(*(record["absent"] for _, record in explained))
-
-
-def conflicts(session: Session) -> list[tuple[str, list[str]]]:
-    """The case, and the id of each side, for every key that has several results."""
+def citable_records(session: Session) -> list[tuple[str, str, str | None, str | None]]:
+    """The id, kind, `version` and `continues` of each record that a new trial may cite."""
     return session.tuples(
-        "SELECT any_value(case_id), list(id ORDER BY id) FROM internal.standing"
-        " WHERE standing = 'conflict' GROUP BY key ORDER BY ALL"
+        "SELECT DISTINCT id, kind, record->>'version', record->>'continues' FROM internal.lines"
+        f" WHERE {one_of('kind', CITED_KINDS)} AND id NOT IN (SELECT id FROM internal.retracted)"
     )
 
 
-def conflict_count(session: Session) -> int:
-    if not session.tables.disputed:
-        return 0
-    query = "SELECT count(*) FROM internal.standing WHERE standing = 'conflict'"
-    return int(session.remembered(query)[0][0])
+def harnesses_named(session: Session, name: str | None) -> list[Stored]:
+    named = f"json_extract_string(record, 'name') = {literal(name)}"
+    return of_kind(session, "harness", where=named)
 
 
-def unread_count(session: Session) -> int:
-    """Trials and retractions of a later version, without which answers may be incomplete."""
-    if all(version <= 1 for _, version in session.tables.kinds):
-        return 0
-    query = "SELECT count(*) FROM internal.lines WHERE v > 1 AND kind IN ('trial', 'retraction')"
-    return int(session.column(query)[0])
-
-
-def standing_against(session: Session, record_id: str) -> list[dict[str, str]]:
-    """Why a record no longer counts, or a blob is gone."""
-    found = find(session, record_id)
-    standing = retractions_of(session, [found.id])
-    if found.record["kind"] == "blob" and (
-        redaction := redactions(session).get(found.record["blob"])
-    ):
-        standing.append(find(session, redaction))
-    return [{"id": each.id, "reason": each.record["reason"]} for each in standing]
+def imports_of(session: Session, names: Iterable[str], digests: Iterable[str]) -> list[Stored]:
+    """The `import` records with one of these file names or digests, oldest first."""
+    either = (
+        f"json_extract_string(record, 'name') IN {literal_rows(names)}"
+        f" OR json_extract_string(record, 'digest') IN {literal_rows(digests)}"
+    )
+    return of_kind(session, "import", where=either)

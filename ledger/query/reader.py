@@ -5,7 +5,7 @@ from functools import cached_property
 from typing import TYPE_CHECKING
 
 from ledger.errors import counted, warn
-from ledger.query import lookup
+from ledger.query.gaps import conflict_count, unexplained_absences, unread_count
 from ledger.query.session import Session
 from ledger.storage.catalog import Snapshot, list_log
 from ledger.storage.store import Store
@@ -52,13 +52,13 @@ class Reader:
 
     def _warn_of_gaps(self, session: Session) -> None:
         gaps = []
-        if absent := lookup.unexplained_absences(session):
+        if absent := unexplained_absences(session):
             gaps.append(
                 f"the store lacks {counted(len(absent), 'batch', 'batches')} of its history"
             )
-        if conflicts := lookup.conflict_count(session):
+        if conflicts := conflict_count(session):
             gaps.append(f"trials in conflict do not count ({conflicts:,} of them)")
-        if newer := lookup.unread_count(session):
+        if newer := unread_count(session):
             gaps.append(f"this release leaves {counted(newer, 'record')} of a newer version unread")
         for gap in gaps:
             if gap not in self._warned:

@@ -60,11 +60,12 @@ class Tables:
 
 
 class Session:
-    """Library code reads the `internal` schema:
+    """The modules of `query`, and no others, read the `internal` schema:
 
-    - `lines`: every stored line; the same record can stand in several batches
-    - `retracted`: each `id` that a standing `retraction` names
-    - `standing`: the trials that might not count, and whether they do
+    - `lines`: every stored line; the same record can be in several batches
+    - `retracted`: each `id` that a `retraction` in force names
+    - `disputed`: the trials that might not count
+    - `standing`: whether each of those `counts`, or is `retracted`, a `twin` or in `conflict`
     - `evidence`: the trials that count
     """
 

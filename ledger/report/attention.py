@@ -5,7 +5,7 @@ from datetime import timedelta
 from typing import NamedTuple
 
 from ledger.errors import counted
-from ledger.query import lookup
+from ledger.query.gaps import conflict_count, unexplained_absences, unread_count
 from ledger.query.session import Row, Session
 from ledger.records.times import now, parse_time
 from ledger.render.description import Description
@@ -46,12 +46,12 @@ def trouble(track: Track) -> str | None:
 
 def _gaps(session: Session) -> Iterator[Item]:
     advice = "Rates here may be incomplete; ledger verify says more."
-    if absent := lookup.unexplained_absences(session):
+    if absent := unexplained_absences(session):
         lacking = counted(len(absent), "batch", "batches")
         yield Item("bad", "store", f"The store lacks {lacking} of its history", advice)
-    if conflicts := lookup.conflict_count(session):
+    if conflicts := conflict_count(session):
         yield Item("bad", "store", f"{counted(conflicts, 'trial')} are in conflict", advice)
-    if newer := lookup.unread_count(session):
+    if newer := unread_count(session):
         yield Item("bad", "store", f"{counted(newer, 'record')} need a newer release", advice)
 
 

@@ -11,7 +11,7 @@ from ledger.decisions.decision import Decision, from_record
 from ledger.decisions.stored import Staleness
 from ledger.errors import InputError, warn
 from ledger.query import lookup
-from ledger.query.decisions import cited_records
+from ledger.query.ids import records_by_id
 from ledger.query.selection import Selection, check_limit
 from ledger.query.session import Session
 from ledger.records.times import now, spell_time
@@ -44,7 +44,7 @@ def write_report(
     )
     decisions, older = _decisions(session, request.limit)
     cites = {each for made in decisions for finding in made.findings for each in finding.cites}
-    records = cited_records(session, cites.union(each.policy for each in decisions))
+    records = records_by_id(session, cites.union(each.policy for each in decisions))
     described = [Description(each, records) for each in decisions]
     cases = {track.case for track in found.rows}
     quarantined = [row for row in quarantine.in_force(session) if row["case_id"] in cases]

@@ -4,9 +4,8 @@ import copy
 from typing import NamedTuple
 
 from ledger.errors import InputError
-from ledger.query.lookup import only_match
+from ledger.query.lookup import citable_records, only_match
 from ledger.query.reader import Reader
-from ledger.query.stored_records import citable_records
 from ledger.records.canonical import Record, canonical_bytes, digest
 from ledger.records.trial import CITED_KINDS
 

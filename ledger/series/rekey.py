@@ -6,8 +6,10 @@ from collections.abc import Iterator
 from typing import Any
 
 from ledger.errors import InputError, NotFoundError, shown, suggestion
-from ledger.query import lookup, rekeying, stored_records
+from ledger.query import rekeying
+from ledger.query.ids import holds_id
 from ledger.query.reader import Reader
+from ledger.query.retractions import retractions_of
 from ledger.query.selection import Selection
 from ledger.records.canonical import Record, new_record, record_id
 from ledger.records.values import clean_message, clean_name
@@ -25,7 +27,7 @@ def rekey(
     """Append what the keyings in force do not say, then write any `adopted` settings."""
     session, definition = reader.session(), scheme.record()
     scheme_id = record_id(definition)
-    if retractions := lookup.retractions_of(session, [scheme_id]):
+    if retractions := retractions_of(session, [scheme_id]):
         raise InputError(
             f"this scheme was retracted; retract {retractions[0].id[:12]} to undo that"
         )
@@ -48,7 +50,7 @@ def rekey(
             if not identity == by_id.get((commit, case)) == by_name.get((commit, case)):
                 fresh[commit].append((case, identity))
     keyings = list(_keyings(scheme_id, fresh))
-    is_stored = stored_records.holds_id(session, scheme_id)
+    is_stored = holds_id(session, scheme_id)
     reader.store.append(keyings if is_stored else [definition, *keyings])
     if adopted:
         reader.store.layout.configure("series", adopted)

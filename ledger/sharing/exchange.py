@@ -10,7 +10,7 @@ from pathlib import Path
 import attrs
 
 from ledger.errors import InputError
-from ledger.query import lookup
+from ledger.query.gaps import conflict_count
 from ledger.query.reader import Reader
 from ledger.query.selection import parse_since
 from ledger.sharing.endpoint import Endpoint
@@ -93,7 +93,7 @@ def pull(
     return Pulled(
         **pulled,
         # Opening a session also warns of them.
-        conflicts=lookup.conflict_count(reader.session()) if may_conflict else 0,
+        conflicts=conflict_count(reader.session()) if may_conflict else 0,
         artifacts={each: artifacts[each] for each in _ARTIFACT_OUTCOMES} if repositories else {},
     )
 

@@ -14,9 +14,12 @@ import orjson
 
 from ledger.decisions.decision import Decision, from_record
 from ledger.errors import InputError, StoreError, shown, warn
-from ledger.query import lines, lookup
+from ledger.query import lookup
+from ledger.query.batches import first_batch, record_texts
 from ledger.query.cache import Cache
 from ledger.query.evidence import Evidence
+from ledger.query.ids import ids_of_other_kinds
+from ledger.query.retractions import with_twins
 from ledger.query.session import Session
 from ledger.records.batch import Batch, ancestry, is_well_formed
 from ledger.records.canonical import LINE_BODY, Record, frame, line_id, new_record, record_line
@@ -47,12 +50,12 @@ def write_bundle(session: Session, decision_id: str, output: str | os.PathLike[s
 def _bundle_lines(session: Session, decision_id: str) -> list[bytes]:
     found = lookup.find(session, decision_id)
     decision = from_record(found.id, found.record)
-    home = lines.first_batch(session, found.id)
+    home = first_batch(session, found.id)
     batches = ancestry(session.snapshot.history.batches, [home])
     opening = record_line(new_record("bundle", decision=found.id, unproven=UNPROVEN))
     # A rule may read what is no evidence, such as which cases earlier runs had.
     for ids in (_needed(session, decision), None):
-        bundle = [opening, *(frame(body.encode()) for body in lines.bodies(session, batches, ids))]
+        bundle = [opening, *(frame(body.encode()) for body in record_texts(session, batches, ids))]
         problems = check_bundle(b"".join(bundle), "the bundle").problems
         if not problems:
             if ids is None:
@@ -152,5 +155,5 @@ def _needed(session: Session, decision: Decision) -> set[str]:
             f"SELECT id, {', '.join(CITED_KINDS)} FROM {evidence.trials_sql(view)}"
         ):
             ids.update(filter(None, row))
-    ids.update(lines.ids_of_other_kinds(session, _BYSTANDERS))
-    return lookup.with_twins(session, ids)
+    ids.update(ids_of_other_kinds(session, _BYSTANDERS))
+    return with_twins(session, ids)

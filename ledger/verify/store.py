@@ -9,6 +9,7 @@ from ledger import progress
 from ledger.errors import InputError, StoreError, counted, shown
 from ledger.process.workers import map_in_order
 from ledger.query import lookup
+from ledger.query.gaps import conflicts
 from ledger.query.reader import Reader
 from ledger.sources.files import read_file
 from ledger.storage.catalog import Snapshot, list_log, until_settled
@@ -135,7 +136,7 @@ class _Log:
 
 
 def _conflicts(reader: Reader) -> Iterator[IntegrityProblem]:
-    for case_id, sides in lookup.conflicts(reader.session()):
+    for case_id, sides in conflicts(reader.session()):
         message = (
             f"{' and '.join(sides)} give different results for one trial of "
             f"{shown(case_id, 200)}; neither counts until all but one are retracted"

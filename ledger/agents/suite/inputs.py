@@ -18,6 +18,7 @@ from ledger.ingest.inputs import named_input
 from ledger.ingest.restore import restore
 from ledger.query import lookup
 from ledger.query.reader import Reader
+from ledger.query.retractions import retractions_of
 from ledger.records.canonical import Record, record_id
 from ledger.records.scrub import scrub_prose
 from ledger.sources.files import text_source
@@ -110,7 +111,7 @@ class Inputs:
         if self._reader.is_empty():
             return
         cited = (each for each in self._additions.records.values() if each["kind"] != "blob")
-        if retractions := lookup.retractions_of(self._reader.session(), map(record_id, cited)):
+        if retractions := retractions_of(self._reader.session(), map(record_id, cited)):
             raise InputError(
                 f"{self._suite.path}: one of its fixtures, its prompt or its harness was retracted;"
                 f" change it, or retract {retractions[0].id[:12]} to undo that"

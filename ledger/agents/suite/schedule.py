@@ -11,7 +11,7 @@ from ledger.agents.suite.inputs import Inputs
 from ledger.agents.suite.settings import Candidate, Settings
 from ledger.errors import InputError, shown, suggestion
 from ledger.query.reader import Reader
-from ledger.query.run_trials import run_trials
+from ledger.query.runs import run_trials
 from ledger.records.canonical import Record, canonical_bytes, digest
 from ledger.records.trial import clean_fields, key_bytes
 from ledger.rules.select.current import Cascade

@@ -16,6 +16,7 @@ from ledger.experiments.splits.traits import Trait, meeting
 from ledger.query import lookup
 from ledger.query.experiments import tried_cases
 from ledger.query.reader import Reader
+from ledger.query.retractions import retractions_of
 from ledger.query.session import Row, Session
 from ledger.records.canonical import Record, new_record, record_id
 from ledger.records.values import clean_name
@@ -116,7 +117,7 @@ def _new_records(
         if split.id not in held:
             _check_against(stored, split, aliases)
             records.append(record)
-        elif retractions := lookup.retractions_of(session, [split.id]):
+        elif retractions := retractions_of(session, [split.id]):
             raise InputError(f"{name} was retracted; retract {retractions[0].id[:12]} to undo that")
         if name in to_seal and split.id not in sealed:
             records.append(seal_record(session, split))

@@ -1,4 +1,4 @@
--- The standing retractions that took some of these trials out, by their own id or a twin's.
+-- The retractions in force that took some of these trials out, by their own id or a twin's.
 WITH taken AS (
     SELECT key, result FROM internal.standing WHERE id IN (SELECT id FROM $trials)
 ), sizes AS (

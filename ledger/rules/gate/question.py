@@ -6,8 +6,8 @@ from typing import Any
 from ledger.decisions.rule import Question
 from ledger.errors import NotFoundError, counted, shown, warn
 from ledger.query import lookup
-from ledger.query.decisions import IN_CONFLICT
 from ledger.query.engine import literal, literal_rows
+from ledger.query.gaps import IN_CONFLICT
 from ledger.query.selection import Selection
 from ledger.query.session import Session
 from ledger.rules.gate.v1.gather import IS_FILE_RUN

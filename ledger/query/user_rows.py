@@ -1,33 +1,14 @@
-"""A user's query: that it only reads, and its result as plain rows."""
+"""The result of a user's query, as plain rows."""
 
-import re
 from collections.abc import Iterator
 from typing import TYPE_CHECKING, Any
 
 import orjson
 
 from ledger.errors import InputError
-from ledger.query.engine import literal
 
 if TYPE_CHECKING:
-    from duckdb import DuckDBPyConnection, DuckDBPyRelation
-
-_QUERY_NODES = re.compile(r'"type":"(\w+)_NODE"').findall
-_READING_NODES = {"SELECT", "SET_OPERATION", "CTE", "RECURSIVE_CTE"}
-
-
-def check_only_reads(connection: "DuckDBPyConnection", query: str) -> None:
-    """One SELECT, with no COPY or other write tucked into a WITH clause."""
-    import duckdb
-
-    if [each.type for each in connection.extract_statements(query)] != [
-        duckdb.StatementType.SELECT
-    ]:
-        raise InputError("expected exactly one SELECT statement")
-    ((tree,),) = connection.execute(f"SELECT json_serialize_sql({literal(query)})").fetchall()
-    # Quotes inside the query's own strings are escaped here, so they cannot match.
-    if not set(_QUERY_NODES(tree)) <= _READING_NODES:
-        raise InputError("a query may only read")
+    from duckdb import DuckDBPyRelation
 
 
 def column_names(relation: "DuckDBPyRelation") -> list[str]:

@@ -7,18 +7,19 @@ import duckdb
 from ledger.errors import InputError
 from ledger.query.citations import define_citations
 from ledger.query.columns import listed
-from ledger.query.engine import statement
-from ledger.query.results import check_only_reads
+from ledger.query.engine import literal, statement
 from ledger.query.session import Session
 from ledger.records.trial import FIELDS, SERIES
 
 # Defining `citations` reads every decision, so only a query that may name or list it pays.
 _MAY_NEED_CITATIONS = re.compile("citations|show|tables|views|columns", re.IGNORECASE).search
+_QUERY_NODES = re.compile(r'"type":"(\w+)_NODE"').findall
+_READING_NODES = {"SELECT", "SET_OPERATION", "CTE", "RECURSIVE_CTE"}
 
 
 def select(session: Session, query: str) -> duckdb.DuckDBPyRelation:
     try:
-        check_only_reads(session.connection.cursor(), query)
+        _check_only_reads(session.connection.cursor(), query)
         session.once(_define_views)
         if _MAY_NEED_CITATIONS(query):
             session.once(define_citations)
@@ -31,3 +32,14 @@ def _define_views(session: Session) -> None:
     series_fields = listed(SERIES, "any_value({0}) AS {0}")
     views = statement("views", fields=listed(FIELDS), series_fields=series_fields)
     session.connection.cursor().execute(views)
+
+
+def _check_only_reads(connection: duckdb.DuckDBPyConnection, query: str) -> None:
+    """One SELECT, with no COPY or other write tucked into a WITH clause."""
+    kinds = [each.type for each in connection.extract_statements(query)]
+    if kinds != [duckdb.StatementType.SELECT]:
+        raise InputError("expected exactly one SELECT statement")
+    ((tree,),) = connection.execute(f"SELECT json_serialize_sql({literal(query)})").fetchall()
+    # Quotes inside the query's own strings are escaped here, so they cannot match.
+    if not set(_QUERY_NODES(tree)) <= _READING_NODES:
+        raise InputError("a query may only read")
