@@ -1,7 +1,9 @@
 import gc
 import os
 from pathlib import Path
+from unittest import mock
 
+import duckdb
 import pytest
 from hypothesis import settings
 
@@ -33,9 +35,21 @@ def _own_surroundings(tmp_path, monkeypatch):
         monkeypatch.delenv(name, raising=False)
 
 
+@pytest.fixture(autouse=True)
+def _no_certificates(request, tmp_path, monkeypatch):
+    """Each HTTP client would load them all. Only real programs reach further than loopback."""
+    if not request.node.get_closest_marker("programs"):
+        monkeypatch.delenv("SSL_CERT_FILE", raising=False)
+        monkeypatch.setenv("SSL_CERT_DIR", str(tmp_path))
+
+
 @pytest.fixture(scope="session")
 def _database(tmp_path_factory):
-    return Database([Path(tmp_path_factory.getbasetemp().anchor)])
+    """With one thread, since each of pytest's workers has one core."""
+    database, connect = Database([Path(tmp_path_factory.getbasetemp().anchor)]), duckdb.connect
+    with mock.patch("duckdb.connect", lambda config: connect(config=config | {"threads": 1})):
+        database.cursor()
+    return database
 
 
 @pytest.fixture(autouse=True)

@@ -31,18 +31,27 @@ _PYTEST = "import pytest; raise SystemExit(pytest.console_main())"
 WITHOUT_OTHER_PLUGINS = ("-p", "no:cacheprovider", "-p", "no:hypothesispytest", "-p", "no:anyio")
 
 
-def run_python(code, *arguments, cwd=".", env=None):
+class Python:
     """Like `python -c`, but forked from a process that has the usual imports behind it."""
-    context = multiprocessing.get_context("forkserver")
-    context.set_forkserver_preload(_PRELOADED)
-    argv = ["-c", *map(str, arguments)]
-    with tempfile.TemporaryDirectory() as folder:
-        outputs = [Path(folder, "out"), Path(folder, "err")]
-        settings = (code, argv, cwd, dict(os.environ if env is None else env), outputs)
-        process = context.Process(target=_run_as_main, args=settings)
-        process.start()
-        process.join()
-        return subprocess.CompletedProcess(argv, process.exitcode, *map(Path.read_text, outputs))
+
+    def __init__(self, code, *arguments, cwd=".", env=None):
+        context = multiprocessing.get_context("forkserver")
+        context.set_forkserver_preload(_PRELOADED)
+        self._argv = ["-c", *map(str, arguments)]
+        self._folder = tempfile.TemporaryDirectory()
+        self._outputs = [Path(self._folder.name, name) for name in ("out", "err")]
+        settings = (code, self._argv, cwd, dict(os.environ if env is None else env), self._outputs)
+        self._process = context.Process(target=_run_as_main, args=settings)
+        self._process.start()
+
+    def wait(self):
+        self._process.join(timeout=200)
+        if (code := self._process.exitcode) is None:
+            self._process.kill()
+            raise TimeoutError(f"{self._argv} did not end")
+        with self._folder:
+            out, err = (path.read_text() for path in self._outputs)
+        return subprocess.CompletedProcess(self._argv, code, out, err)
 
 
 def _run_as_main(code, argv, cwd, env, outputs):
@@ -59,7 +68,10 @@ def _run_as_main(code, argv, cwd, env, outputs):
 def run_pytest(*words, cwd=".", **environment):
     """A real pytest, in a process of its own and as on a laptop."""
     words = (*WITHOUT_OTHER_PLUGINS, "-W", "ignore::pytest.PytestAssertRewriteWarning", *words)
-    return run_python(_PYTEST, *words, cwd=cwd, env=outside_ci() | environment)
+    # With the usual temporary folder, it would set about deleting what earlier runs left there.
+    with tempfile.TemporaryDirectory() as folder:
+        env = outside_ci() | {"PYTEST_DEBUG_TEMPROOT": folder} | environment
+        return Python(_PYTEST, *words, cwd=cwd, env=env).wait()
 
 
 def outside_ci():

@@ -33,7 +33,15 @@ def install(tmp_path, origin):
     run(*PIP, "wheel", *OFFLINE, "--wheel-dir", "wheels", wanted)
     venv.create("env", symlinks=True)
     python = tmp_path / "env/bin/python"
-    run(*PIP, "--python", python, "install", *OFFLINE, *tmp_path.glob("wheels/*.whl"))
+    run(
+        *PIP,
+        "--python",
+        python,
+        "install",
+        "--no-compile",
+        *OFFLINE,
+        *tmp_path.glob("wheels/*.whl"),
+    )
     (site,) = tmp_path.glob("env/lib/python*/site-packages")
     (site / "borrowed.pth").write_text(sysconfig.get_path("purelib"))
     assert str(site) in run(python, "-c", "import ledger; print(ledger.__file__)")

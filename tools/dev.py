@@ -19,6 +19,7 @@ ROOT = Path(__file__).resolve().parent.parent
 ENVIRONMENT = ROOT / ".venv"
 PROGRAMS = ENVIRONMENT / ("Scripts" if os.name == "nt" else "bin")
 LOCK = "requirements.lock"
+MEMORY = Path("/dev/shm")
 
 
 def run(program: str, *arguments: str) -> None:
@@ -49,8 +50,18 @@ def demo() -> None:
         run("ledger", "rates", "--store", store)
 
 
+def can_hold_tests(folder: Path) -> bool:
+    """The tests flush thousands of small files. A container's memory disk is often too small."""
+    if not os.access(folder, os.W_OK):
+        return False
+    disk = os.statvfs(folder)
+    return disk.f_bavail * disk.f_frsize > 2**30 and not disk.f_flag & os.ST_NOEXEC
+
+
 def test(*arguments: str) -> None:
     install("[dev]")
+    if "--all" not in arguments and can_hold_tests(MEMORY):
+        os.environ.setdefault("PYTEST_DEBUG_TEMPROOT", str(MEMORY))
     chosen = [] if "--all" in arguments else ["-m", "not slow and not programs"]
     others = [each for each in arguments if each != "--all"]
     run("pytest", "-q", "-n", "logical", "--dist", "worksteal", *chosen, *others)

@@ -1,5 +1,7 @@
 """Real repositories with synthetic histories."""
 
+import copy
+import shutil
 import subprocess
 from datetime import UTC, datetime, timedelta
 from pathlib import Path
@@ -21,6 +23,12 @@ class Checkout:
         self.root = Path(root).absolute()
         self.root.mkdir(exist_ok=True)
         self.git("init", "--initial-branch=main")
+
+    def copy_to(self, root):
+        """Quicker than making the same repository again."""
+        copied = copy.copy(self)
+        copied.root = shutil.copytree(self.root, root, symlinks=True)
+        return copied
 
     def git(self, *words, **settings):
         return git(self.root, *words, **settings)

@@ -4,11 +4,17 @@ from tests.git.repos import Checkout
 from tests.pins.samples import FILES
 
 
-@pytest.fixture
-def repo(tmp_path, monkeypatch):
-    """The working folder: a repository with one commit, `first`, and no ledger."""
-    made = Checkout(tmp_path / "my répo")
+@pytest.fixture(scope="session")
+def first_commit(tmp_path_factory):
+    made = Checkout(tmp_path_factory.mktemp("pins"))
     made.first = made.commit(FILES)
+    return made
+
+
+@pytest.fixture
+def repo(first_commit, tmp_path, monkeypatch):
+    """The working folder: a repository with one commit, `first`, and no ledger."""
+    made = first_commit.copy_to(tmp_path / "my répo")
     monkeypatch.chdir(made.root)
     return made
 

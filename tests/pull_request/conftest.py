@@ -1,6 +1,7 @@
 import pytest
 
 from ledger import Ledger
+from tests.commands import run_in_process
 from tests.git.repos import Checkout
 from tests.stores import trial
 
@@ -8,15 +9,17 @@ from tests.stores import trial
 class Proposal(Checkout):
     """A repository whose main branch has a store, with the branch `change` checked out."""
 
-    def __init__(self, root, cli):
+    def __init__(self, root):
         super().__init__(root)
-        self._cli = cli
-        self.store = self.root / "store"
         with self.book(create=True) as book:
             self.first_trial = book.append(trial("login"))
             book.append(trial("search", "failed"))
         self.commit({"src/app.py": "1\n", "README.md": "# Shop\n"})
         self.git("checkout", "-b", "change")
+
+    @property
+    def store(self):
+        return self.root / "store"
 
     def book(self, **options):
         return Ledger.open(self.store, **options)
@@ -31,7 +34,7 @@ class Proposal(Checkout):
         self.git("checkout", "change")
 
     def run(self, *flags, **options):
-        return self._cli("review", "--base", "main", *flags, **options)
+        return run_in_process("review", "--base", "main", *flags, **options)
 
     def review(self, *flags, **options):
         ran = self.run("--format", "json", *flags, code=None, **options)
@@ -46,8 +49,13 @@ class Proposal(Checkout):
         return [f"{r['level']}: {r['file'] or ''}: {r['message']}" for r in check["remarks"]]
 
 
+@pytest.fixture(scope="session")
+def fresh_proposal(tmp_path_factory):
+    return Proposal(tmp_path_factory.mktemp("shop"))
+
+
 @pytest.fixture
-def pr(tmp_path, cli, monkeypatch):
-    made = Proposal(tmp_path / "shop", cli)
+def pr(fresh_proposal, tmp_path, monkeypatch):
+    made = fresh_proposal.copy_to(tmp_path / "shop")
     monkeypatch.chdir(made.root)
     return made

@@ -1,19 +1,22 @@
 import csv
 import os
+from pathlib import Path
 
 import duckdb
 import pytest
 
 from ledger import Ledger
-from tests.stores import column, trial
+from tests.commands import run_in_process
+from tests.stores import built_once, column, trial
 
 AWKWARD = ["=cmd()", "'=quoted", 'a|b,"c"', "<script>", "naïve 😀"]
 
 
-@pytest.fixture
-def ids(book, cli, tmp_path):
-    (tmp_path / "log.txt").write_text("output")
-    fixture = cli("add", "fixture", "log.txt", "--format", "json").json["id"]
+@built_once
+def every_field(book):
+    Path("log.txt").write_text("output")
+    words = ("add", "fixture", "log.txt", "--store", book.path, "--format", "json")
+    fixture = run_in_process(*words).json["id"]
     (blob,) = (path.name for path in (book.path / "objects").glob("*/*"))
     full = trial(
         "full",
@@ -36,6 +39,11 @@ def ids(book, cli, tmp_path):
     ids = book.extend([full, *(trial(name, started_at="2026-04-02T00:00:00Z") for name in AWKWARD)])
     book.retract(book.append(trial("retracted")), reason="wrong")
     return sorted(ids)
+
+
+@pytest.fixture
+def ids(book):
+    return every_field(book)
 
 
 @pytest.mark.parametrize("name", ["out.jsonl", "out.csv"])

@@ -2,7 +2,6 @@
 
 import shutil
 import signal
-import subprocess
 import sys
 from collections import Counter
 from itertools import count as from_one_on
@@ -11,7 +10,7 @@ import pytest
 
 from ledger import Ledger
 from tests.commands import LEDGER
-from tests.processes import run_python
+from tests.processes import Python
 from tests.stores import column, count, trial, write_lines
 from tests.support import in_own_mounts
 
@@ -79,21 +78,16 @@ print(*book.extend(Trial(case_id="chained", outcome="passed") for _ in range(6))
 }
 
 
-def python(code, *arguments):
-    command = [sys.executable, "-c", code, *map(str, arguments)]
-    return subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.PIPE, text=True)
-
-
 def output(process):
-    out, err = process.communicate(timeout=200)
-    assert (process.returncode, err) == (0, "")
-    return out.split()
+    done = process.wait()
+    assert (done.returncode, done.stderr) == (0, "")
+    return done.stdout.split()
 
 
 def test_eight_writers_while_others_query_and_pack(store, tmp_path):
-    others = [python(READER), python(READER), python(PACKER, "plain"), python(PACKER, "compress")]
+    others = [Python(READER), Python(READER), Python(PACKER, "plain"), Python(PACKER, "compress")]
     try:
-        writers = [python(WRITER, f"writer-{n}") for n in range(8)]
+        writers = [Python(WRITER, f"writer-{n}") for n in range(8)]
         acknowledged = [each for writer in writers for each in output(writer)]
     finally:
         (tmp_path / "stop").touch()
@@ -114,7 +108,7 @@ def test_a_kill_at_any_step_loses_nothing(store, tmp_path, work):
             earlier.append(book.append(trial()))
     for steps in from_one_on(1):
         copy = shutil.copytree(store, tmp_path / f"killed-{steps}")
-        process = run_python(MORTAL + WORKS[work], steps, copy)
+        process = Python(MORTAL + WORKS[work], steps, copy).wait()
         acknowledged = process.stdout.split()
         with Ledger.open(copy) as book:
             assert book.verify().ok
