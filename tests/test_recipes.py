@@ -16,7 +16,7 @@ from tests.test_docs import PAGES, blocks
 
 pytestmark = pytest.mark.slow
 
-GITHUB, GITLAB = map(yaml.safe_load, blocks(PAGES["recipes.md"], "yaml"))
+GITHUB, GITLAB = map(yaml.safe_load, blocks(PAGES["ci.md"], "yaml")[:2])
 SUITE = "import os\ndef test_it():\n    assert os.environ['WORKS'] == 'yes'\n"
 
 

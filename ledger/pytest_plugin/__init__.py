@@ -1,4 +1,4 @@
-"""`pytest --ledger`: record every outcome. `docs/pytest.md` is the manual.
+"""`pytest --ledger`: record every outcome. `docs/recording.md` is the manual.
 
 Every pytest run in the environment loads this module, so it holds only the options and the
 fixture. The parts that do the work are imported and registered when they are asked for.

@@ -1,4 +1,4 @@
-"""JUnit XML in its dialects. `docs/junit.md` gives the rules for case ids and retries.
+"""JUnit XML in its dialects. `docs/test-runners.md` has the rules for case ids and retries.
 
 What a `testcase` means can depend on a later one of the same name, so the file is parsed once
 into a spool, and rows are made from that.

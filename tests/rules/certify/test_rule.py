@@ -122,7 +122,7 @@ def test_the_commands_and_their_exit_codes(book, cli, tmp_path):
 
 @pytest.mark.slow
 def test_the_optimiser_in_the_manual(tmp_path, capsys):
-    page = (ROOT / "docs/optimisers.md").read_text("utf-8")
+    page = (ROOT / "docs/certify.md").read_text("utf-8")
     script = tmp_path / "optimiser.py"
     script.write_text("".join(re.findall(r"^```python\n(.*?)^```", page, re.M | re.S)))
     made = runpy.run_path(str(script))
