@@ -25,10 +25,9 @@ MEMORY = Path("/dev/shm")
 def run(program: str, *arguments: str) -> None:
     # Many containers forbid bytecode, and then each process that a test starts compiles anew.
     environment = os.environ | {"PYTHONDONTWRITEBYTECODE": ""}
-    if code := subprocess.run(
-        [PROGRAMS / program, *arguments], cwd=ROOT, env=environment
-    ).returncode:
-        sys.exit(code)
+    done = subprocess.run([PROGRAMS / program, *arguments], cwd=ROOT, env=environment)
+    if done.returncode:
+        sys.exit(done.returncode)
 
 
 def install(extras: str = "") -> None:

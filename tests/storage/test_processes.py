@@ -84,6 +84,7 @@ def output(process):
     return done.stdout.split()
 
 
+@pytest.mark.slow
 def test_eight_writers_while_others_query_and_pack(store, tmp_path):
     others = [Python(READER), Python(READER), Python(PACKER, "plain"), Python(PACKER, "compress")]
     try:
