@@ -1,8 +1,6 @@
 """Our own JSON Lines: one trial's fields to a line, or stored records as they stand."""
 
-from collections.abc import Iterator
-
-from ledger.formats.base import Format, ReadOptions, Row
+from ledger.formats.base import Format
 from ledger.records.trial import FIELDS
 from ledger.sources.source import Source
 
@@ -18,14 +16,10 @@ def _recognise(source: Source) -> bool:
     return opening.startswith("{") and '"case_id"' in opening
 
 
-def _read(source: Source, options: ReadOptions) -> Iterator[Row]:
-    return source.json_lines()
-
-
 FORMAT = Format(
     name="ledger",
     recognise=_recognise,
-    read=_read,
+    read=lambda source, options: source.json_lines(),
     numbered=True,
     free_rows=True,
     line_by_line=True,

@@ -23,10 +23,8 @@ def _recognise(source: Source) -> bool:
     if "resolved_i" not in source.head and "submitted_instances" not in source.head:
         return False
     keys = set(leading_keys(source.head))
-    return keys >= {"total_instances", "submitted_instances"} or keys >= {
-        "resolved_ids",
-        "unresolved_ids",
-    }
+    has_totals = keys >= {"total_instances", "submitted_instances"}
+    return has_totals or keys >= {"resolved_ids", "unresolved_ids"}
 
 
 def _read(source: Source, options: ReadOptions) -> Iterator[Row]:

@@ -1,6 +1,7 @@
 """How people and spreadsheets spell numbers, outcomes and flags."""
 
 import re
+from contextlib import suppress
 
 from ledger.errors import InputError, shown
 
@@ -60,12 +61,10 @@ def parse_number(text: str, mark: str = ".") -> int | float:
     """A number in any common spelling. `mark` is the decimal mark where there are two readings."""
     plain = _SPACED_THOUSANDS.sub("", text).replace("−", "-")
     mark = decimal_mark(plain) or mark
-    try:
+    with suppress(ValueError):
         if _NUMBER[mark](plain):
             plain = plain.replace("," if mark == "." else ".", "").replace(",", ".")
             return int(plain) if plain.lstrip("+-").isdigit() else float(plain)
-    except ValueError:
-        pass
     raise InputError(f"expected a number, got {shown(text)}")
 
 

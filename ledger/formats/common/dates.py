@@ -91,9 +91,8 @@ def _midnight(date: str, order: DateOrder | None) -> datetime:
         spellings = list(_WITH_MONTH_NAME)
     # A year may have two digits, unless it comes first.
     spellings += [spelling.replace("%Y", "%y") for spelling in spellings]
+    spaced = _SEPARATOR.sub(" ", date).strip()
     for spelling in [*spellings, "%Y %m %d"]:
         with suppress(ValueError):
-            return datetime.strptime(_SEPARATOR.sub(" ", date).strip(), spelling).replace(
-                tzinfo=UTC
-            )
+            return datetime.strptime(spaced, spelling).replace(tzinfo=UTC)
     raise ValueError(date)
