@@ -207,7 +207,9 @@ def _other_records(
 ) -> list[Record]:
     """The records that are written with the trials. Their blobs are stored first."""
     reason = f"replaced by an import of {', '.join(each['file'] for each in summary.files[:3])}"
-    records = summary.additions.land_blobs(reader) + retractions(reason, found.to_retract())
+    records = summary.additions.land_blobs(reader)
+    if replaced := found.to_retract():
+        records += retractions(reason, replaced)
     if found.to_revive:
         records += revivals(reader.session(), found.to_revive, reason)
     if summary.absent and staged > found.duplicates:
