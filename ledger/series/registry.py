@@ -86,6 +86,7 @@ class _HarnessTable:
 class _CaseTable:
     files: Texts = ()
     tier: Annotated[str | None, Reads(as_text)] = None
+    """Left out, the case blocks. JSON's null reads as empty text: a tier that never does."""
     trials: Trials = 1
 
 

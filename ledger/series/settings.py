@@ -74,14 +74,18 @@ class Extensible:
 
 class _SeriesDialect(Dialect):
     def table(self, value: object, kind: Any) -> Mapping[str, Any]:
-        """JSON's null stands for a setting that is left out."""
+        """JSON's null stands for a setting's default, where it has one other than `None`."""
         if not isinstance(value, dict | None):
             raise InputError(f"expected names and values, got {shown(value)}")
         table = value or {}
         if not attrs.has(kind):
             return table
-        keys = attrs.fields_dict(kind) if issubclass(kind, Extensible) else table
-        return {key: table[key] for key in keys if table.get(key) is not None}
+        fields = attrs.fields_dict(kind)
+        left_out = {key for key in fields if table.get(key) is None}
+        left_out -= {key for key, field in fields.items() if field.default is None}
+        if issubclass(kind, Extensible):
+            left_out |= table.keys() - fields.keys()
+        return {key: item for key, item in table.items() if key not in left_out}
 
     def problem(self, place: Place, cause: str) -> str:
         return f"{'.'.join(map(str, place))}: {cause}"

@@ -34,6 +34,7 @@ def test_a_registry_saved_on_windows_reads_the_same(text, encoding):
         ("[cases.a", ["not valid TOML"]),
         ("", ["bad"]),
         ("<<<<<<< HEAD\n", ["merge conflict"]),
+        ('{"cases": {"a": {"teir": null}}}', ["cases.a.teir: not a known"]),
         ('{"touchfiles": []}', ["touchfiles: expected names and values"]),
         ('{"judgeTouchfiles": 1, "kinds": 1}', ["files: expected names", "kinds: expected names"]),
         ('globals = ["a"]\nharness.manifest = "../x"', ["harness.manifest: expected a path"]),
@@ -43,6 +44,12 @@ def test_a_bad_registry_is_refused_with_every_cause(text, causes):
     with pytest.raises(InputError) as refused:
         read_registry(saved("bad", text))
     assert [cause for cause in causes if cause not in str(refused.value)] == []
+
+
+def test_a_null_tier_does_not_block_and_an_absent_one_does():
+    text = '{"blocking": null, "cases": {"a": {"tier": null}, "b": {}, "c": {"tier": "gate"}}}'
+    registry = read_registry(saved("cases.json", text))
+    assert [registry.blocks(case) for case in "abc"] == [False, True, True]
 
 
 @given(st.sets(st.text("a/*", min_size=1, max_size=5), min_size=8), st.text("ab/", max_size=5))
