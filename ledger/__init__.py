@@ -4,93 +4,6 @@ The names in `__all__` are the public API. Every submodule is internal. A name i
 use, so that `ledger --help` and an idle pytest plugin cost nothing.
 """
 
-TYPE_CHECKING = False  # `typing` takes longer to import than this whole module
-if TYPE_CHECKING:
-    from duckdb import DuckDBPyRelation
-
-    from ledger.agents.harness.sandbox import SandboxError
-    from ledger.agents.suite.run import SuiteRun
-    from ledger.api import Ledger
-    from ledger.decisions.decision import Decision
-    from ledger.decisions.rule import Finding
-    from ledger.errors import ConflictError, InputError, LedgerError, NotFoundError, StoreError
-    from ledger.experiments.budget import Allowance, Budget
-    from ledger.experiments.evaluations import Evaluation
-    from ledger.forge.client import ForgeError, RateLimitError, TemporaryForgeError
-    from ledger.formats.base import Format, ReadOptions
-    from ledger.git.repo import GitError
-    from ledger.ingest.files import Imported
-    from ledger.ingest.retract import Retracted
-    from ledger.pins.pin import CheckedPin
-    from ledger.pins.review_runs import ValidationRun
-    from ledger.process.command import CommandNotStartedError, SupervisorLostError
-    from ledger.pull_request.result import Review, ReviewCheck, ReviewRemark
-    from ledger.records.trial import Trial
-    from ledger.rules.certify.register import RefusedError, RegistrationPlan
-    from ledger.sharing.endpoint import UnsoundTransferError
-    from ledger.sharing.exchange import Pulled, Pushed
-    from ledger.sources.source import Source
-    from ledger.storage.segment import DamagedSegmentError
-    from ledger.storage.store import Packed
-    from ledger.verify.problems import IntegrityProblem, Signature, Verification
-else:  # A type checker that saw this would accept any misspelt name.
-
-    def __getattr__(name: str) -> object:
-        from importlib import import_module
-
-        if name not in _MODULES:
-            raise AttributeError(f"module 'ledger' has no attribute {name!r}")
-        return getattr(import_module(_MODULES[name]), name)
-
-
-def __dir__() -> list[str]:
-    return __all__
-
-
-__all__ = [
-    "Allowance",
-    "Budget",
-    "CheckedPin",
-    "CommandNotStartedError",
-    "ConflictError",
-    "DamagedSegmentError",
-    "Decision",
-    "DuckDBPyRelation",
-    "Evaluation",
-    "Finding",
-    "ForgeError",
-    "Format",
-    "GitError",
-    "Imported",
-    "InputError",
-    "IntegrityProblem",
-    "Ledger",
-    "LedgerError",
-    "NotFoundError",
-    "Packed",
-    "Pulled",
-    "Pushed",
-    "RateLimitError",
-    "ReadOptions",
-    "RefusedError",
-    "RegistrationPlan",
-    "Retracted",
-    "Review",
-    "ReviewCheck",
-    "ReviewRemark",
-    "SandboxError",
-    "Signature",
-    "Source",
-    "StoreError",
-    "SuiteRun",
-    "SupervisorLostError",
-    "TemporaryForgeError",
-    "Trial",
-    "UnsoundTransferError",
-    "ValidationRun",
-    "Verification",
-]
-
 _MODULES = {
     "Allowance": "ledger.experiments.budget",
     "Budget": "ledger.experiments.budget",
@@ -134,3 +47,60 @@ _MODULES = {
     "ValidationRun": "ledger.pins.review_runs",
     "Verification": "ledger.verify.problems",
 }
+
+TYPE_CHECKING = False  # `typing` takes longer to import than this whole module
+if TYPE_CHECKING:  # To a type checker, `X as X` is an export.
+    from duckdb import DuckDBPyRelation as DuckDBPyRelation
+
+    from ledger.agents.harness.sandbox import SandboxError as SandboxError
+    from ledger.agents.suite.run import SuiteRun as SuiteRun
+    from ledger.api import Ledger as Ledger
+    from ledger.decisions.decision import Decision as Decision
+    from ledger.decisions.rule import Finding as Finding
+    from ledger.errors import ConflictError as ConflictError
+    from ledger.errors import InputError as InputError
+    from ledger.errors import LedgerError as LedgerError
+    from ledger.errors import NotFoundError as NotFoundError
+    from ledger.errors import StoreError as StoreError
+    from ledger.experiments.budget import Allowance as Allowance
+    from ledger.experiments.budget import Budget as Budget
+    from ledger.experiments.evaluations import Evaluation as Evaluation
+    from ledger.forge.client import ForgeError as ForgeError
+    from ledger.forge.client import RateLimitError as RateLimitError
+    from ledger.forge.client import TemporaryForgeError as TemporaryForgeError
+    from ledger.formats.base import Format as Format
+    from ledger.formats.base import ReadOptions as ReadOptions
+    from ledger.git.repo import GitError as GitError
+    from ledger.ingest.files import Imported as Imported
+    from ledger.ingest.retract import Retracted as Retracted
+    from ledger.pins.pin import CheckedPin as CheckedPin
+    from ledger.pins.review_runs import ValidationRun as ValidationRun
+    from ledger.process.command import CommandNotStartedError as CommandNotStartedError
+    from ledger.process.command import SupervisorLostError as SupervisorLostError
+    from ledger.pull_request.result import Review as Review
+    from ledger.pull_request.result import ReviewCheck as ReviewCheck
+    from ledger.pull_request.result import ReviewRemark as ReviewRemark
+    from ledger.records.trial import Trial as Trial
+    from ledger.rules.certify.register import RefusedError as RefusedError
+    from ledger.rules.certify.register import RegistrationPlan as RegistrationPlan
+    from ledger.sharing.endpoint import UnsoundTransferError as UnsoundTransferError
+    from ledger.sharing.exchange import Pulled as Pulled
+    from ledger.sharing.exchange import Pushed as Pushed
+    from ledger.sources.source import Source as Source
+    from ledger.storage.segment import DamagedSegmentError as DamagedSegmentError
+    from ledger.storage.store import Packed as Packed
+    from ledger.verify.problems import IntegrityProblem as IntegrityProblem
+    from ledger.verify.problems import Signature as Signature
+    from ledger.verify.problems import Verification as Verification
+else:  # A type checker that saw this would accept any misspelt name.
+    __all__ = sorted(_MODULES)
+
+    def __getattr__(name: str) -> object:
+        from importlib import import_module
+
+        if name not in _MODULES:
+            raise AttributeError(f"module 'ledger' has no attribute {name!r}")
+        return getattr(import_module(_MODULES[name]), name)
+
+    def __dir__() -> list[str]:
+        return __all__

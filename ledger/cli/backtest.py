@@ -1,6 +1,7 @@
 """`backtest`."""
 
 from collections.abc import Iterator, Sequence
+from functools import partial
 from typing import Any
 
 import click
@@ -10,7 +11,7 @@ from ledger.cli.command import Invocation, command
 from ledger.cli.identity import open_if_any
 from ledger.cli.options import (
     SCHEME_HELP,
-    Decorator,
+    count_option,
     filters,
     pool_option,
     project_options,
@@ -36,13 +37,7 @@ _BLOCKS = " ▁▂▃▄▅▆▇█"
 _AXIS = ("100% ┤", "     │", "  0% ┤")
 _WIDEST_CHART = 120
 _MOST_CAUSES, _MOST_SHIFTS = 5, 20
-
-
-def _count_option(flag: str, default: int, help: str) -> Decorator:
-    number = click.IntRange(1, 10**6)
-    return click.option(
-        flag, type=number, default=default, show_default=True, metavar="N", help=help
-    )
+_count_option = partial(count_option, most=10**6)
 
 
 @command("backtest")

@@ -6,10 +6,8 @@ import click
 
 from ledger.cli.command import Invocation, command
 from ledger.cli.decision import dry_run_option, emit_decision
-from ledger.cli.options import map_option
+from ledger.cli.options import map_option, take_fields
 from ledger.cli.termination import termination_as_interrupt
-
-_FIELDS = ("run_id", "cli_version", "params", "labels")
 
 
 @command("conform", context_settings={"allow_interspersed_args": False})
@@ -79,6 +77,6 @@ def conform_command(call: Invocation, words: tuple[str, ...], **settings: Any) -
       ledger conform --opencode opencode
       ledger conform --gate-tier P1 -- python3 agent.py
     """
-    fields = {name: value for name in _FIELDS if (value := settings.pop(name))}
+    fields = {name: value for name, value in take_fields(settings).items() if value}
     decision = call.open(create=True).conform(words, fields=fields, **settings)
     return emit_decision(call.output, decision)

@@ -7,7 +7,7 @@ from typing import Any, TextIO
 import click
 
 from ledger.cli.command import Invocation, command
-from ledger.cli.options import run_fields
+from ledger.cli.options import run_fields, take_fields
 from ledger.cli.output import emit
 from ledger.cli.tables import Column, Row, print_table, print_text
 from ledger.errors import counted
@@ -46,15 +46,7 @@ _COLUMNS = [
 )
 @click.option("--here", is_flag=True, help="Record this checkout's commit and this CI run.")
 @run_fields
-def exec_command(
-    call: Invocation,
-    words: tuple[str, ...],
-    case: str,
-    repeat: int,
-    timeout: float | None,
-    here: bool,
-    **fields: Any,
-) -> int:
+def exec_command(call: Invocation, words: tuple[str, ...], **options: Any) -> int:
     """Run a command, and store its exit status, time and peak memory.
 
     Exit status 0 is a pass. Each trial is stored as it ends, and the store is made if need be.
@@ -65,16 +57,9 @@ def exec_command(
       ledger exec --case smoke --repeat 10 --timeout 60 -- ./smoke-test --quick
     """
     output, errors = echoes(call)
-    rows = call.open(create=True).exec(
-        words,
-        case=case,
-        repeat=repeat,
-        timeout=timeout,
-        fields=fields,
-        here=here,
-        on_stdout=output,
-        on_stderr=errors,
-    )
+    fields = take_fields(options)
+    book = call.open(create=True)
+    rows = book.exec(words, fields=fields, on_stdout=output, on_stderr=errors, **options)
     output.end_line()
     emit(call.output, rows, lambda: _print_summary(rows))
     return 0 if all(row["outcome"] == "passed" for row in rows) else 1

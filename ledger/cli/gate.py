@@ -1,5 +1,7 @@
 """`gate` and `quarantine`."""
 
+from typing import Any
+
 import click
 
 from ledger.cli.command import Invocation, command
@@ -30,13 +32,10 @@ from ledger.records.spelling import short_id
 @dry_run_option
 def gate_command(
     call: Invocation,
-    policy: str | None,
-    run: str | None,
     branches: tuple[str, ...],
     retired: tuple[str, ...],
-    require_history: bool | None,
     list_all: bool,
-    dry_run: bool,
+    **options: Any,
 ) -> int:
     """May this run merge? Exits with 0 for yes, 1 for no, and 3 for too little evidence.
 
@@ -48,14 +47,7 @@ def gate_command(
       ledger import reports/ --run-id 4711 --branch fix-login
       ledger gate --run 4711
     """
-    decision = call.open().gate(
-        policy,
-        run=run,
-        dry_run=dry_run,
-        branches=branches or None,
-        retired=retired or None,
-        require_history=require_history,
-    )
+    decision = call.open().gate(branches=branches or None, retired=retired or None, **options)
     return emit_decision(call.output, decision, list_all=list_all)
 
 
@@ -68,14 +60,7 @@ def gate_command(
 @click.option("--cause", metavar="TEXT", help="The kind of fault, if the policy asks for one.")
 @click.option("--release", is_flag=True, help="Take the case out of quarantine.")
 def quarantine_command(
-    call: Invocation,
-    case: str | None,
-    owner: str | None,
-    reason: str | None,
-    days: int | None,
-    tracking: str | None,
-    cause: str | None,
-    release: bool,
+    call: Invocation, case: str | None, reason: str | None, release: bool, **terms: Any
 ) -> None:
     """List the quarantined cases; with CASE, put one in or take it out.
 
@@ -86,7 +71,7 @@ def quarantine_command(
       ledger quarantine 'tests/test_pay.py::test_refund' --owner payments --reason 'races the clock'
       ledger quarantine 'tests/test_pay.py::test_refund' --release --reason 'clock is frozen now'
     """
-    entering = any(each is not None for each in (owner, days, tracking, cause))
+    entering = any(each is not None for each in terms.values())
     if case is None:
         if entering or release or reason is not None:
             raise click.UsageError("name the CASE")
@@ -97,15 +82,13 @@ def quarantine_command(
         return
     if release and entering:
         raise click.UsageError("--release takes only --reason")
-    if not reason or not (release or owner):
+    if not reason or not (release or terms["owner"]):
         raise click.UsageError("give --reason" if release else "give --owner and --reason")
     book = call.open()
     if release:
         entry = book.release(case, reason=reason)
     else:
-        entry = book.quarantine(
-            case, owner=owner or "", reason=reason, days=days, tracking=tracking, cause=cause
-        )
+        entry = book.quarantine(case, reason=reason, **terms)
     done = f"{'Released' if release else 'Quarantined'} {case!r}: record {short_id(entry)}."
     emit(call.output, {"id": entry}, lambda: print_text(done))
 

@@ -6,14 +6,14 @@ import click
 
 import ledger
 from ledger.cli.command import Invocation, command
-from ledger.cli.options import map_option, run_fields
+from ledger.cli.options import map_option, run_fields, take_fields
 from ledger.cli.output import emit
 from ledger.cli.tables import Column, print_table, print_text
 from ledger.cli.terminal import note
 from ledger.errors import counted
 from ledger.process.workers import collect_garbage_seldom
 from ledger.records.spelling import short_id
-from ledger.records.trial import FIELDS, OUTCOMES
+from ledger.records.trial import OUTCOMES
 
 _MOST_LISTED = 20
 _FILE_COLUMNS = [
@@ -75,7 +75,7 @@ def import_command(call: Invocation, paths: tuple[str, ...], **options: Any) -> 
       ledger import build/test-results --here
     """
     collect_garbage_seldom()
-    fields = {name: options.pop(name) for name in options.keys() & FIELDS.keys()}
+    fields = take_fields(options)
     done = call.open(create=True).import_files(paths, fields=fields, **options)
     for name in done.passed_over[:_MOST_LISTED]:
         note(f"passed over {name}: not a result file")

@@ -6,6 +6,8 @@ from typing import Any
 
 import click
 
+from ledger.records.trial import FIELDS
+
 Function = Callable[..., Any]
 Decorator = Callable[[Function], Function]
 
@@ -38,6 +40,15 @@ def map_option(flag: str, name: str, help: str, metavar: str, item: type = str) 
         return {key: convert(value, param, ctx) for key, value in given}
 
     return click.option(flag, name, multiple=True, metavar=metavar, callback=parse, help=help)
+
+
+def count_option(
+    flag: str, default: int, help: str, least: int = 1, most: int | None = None
+) -> Decorator:
+    number = click.IntRange(least, most)
+    return click.option(
+        flag, type=number, default=default, show_default=True, metavar="N", help=help
+    )
 
 
 def _field(flag: str, help: str, name: str = "", **settings: Any) -> Decorator:
@@ -80,16 +91,17 @@ result_fields = stacked(
     _field("--harness-version", "The harness's version, likewise."),
 )
 
+
+def take_fields(options: dict[str, Any]) -> dict[str, Any]:
+    """Take the options that name trial fields out of `options`."""
+    return {name: options.pop(name) for name in list(options) if name in FIELDS}
+
+
 case_option = click.option(
     "--case", metavar="GLOB", help="Only cases that match; * and ? are special."
 )
-min_trials_option = click.option(
-    "--min-trials",
-    type=click.IntRange(1),
-    default=10,
-    show_default=True,
-    metavar="N",
-    help="How many graded trials a series needs to qualify.",
+min_trials_option = count_option(
+    "--min-trials", 10, "How many graded trials a series needs to qualify."
 )
 ungradable_option = click.option(
     "--ungradable",
@@ -125,14 +137,8 @@ series_options = stacked(
 
 
 def limit_option(default: int, things: str) -> Decorator:
-    return click.option(
-        "--limit",
-        type=click.IntRange(0),
-        default=default,
-        show_default=True,
-        metavar="N",
-        help=f"How many of the newest {things} to list; 0 for all.",
-    )
+    help = f"How many of the newest {things} to list; 0 for all."
+    return count_option("--limit", default, help, least=0)
 
 
 def filters(function: Function) -> Function:

@@ -9,7 +9,7 @@ import click
 
 from ledger.api.pins import StorelessPinMethods
 from ledger.cli.command import Invocation, command
-from ledger.cli.options import stacked
+from ledger.cli.options import count_option, stacked
 from ledger.cli.output import emit
 from ledger.cli.tables import Column, print_table, print_text
 from ledger.pins.pin import CheckedPin, tally
@@ -44,13 +44,8 @@ def open_if_any(call: Invocation) -> StorelessPinMethods:
 @click.argument("paths", metavar="PATH...", nargs=-1, required=True)
 @click.option("--ref", help="Check against this commit.  [default: the work tree]")
 @checking_options
-@click.option(
-    "--depth",
-    type=click.IntRange(0),
-    default=1000,
-    show_default=True,
-    metavar="N",
-    help="How many commits to search for a pin that names no file; 0 for all.",
+@count_option(
+    "--depth", 1000, "How many commits to search for a pin that names no file; 0 for all.", least=0
 )
 @click.option("--quiet", "-q", is_flag=True, help="List only the pins that fail.")
 @click.option("--write", is_flag=True, help="Print pins of the given files instead.")

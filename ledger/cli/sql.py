@@ -7,9 +7,9 @@ from typing import Any
 import click
 
 from ledger.cli.command import Invocation, command
-from ledger.cli.output import print_csv, print_json_rows
+from ledger.cli.output import emit
 from ledger.cli.tables import Column, print_table
-from ledger.cli.terminal import end_progress, note
+from ledger.cli.terminal import note
 from ledger.query.user_rows import column_names, plain_rows
 
 _MOST_TABLE_ROWS = 1000
@@ -28,16 +28,14 @@ def sql_command(call: Invocation, query: str) -> None:
     """
     relation = call.open().sql(sys.stdin.read() if query == "-" else query)
     names, rows = column_names(relation), plain_rows(relation)
-    end_progress()
-    if call.output == "json":
-        print_json_rows(rows)
-    elif call.output == "csv":
-        print_csv(rows, names)
-    else:
+
+    def table() -> None:
         first = list(islice(rows, _MOST_TABLE_ROWS))
         print_table(first, [_result_column(name, first) for name in names])
         if next(rows, None) is not None:
             note(f"Only the first {_MOST_TABLE_ROWS:,} rows; --format csv or json gives all.")
+
+    emit(call.output, rows, table, names=names)
 
 
 def _result_column(name: str, rows: list[dict[str, Any]]) -> Column:
