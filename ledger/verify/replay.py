@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from datetime import timedelta
 from itertools import zip_longest
-from typing import Any, NamedTuple
+from typing import Any
 
 from ledger.config import structure
 from ledger.decisions.derive import derive, substance
@@ -17,6 +17,7 @@ from ledger.records.canonical import Record
 from ledger.records.decision import malformation
 from ledger.records.times import parse_time
 from ledger.rules.registry import find_rule
+from ledger.verify.problems import IntegrityProblem
 
 # Between reading the store and landing in it. Generous, since a laptop can sleep meanwhile.
 _MOST_DELAY = timedelta(days=1)
@@ -24,17 +25,12 @@ _LEADING = ("verdict", "evidence", "figures", "findings")
 _NOTHING = object()
 
 
-class Fault(NamedTuple):
-    kind: str
-    message: str
-
-
-def replay(session: Session, decision: Record, batch: Batch) -> Fault | None:
+def replay(session: Session, decision: Record, batch: Batch) -> IntegrityProblem | None:
     """What is wrong with a decision that first landed in `batch`, if anything."""
     if decision.get("v") != 1:
         return _unreplayable(f"this release cannot read version {shown(decision.get('v'))} of it")
     if fault := malformation(decision):
-        return Fault("malformed_record", f"the decision cannot be read: {fault}")
+        return IntegrityProblem("malformed_record", f"the decision cannot be read: {fault}")
     try:
         rule = find_rule(decision["rule"], decision["rule_version"])
     except NotFoundError as error:
@@ -51,7 +47,7 @@ def replay(session: Session, decision: Record, batch: Batch) -> Fault | None:
     except Exception as error:
         # A forged question or policy can hold anything, and must not stop the other checks.
         cause = f"its rule cannot use its question or policy: {shown(error, 200)}"
-    return Fault("false_decision", f"the decision is false: {cause}") if cause else None
+    return IntegrityProblem("false_decision", f"the decision is false: {cause}") if cause else None
 
 
 def _falsehood(
@@ -100,8 +96,8 @@ def _differences(stated: Any, derived: Any, place: str) -> Iterator[str]:
         yield f"{place[1:]} is {said}, but the store gives {due}"
 
 
-def _unreplayable(cause: str, remedy: str = "upgrade evidence-ledger") -> Fault:
-    return Fault(
+def _unreplayable(cause: str, remedy: str = "upgrade evidence-ledger") -> IntegrityProblem:
+    return IntegrityProblem(
         "unreplayable_decision",
         f"the decision cannot be replayed: {cause}; {remedy}, or retract the decision",
     )
