@@ -10,7 +10,7 @@ from ledger.forge.addresses import find_thread
 from ledger.forge.client import Client
 from ledger.forge.comments import MOST_BYTES, keep_comment
 from ledger.query import lookup
-from ledger.query.ids import records_by_id
+from ledger.query.lookup import records_by_id
 from ledger.query.retractions import retractions_of
 from ledger.query.session import Session
 from ledger.render.comment import comment

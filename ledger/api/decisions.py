@@ -144,6 +144,6 @@ class DecisionMethods(Base):
 
     def get_many(self, ids: Iterable[str]) -> dict[str, dict[str, Any]]:
         """The records with these whole ids, such as a finding's `cites`, in one query."""
-        from ledger.query.ids import records_by_id
+        from ledger.query.lookup import records_by_id
 
         return records_by_id(self._reader.session(), ids)

@@ -69,9 +69,7 @@ class QueryMethods(Base):
         ungradable: str = "exclude",
     ) -> list[dict[str, Any]]:
         """`rates` on Spark, over exported Parquet at any place that it reads. It takes no store."""
-        return rates.rates_of_export(
-            str(parquet), min_trials=min_trials, all_series=all_series, ungradable=ungradable
-        )
+        return rates.rates_of_export(str(parquet), min_trials, all_series, ungradable)
 
     def history(
         self,

@@ -10,7 +10,6 @@ from ledger.cli.command import Invocation, command
 from ledger.cli.output import emit
 from ledger.cli.tables import Column, print_table
 from ledger.cli.terminal import note
-from ledger.query.user_rows import column_names, plain_rows
 
 _MOST_TABLE_ROWS = 1000
 
@@ -26,6 +25,8 @@ def sql_command(call: Invocation, query: str) -> None:
     Example:
       ledger sql "SELECT model, avg(duration_s) FROM trials GROUP BY model"
     """
+    from ledger.query.user_sql import column_names, plain_rows
+
     relation = call.open().sql(sys.stdin.read() if query == "-" else query)
     names, rows = column_names(relation), plain_rows(relation)
 

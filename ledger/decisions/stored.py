@@ -7,10 +7,10 @@ import attrs
 from ledger.decisions.decision import Decision, from_record
 from ledger.errors import LedgerError, counted, shown
 from ledger.query import log, lookup
-from ledger.query.batches import batches_holding
 from ledger.query.decisions import moved_cases
 from ledger.query.engine import literal_rows
 from ledger.query.evidence import Evidence
+from ledger.query.log import batches_holding
 from ledger.query.retractions import retracted_ids, retractions_of
 from ledger.query.session import Row, Session
 from ledger.records.batch import ancestry

@@ -18,9 +18,9 @@ import attrs
 from ledger.errors import InputError, shown
 from ledger.experiments.budget import Budget, budget_of
 from ledger.experiments.protocol import ARMS
-from ledger.experiments.registration import Registration, find_registration
+from ledger.experiments.registration import find_registration
 from ledger.experiments.runs import ArmRun, lay_out
-from ledger.experiments.trials import RegisteredTrial, registered_trials
+from ledger.experiments.trials import registered_trials
 from ledger.query.session import Session
 
 
@@ -54,27 +54,14 @@ def evaluations(session: Session, registration: str) -> list[Evaluation]:
     `registration` is an id or a unique prefix. Raises `NotFoundError`.
     """
     found = find_registration(session, registration)
-    return outstanding(found, registered_trials(session, found))
-
-
-def budget(session: Session, registration: str, arm: str | None = None) -> Budget:
-    """What has been used and what is left. It is true while another evaluation (of `arm`) fits."""
-    if arm not in (None, *ARMS):
-        raise InputError(f"arm: expected 'stock' or 'challenger', got {shown(arm)}")
-    found = find_registration(session, registration)
-    return budget_of(found, registered_trials(session, found), arm)
-
-
-def outstanding(registration: Registration, trials: list[RegisteredTrial]) -> list[Evaluation]:
-    """The arms take turns, so that a drifting service or a spent budget meets both alike."""
-    protocol = registration.protocol
+    protocol = found.protocol
     runs = [
         ArmRun(run.arm, run.split, run.attempt + 1, [], False) if run.is_void else run
-        for run in lay_out(registration, trials).runs
+        for run in lay_out(found, registered_trials(session, found)).runs
     ]
     planned = [
         Evaluation(
-            registration=registration.id,
+            registration=found.id,
             arm=run.arm,
             fields=protocol.arms[run.arm].fields(),
             case_id=case.case_id,
@@ -87,4 +74,13 @@ def outstanding(registration: Registration, trials: list[RegisteredTrial]) -> li
         if run.attempt <= protocol.reruns + 1
         for case, repetition in run.missing(protocol.repetitions)
     ]
+    # The arms take turns, so that a drifting service or a spent budget meets both alike.
     return sorted(planned, key=lambda each: (each.repetition, each.case_id))
+
+
+def budget(session: Session, registration: str, arm: str | None = None) -> Budget:
+    """What has been used and what is left. It is true while another evaluation (of `arm`) fits."""
+    if arm not in (None, *ARMS):
+        raise InputError(f"arm: expected 'stock' or 'challenger', got {shown(arm)}")
+    found = find_registration(session, registration)
+    return budget_of(found, registered_trials(session, found), arm)

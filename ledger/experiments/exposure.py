@@ -1,6 +1,6 @@
 """What a lineage has already seen of some cases. Order comes from batches, never from clocks."""
 
-from collections.abc import Iterable, Sequence, Set
+from collections.abc import Sequence, Set
 from functools import cached_property
 from typing import NamedTuple
 
@@ -103,14 +103,11 @@ class ExperimentHistory:
 
     def after_readout(self, registration: str) -> set[str]:
         """The batches that follow a verdict on it. Its cases are then free for diagnosis."""
-        return self._following(readout_batches(self.session, registration))
-
-    def _following(self, batches: Iterable[str]) -> set[str]:
         held, children = self.session.snapshot.history.batches, dict[str, list[str]]()
         for batch in self.session.batches:
             for parent in held[batch].parents:
                 children.setdefault(parent, []).append(batch)
-        reached, frontier = set[str](), list(batches)
+        reached, frontier = set[str](), readout_batches(self.session, registration)
         while frontier:
             fresh = set(children.get(frontier.pop(), ())) - reached
             reached |= fresh

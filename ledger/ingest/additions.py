@@ -7,7 +7,7 @@ import attrs
 
 from ledger import progress
 from ledger.errors import warn
-from ledger.query.ids import present_ids
+from ledger.query.lookup import present_ids
 from ledger.query.reader import Reader
 from ledger.query.retractions import redactions
 from ledger.records.canonical import Record, new_record, record_id

@@ -6,8 +6,8 @@ import attrs
 
 from ledger.errors import InputError, warn
 from ledger.query import lookup
-from ledger.query.batches import trial_ids_in_batch
-from ledger.query.ids import holds_id
+from ledger.query.log import trial_ids_in_batch
+from ledger.query.lookup import holds_id
 from ledger.query.reader import Reader
 from ledger.query.retractions import already_retracted, redactions, retractions_of, with_twins
 from ledger.query.runs import trial_ids_in_run

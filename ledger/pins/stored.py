@@ -6,7 +6,7 @@ from ledger.pins.pin import Digest, Outcome
 from ledger.pins.places import hashes_of
 from ledger.pins.review_runs import KIND, TrackedFiles, recorded_runs
 from ledger.pins.search import PendingDigests
-from ledger.query.ids import blobs_near, records_near
+from ledger.query.lookup import blobs_near, records_near
 from ledger.query.reader import Reader
 from ledger.records.values import is_whole_id
 from ledger.storage.files import file_chunks

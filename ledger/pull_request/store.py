@@ -7,8 +7,8 @@ from ledger.errors import counted, shown
 from ledger.pull_request.change import Change
 from ledger.pull_request.result import ReviewCheck, ReviewRemark
 from ledger.query import lookup
-from ledger.query.batches import ids_of_kind
 from ledger.query.engine import literal_rows
+from ledger.query.log import ids_of_kind
 from ledger.query.reader import Reader
 from ledger.query.session import Session
 from ledger.verify.committed import batches_at

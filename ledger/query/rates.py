@@ -4,8 +4,6 @@ from collections.abc import Callable
 from functools import partial
 from typing import Any
 
-import attrs
-
 from ledger.errors import InputError, shown
 from ledger.query import spark
 from ledger.query.columns import listed
@@ -22,72 +20,66 @@ from ledger.stats.status import flips, status
 RECENT_TRIALS = 20
 _URGENCY = {"broken": 0, "flaky": 1, "insufficient": 2, "passing": 3}
 
-
 Execute = Callable[[str], list[tuple[Any, ...]]]
-
-
-@attrs.frozen(kw_only=True)
-class Rating:
-    """How to count, whichever engine does."""
-
-    min_trials: int = 10
-    all_series: bool = False
-    ungradable: str = "exclude"
-
-    def __attrs_post_init__(self) -> None:
-        if not isinstance(self.min_trials, int) or self.min_trials < 1:
-            got = shown(self.min_trials)
-            raise InputError(f"min_trials: expected a whole number from 1, got {got}")
-
-    def rows(self, trials: str, execute: Execute) -> list[Row]:
-        """One row for each series of the relation `trials`, worst first."""
-        failing = failing_letters(self.ungradable)
-        query = statement(
-            "rates",
-            trials=trials,
-            series_fields=listed(SERIES, "any_value({0}) AS {0}"),
-            series_names=listed(SERIES),
-            subject=listed(SUBJECT),
-            all_series=bool(self.all_series),
-            failing=f"({', '.join(map(literal, failing))})",
-        )
-        as_graded = str.maketrans({"U": "F" if "U" in failing else None, "S": None, "C": None})
-        rows = []
-        for *series, series_id, first_at, last_at, flakes, outcomes in execute(query):
-            row = dict(zip(SERIES, series, strict=True), series_id=series_id)
-            row |= _figures(outcomes, outcomes.translate(as_graded), flakes, self.min_trials)
-            row["first_at"], row["last_at"] = spell_time(first_at), spell_time(last_at)
-            rows.append(row)
-        # The sort is stable, and the query's order is total.
-        return sorted(rows, key=_worst_first)
 
 
 def rates(
     session: Session,
     selection: Selection,
     *,
+    min_trials: int = 10,
+    all_series: bool = False,
+    ungradable: str = "exclude",
     metric: str | None = None,
     engine: str = "duckdb",
-    **counting: Any,
 ) -> list[Row]:
-    rating = Rating(**counting)
+    execute: Execute
     if engine == "duckdb":
-        rows = rating.rows(selection.sql(session), session.tuples)
+        trials, execute = selection.sql(session), session.tuples
     elif engine == "spark":
-        rows = rating.rows(spark.TRIALS, partial(spark.on_store, session, selection))
+        trials, execute = spark.TRIALS, partial(spark.on_store, session, selection)
     else:
         raise InputError(f"engine: expected 'duckdb' or 'spark', got {shown(engine)}")
+    rows = _rows(trials, execute, min_trials, all_series, ungradable)
     if selection.scheme is not None:
         warn_of_unkeyed(session, selection.scheme)
     if metric is not None:
-        values = per_series(session, selection, metric, rating.ungradable)
+        values = per_series(session, selection, metric, ungradable)
         for row in rows:
             row["metric"] = values.get(row["series_id"])
     return rows
 
 
-def rates_of_export(parquet: str, **counting: Any) -> list[Row]:
-    return Rating(**counting).rows(spark.TRIALS, partial(spark.on_export, parquet))
+def rates_of_export(parquet: str, min_trials: int, all_series: bool, ungradable: str) -> list[Row]:
+    execute = partial(spark.on_export, parquet)
+    return _rows(spark.TRIALS, execute, min_trials, all_series, ungradable)
+
+
+def _rows(
+    trials: str, execute: Execute, min_trials: int, all_series: bool, ungradable: str
+) -> list[Row]:
+    """One row for each series of the relation `trials`, worst first, whichever engine counts."""
+    if not isinstance(min_trials, int) or min_trials < 1:
+        raise InputError(f"min_trials: expected a whole number from 1, got {shown(min_trials)}")
+    failing = failing_letters(ungradable)
+    query = statement(
+        "rates",
+        trials=trials,
+        series_fields=listed(SERIES, "any_value({0}) AS {0}"),
+        series_names=listed(SERIES),
+        subject=listed(SUBJECT),
+        all_series=bool(all_series),
+        failing=f"({', '.join(map(literal, failing))})",
+    )
+    as_graded = str.maketrans({"U": "F" if "U" in failing else None, "S": None, "C": None})
+    rows = []
+    for *series, series_id, first_at, last_at, flakes, outcomes in execute(query):
+        row = dict(zip(SERIES, series, strict=True), series_id=series_id)
+        row |= _figures(outcomes, outcomes.translate(as_graded), flakes, min_trials)
+        row["first_at"], row["last_at"] = spell_time(first_at), spell_time(last_at)
+        rows.append(row)
+    # The sort is stable, and the query's order is total.
+    return sorted(rows, key=_worst_first)
 
 
 def _figures(outcomes: str, graded: str, flakes: int, min_trials: int) -> dict[str, Any]:

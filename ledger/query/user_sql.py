@@ -1,8 +1,11 @@
-"""A user's query over the public views."""
+"""A user's query over the public views, and its result as plain rows."""
 
 import re
+from collections.abc import Iterator
+from typing import Any
 
 import duckdb
+import orjson
 
 from ledger.errors import InputError
 from ledger.query.citations import define_citations
@@ -43,3 +46,27 @@ def _check_only_reads(connection: duckdb.DuckDBPyConnection, query: str) -> None
     # Quotes inside the query's own strings are escaped here, so they cannot match.
     if not set(_QUERY_NODES(tree)) <= _READING_NODES:
         raise InputError("a query may only read")
+
+
+def column_names(relation: duckdb.DuckDBPyRelation) -> list[str]:
+    """The names, made distinct so that no column is lost from a JSON object."""
+    names: list[str] = []
+    for name in relation.columns:
+        while name in names:
+            name += "_"
+        names.append(name)
+    return names
+
+
+def plain_rows(relation: duckdb.DuckDBPyRelation) -> Iterator[dict[str, Any]]:
+    """Rows one at a time, with JSON columns parsed."""
+    names = column_names(relation)
+    as_json = [
+        name for name, kind in zip(names, relation.types, strict=True) if str(kind) == "JSON"
+    ]
+    try:
+        for values in relation.iter_rows():
+            row = dict(zip(names, values, strict=True))
+            yield row | {name: orjson.loads(row[name] or "null") for name in as_json}
+    except (duckdb.Error, ValueError, OverflowError) as error:
+        raise InputError(f"the query failed: {error}") from None

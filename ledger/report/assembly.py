@@ -2,6 +2,7 @@
 
 import hashlib
 from base64 import b64encode
+from collections.abc import Sequence
 from importlib.resources import files
 from typing import Any
 from urllib.parse import quote
@@ -11,7 +12,6 @@ import orjson
 from markupsafe import Markup
 
 from ledger.render import html
-from ledger.report import charts
 
 _STYLES = ("theme.css", "layout.css", "charts.css")
 _SCRIPTS = ("data.js", "elements.js", "cases.js", "timeline.js", "decision.js", "main.js")
@@ -23,7 +23,7 @@ def assemble(**content: Any) -> bytes:
         "as_data": _as_data,
         "fragment": lambda link: f"#{link[0]}={quote(link[1], safe='')}",
         "minute": lambda time: time[:16].replace("T", " "),
-        "steps": charts.steps,
+        "steps": _steps,
     }
     script = f'"use strict";\n{_joined(_SCRIPTS)}'
     page = templates.get_template("report.html").render(
@@ -42,3 +42,12 @@ def _joined(names: tuple[str, ...]) -> str:
 def _as_data(value: object) -> Markup:
     """JSON in which no text can close the script element that holds it."""
     return Markup(orjson.dumps(value).replace(b"<", rb"\u003c").decode())
+
+
+def _steps(shares: Sequence[float]) -> str:
+    """A backtest's line, in percent of its chart: each share holds until the next revision."""
+    return " ".join(
+        f"{100 * edge / len(shares):.2f},{100 - 100 * share:.2f}"
+        for place, share in enumerate(shares)
+        for edge in (place, place + 1)
+    )

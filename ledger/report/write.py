@@ -1,6 +1,7 @@
 """Gather what the page shows, from one moment of the store, and write it."""
 
 from collections import Counter
+from collections.abc import Callable, Mapping
 from importlib.metadata import version
 from pathlib import Path
 from typing import Any
@@ -9,9 +10,10 @@ import attrs
 
 from ledger.decisions.decision import Decision, from_record
 from ledger.decisions.stored import Staleness
-from ledger.errors import InputError, warn
+from ledger.errors import InputError, LedgerError, warn
+from ledger.git import Repo
 from ledger.query import lookup
-from ledger.query.ids import records_by_id
+from ledger.query.lookup import records_by_id
 from ledger.query.selection import Selection, check_limit
 from ledger.query.session import Session
 from ledger.records.times import now, spell_time
@@ -19,9 +21,11 @@ from ledger.render.description import Description, cite
 from ledger.report import tracks
 from ledger.report.assembly import assemble
 from ledger.report.attention import attention, trouble
-from ledger.report.backtests import Backtest, Wanted, backtest_for
 from ledger.rules.gate import quarantine
 from ledger.storage.output import replacing
+
+Backtest = Callable[..., dict[str, Any]]
+Wanted = bool | Mapping[str, Any] | None
 
 
 @attrs.frozen(kw_only=True)
@@ -60,7 +64,7 @@ def write_report(
         decisions=described,
         older_decisions=older,
         records=dict(sorted(records.items())),
-        backtest=backtest_for(backtest, request.backtest, store, has_identities=has_identities),
+        backtest=_backtest(backtest, request.backtest, store, has_identities=has_identities),
         heads=session.heads,
         made_at=spell_time(now()),
         version=version("evidence-ledger"),
@@ -108,3 +112,26 @@ def _scope(request: Request) -> dict[str, object]:
         "ungradable trials": "count as failures" if request.ungradable == "fail" else None,
     }
     return {name: value for name, value in scope.items() if value}
+
+
+def _backtest(
+    run: Backtest, wanted: Wanted, store: Path, *, has_identities: bool
+) -> dict[str, Any] | str:
+    """The result, or why there is none. Only one that was asked for can fail the report."""
+    if isinstance(wanted, Mapping):
+        return _charted(run(**wanted))
+    if wanted:
+        return _charted(run())
+    if wanted is False or not has_identities:
+        return "None was asked for."
+    try:
+        repo = Repo.find(store)
+        if repo is None or repo.is_shallow():
+            return "It needs the store to be in a git repository with its whole history."
+        return _charted(run(repo=repo.root))
+    except LedgerError as error:
+        return f"It could not be made: {error}."
+
+
+def _charted(result: dict[str, Any]) -> dict[str, Any] | str:
+    return result if result["revisions"] else "This clone has no revision that is old enough."

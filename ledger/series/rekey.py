@@ -7,7 +7,7 @@ from typing import Any
 
 from ledger.errors import InputError, NotFoundError, shown, suggestion
 from ledger.query import rekeying
-from ledger.query.ids import holds_id
+from ledger.query.lookup import holds_id
 from ledger.query.reader import Reader
 from ledger.query.retractions import retractions_of
 from ledger.query.selection import Selection

@@ -15,7 +15,7 @@ from ledger import progress
 from ledger.errors import InputError, counted, shown, warn
 from ledger.ingest.duplicates import TrialIndex, key_of, result_of
 from ledger.ingest.staging import CHUNK_TRIALS
-from ledger.query.ids import kinds_by_id
+from ledger.query.lookup import kinds_by_id
 from ledger.query.reader import Reader
 from ledger.records.canonical import LINE_BODY, Record, frame, line_id
 from ledger.records.times import now, parse_time

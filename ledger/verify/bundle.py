@@ -15,10 +15,10 @@ import orjson
 from ledger.decisions.decision import Decision, from_record
 from ledger.errors import InputError, StoreError, shown, warn
 from ledger.query import lookup
-from ledger.query.batches import first_batch, record_texts
 from ledger.query.cache import Cache
 from ledger.query.evidence import Evidence
-from ledger.query.ids import ids_of_other_kinds
+from ledger.query.log import first_batch, record_texts
+from ledger.query.lookup import ids_of_other_kinds
 from ledger.query.retractions import with_twins
 from ledger.query.session import Session
 from ledger.records.batch import Batch, ancestry, is_well_formed
