@@ -21,7 +21,7 @@ class Column:
     optional: int = 0
     """Columns with the highest number are the first to go from a narrow terminal."""
     hide_empty: bool = False
-    """Whether a terminal leaves the column out when no row fills it."""
+    """Whether a terminal or a comment leaves the column out when no row fills it."""
 
 
 @attrs.frozen

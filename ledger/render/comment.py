@@ -108,8 +108,13 @@ def _blocks(blocks: Iterable[Table | Paragraph], most: int) -> Iterator[str]:
         if isinstance(block, Paragraph):
             yield from map(_prose, block.lines[:most])
         elif rows := block.rows[:most]:
-            titles = [_prose(column.title) for column in block.columns]
-            yield table(titles, ([_prose(cell) for cell in row] for row in rows))
+            kept = [
+                index
+                for index, column in enumerate(block.columns)
+                if not column.hide_empty or any(row[index] for row in rows)
+            ]
+            titles = [_prose(block.columns[index].title) for index in kept]
+            yield table(titles, ([_prose(row[index]) for index in kept] for row in rows))
             if block.footer:
                 yield _prose(block.footer)
 
