@@ -48,7 +48,7 @@ class StorelessPinMethods:
 
     @staticmethod
     def spell_pins(rows: list[dict[str, str]], form: str = "checksums") -> str:
-        """Those rows as `checksums`, `bsd`, `markdown`, `sri` or `yaml`."""
+        """The rows of `make_pins`, written as `checksums`, `bsd`, `markdown`, `sri` or `yaml`."""
         from ledger.pins.write import spell_pins
 
         return spell_pins(rows, form)

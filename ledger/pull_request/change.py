@@ -31,7 +31,8 @@ class Change:
     def paths(self) -> dict[str, str]:
         """Each path that git tracks and the change touches: `A`dded, `D`eleted or otherwise."""
         fields = self.repo.listing("diff", "--name-status", "--no-renames", "-z", self.fork, "--")
-        return dict(zip(fields[1::2], fields[::2], strict=True))
+        statuses, paths = fields[::2], fields[1::2]
+        return dict(zip(paths, statuses, strict=True))
 
     @cached_property
     def base_files(self) -> Files:

@@ -113,7 +113,7 @@ class Roster:
             self.named(name)
 
     def named(self, name: str) -> Candidate:
-        """It joins the roster if it has no trials."""
+        """The candidate of that name, which joins the roster now if it has no trials."""
         return self._find(name) or self.candidates.setdefault(name, Candidate(name))
 
     def add(self, cascade: Cascade) -> None:
