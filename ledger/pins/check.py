@@ -8,16 +8,14 @@ import attrs
 
 from ledger.errors import require_whole
 from ledger.git.objects import Version
-from ledger.pins import search, stored
+from ledger.pins import search
 from ledger.pins.commits import GitIds, may_be_git_id
-from ledger.pins.documents import Document, read_pins
-from ledger.pins.given import given_documents, starting_folder
+from ledger.pins.documents import Document, given_documents, read_pins, starting_folder
 from ledger.pins.naming import NameResolver
 from ledger.pins.pending import PendingPin, at_sight, mismatch, unsettled
 from ledger.pins.pin import CheckedPin, Digest, Outcome
-from ledger.pins.places import LFS
+from ledger.pins.places import LFS, Scope, open_scope
 from ledger.pins.review_runs import TrackedFiles
-from ledger.pins.scope import Scope, open_scope
 from ledger.query.reader import Reader
 
 
@@ -94,7 +92,7 @@ class Checker:
         pins = [item for item in pins if item.is_long_enough]
         if self._reader and pins:
             digests = {item.digest for item in pins}
-            found = stored.among_records(self._reader, self._tracked, digests)
+            found = search.among_records(self._reader, self._tracked, digests)
             for item in pins:
                 if item.digest in found:
                     record_id, item.outcome = found[item.digest]
@@ -126,8 +124,8 @@ class Checker:
         if self._reader and (digests := _digests(pins)):
             # An output that was kept is a blob too, but it speaks only for its own head.
             if self._tracked:
-                _settle(pins, stored.among_outputs(self._reader, self._tracked, digests))
-            _settle(pins, stored.among_blobs(self._reader, digests))
+                _settle(pins, search.among_outputs(self._reader, self._tracked, digests))
+            _settle(pins, search.among_blobs(self._reader, digests))
 
     def _by_past_content(self, pins: list[PendingPin]) -> None:
         found = search.in_history(self._scope, _digests(pins), self._depth)

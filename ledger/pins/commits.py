@@ -66,6 +66,5 @@ class GitIds:
     @cached_property
     def _unmerged(self) -> set[str]:
         commits = [each.id for each in self._objects.values() if each.type == "commit"]
-        return set(
-            self._repo.run("rev-list", "--stdin", lines=[*commits, f"^{self._commit.id}"]).split()
-        )
+        listing = self._repo.run("rev-list", "--stdin", lines=[*commits, f"^{self._commit.id}"])
+        return set(listing.split())

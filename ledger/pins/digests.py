@@ -68,9 +68,8 @@ def labelled(pin: Pin, algorithm: str) -> Pin:
     """A pin whose algorithm is beyond doubt."""
     if algorithm == "other":
         return _elsewhere(pin, "it is of an algorithm that is not checked")
-    return attrs.evolve(
-        pin, about="content", digest=attrs.evolve(pin.digest, algorithms=(algorithm,))
-    )
+    digest = attrs.evolve(pin.digest, algorithms=(algorithm,))
+    return attrs.evolve(pin, about="content", digest=digest)
 
 
 def _pin(match: re.Match[str], before: str) -> Pin | None:

@@ -3,7 +3,6 @@
 import re
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
-from functools import cache
 from itertools import takewhile
 from urllib.parse import unquote
 
@@ -12,19 +11,18 @@ from markdown_it import MarkdownIt
 from markdown_it.token import Token
 
 from ledger.pins import words
-from ledger.pins.checksums import line_pins
 from ledger.pins.digests import find_digests, may_hold_digest
 from ledger.pins.pin import Pin
-from ledger.pins.prose import DERIVED, looks_like_file, prose_pins
-from ledger.pins.structured import READERS
-from ledger.pins.syntax import MalformedError
+from ledger.pins.prose import DERIVED, line_pins, looks_like_file, prose_pins
+from ledger.pins.structured import READERS, MalformedError
 
+_PARSER = MarkdownIt("commonmark").enable("table")
 _TAG = re.compile(r"</?(?:code|tt|samp)>", re.IGNORECASE)
 _ONE_NAME = re.compile(r"`([^`]+)`:?|([^`\s]+?):?").fullmatch
 
 
 def markdown_pins(text: str) -> Iterator[Pin]:
-    tokens = iter(_parser().parse(text))
+    tokens = iter(_PARSER.parse(text))
     above = ""
     for token in tokens:
         line = token.map[0] + 1 if token.map else 0
@@ -38,11 +36,6 @@ def markdown_pins(text: str) -> Iterator[Pin]:
             yield from _block_pins(token.content, line + 1, token.info.strip().lower())
         elif token.type in ("code_block", "html_block"):
             yield from line_pins(_TAG.sub("`", token.content), line)
-
-
-@cache
-def _parser() -> MarkdownIt:
-    return MarkdownIt("commonmark").enable("table")
 
 
 def _flat(inline: Token) -> str:
@@ -59,14 +52,11 @@ def _flat(inline: Token) -> str:
         elif child.type == "code_inline":
             pieces.append(f"`{child.content}`")
         elif child.type == "html_inline":
-            pieces.append("`" if _TAG.fullmatch(child.content) else f" {_comment(child.content)}")
+            comment = child.content if child.content.startswith("<!--") else ""
+            pieces.append("`" if _TAG.fullmatch(child.content) else f" {comment}")
         else:
             pieces.append("\n" if child.type.endswith("break") else child.content)
     return "".join(pieces)
-
-
-def _comment(html: str) -> str:
-    return html if html.startswith("<!--") else ""
 
 
 def _only_name(text: str) -> str:

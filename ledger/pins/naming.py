@@ -8,8 +8,7 @@ from typing import NamedTuple
 
 from ledger.pins.documents import Document
 from ledger.pins.pin import Hashes, Pin
-from ledger.pins.places import Place, below
-from ledger.pins.scope import Scope
+from ledger.pins.places import Place, Scope, below
 
 
 class NamedFile(NamedTuple):

@@ -14,6 +14,8 @@ Hashes = Mapping[str, str]
 
 LEAST_DIGITS = 8
 LEAST_COMMIT_DIGITS = 7
+TEXT_NAME = "-"
+"""What the results call a document that was given as text."""
 
 
 @attrs.frozen

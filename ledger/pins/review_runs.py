@@ -86,9 +86,8 @@ class TrackedFiles:
 
 def recorded_runs(session: Session, now: TrackedFiles) -> list[ValidationRun]:
     """Oldest first."""
-    return [
-        as_run(each, now) for each in lookup.of_kind(session, KIND) if _is_readable(each.record)
-    ]
+    stored = lookup.of_kind(session, KIND)
+    return [as_run(each, now) for each in stored if _is_readable(each.record)]
 
 
 def as_run(stored: lookup.Stored, now: TrackedFiles) -> ValidationRun:

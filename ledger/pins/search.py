@@ -1,16 +1,20 @@
-"""Look for many digests in one pass over a place's files, or over git's history."""
+"""Look for many digests in one pass: over a place's files, git's history or the store."""
 
 from collections import defaultdict
-from collections.abc import Generator, Iterable, Sequence
+from collections.abc import Collection, Generator, Iterable, Sequence
 from contextlib import closing
 from itertools import islice
 
 from ledger import progress
 from ledger.git.objects import Version, replaced_versions, uncommitted_versions
-from ledger.pins.pin import Digest, Hashes
-from ledger.pins.places import Place
-from ledger.pins.scope import Scope
+from ledger.pins.pin import Digest, Hashes, Outcome
+from ledger.pins.places import Place, Scope, hashes_of
+from ledger.pins.review_runs import KIND, TrackedFiles, recorded_runs
+from ledger.query.lookup import blobs_near, records_near
+from ledger.query.reader import Reader
+from ledger.records.values import is_whole_id
 from ledger.series.relevance import is_evidence
+from ledger.storage.files import file_chunks
 
 DEPTH = 1000
 """How many commits are searched by content, unless the caller says."""
@@ -20,7 +24,7 @@ _VERSIONS_AT_ONCE = 2000
 _PATHS_AT_ONCE = 200
 
 
-class PendingDigests:
+class _PendingDigests:
     """Digests that are still to be found."""
 
     def __init__(self, digests: Iterable[Digest], git_algorithm: str = "sha1") -> None:
@@ -46,7 +50,7 @@ class PendingDigests:
 
 def in_place(scope: Scope, place: Place, digests: Iterable[Digest]) -> dict[Digest, str]:
     """The first file that has each digest."""
-    wanted = PendingDigests(digests, scope.git_algorithm)
+    wanted = _PendingDigests(digests, scope.git_algorithm)
     found: dict[Digest, str] = {}
     paths = list(place.paths()) if wanted else []
     if place is scope.tree:
@@ -63,7 +67,7 @@ def in_place(scope: Scope, place: Place, digests: Iterable[Digest]) -> dict[Dige
 
 def in_history(scope: Scope, digests: Iterable[Digest], depth: int) -> dict[Digest, Version]:
     """The newest version of any file that had each digest. A `depth` of 0 sets no limit."""
-    wanted = PendingDigests(digests, scope.git_algorithm)
+    wanted = _PendingDigests(digests, scope.git_algorithm)
     found: dict[Digest, Version] = {}
     if not wanted or not scope.repo:
         return found
@@ -96,7 +100,7 @@ def at_paths(
     every_path = sorted(by_path)
     for start in range(0, len(every_path), _PATHS_AT_ONCE):
         paths = every_path[start : start + _PATHS_AT_ONCE]
-        wanted = {path: PendingDigests(by_path[path], scope.git_algorithm) for path in paths}
+        wanted = {path: _PendingDigests(by_path[path], scope.git_algorithm) for path in paths}
         with closing(_versions(scope, paths, 0)) as versions:
             for version in versions:
                 if left := wanted.get(version.path):
@@ -112,3 +116,59 @@ def _versions(scope: Scope, paths: Sequence[str], depth: int) -> Generator[Versi
         if scope.is_on_disk:
             yield from uncommitted_versions(scope.repo, scope.commit.id)
         yield from replaced_versions(scope.repo, scope.commit.id, paths, depth)
+
+
+def among_records(
+    reader: Reader, now: TrackedFiles | None, digests: Collection[Digest]
+) -> dict[Digest, tuple[str, Outcome]]:
+    """Each digest that is a record's id, with that id. A batch is a record too."""
+    session, wanted = reader.session(), _PendingDigests(digests)
+    rows = records_near(session, {digest.head for digest in digests})
+    rows += [(batch, "batch", False) for batch in session.snapshot.history.batches]
+    has_runs = any(kind == KIND for _, kind, _ in rows)
+    runs = recorded_runs(session, now) if now and has_runs else []
+    historical = {run.id: run.head for run in runs if not run.current}
+    found = {}
+    for record_id, kind, is_retracted in rows:
+        target = f"{kind} {record_id[:12]}"
+        outcome = Outcome("ok", target)
+        if is_retracted:
+            outcome = Outcome("stale", target, "it was retracted")
+        elif head := historical.get(record_id):
+            note = f"a run on {head[:12]}, whose files have since changed"
+            outcome = Outcome("stale", target, note, head)
+        found.update(dict.fromkeys(wanted.take({"blake3": record_id}), (record_id, outcome)))
+    return found
+
+
+def among_blobs(reader: Reader, digests: Collection[Digest]) -> dict[Digest, Outcome]:
+    """The bytes are hashed again: a record's word for its blob's SHA-256 is not enough."""
+    found, wanted = {}, _PendingDigests(digests)
+    for _, record in blobs_near(reader.session(), {digest.head for digest in digests}):
+        stated = {"blake3": str(record.get("blob")), "sha256": str(record.get("sha256"))}
+        taken = wanted.take(stated)
+        if not taken or not is_whole_id(stated["blake3"]):
+            continue
+        path, target = reader.store.blobs.path(stated["blake3"]), f"blob {stated['blake3'][:12]}"
+        is_sound = path.is_file() and hashes_of((0, file_chunks(path)), stated) == stated
+        lost = Outcome("missing", target, "the stored blob was redacted, lost or changed")
+        found.update(dict.fromkeys(taken, Outcome("ok", target) if is_sound else lost))
+    return found
+
+
+def among_outputs(
+    reader: Reader, now: TrackedFiles, digests: Collection[Digest]
+) -> dict[Digest, Outcome]:
+    found, wanted = {}, _PendingDigests(digests)
+    newest_first = recorded_runs(reader.session(), now)[::-1]
+    for run in sorted(newest_first, key=lambda run: not run.current):
+        for name, output in run.outputs.items():
+            target, said = f"review {run.id[:12]}", f"{name} of {run.tool} on {run.head[:12]}"
+            outcome = (
+                Outcome("ok", target, f"recorded as {said}, with exit status {run.exit_status}")
+                if run.current
+                else Outcome("stale", target, f"{said}, whose files have since changed", run.head)
+            )
+            taken = wanted.take({each: str(output.get(each)) for each in ("sha256", "blake3")})
+            found.update(dict.fromkeys(taken, outcome))
+    return found

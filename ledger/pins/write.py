@@ -8,9 +8,8 @@ from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 
 from ledger.errors import InputError, shown
-from ledger.pins.given import files_below, starting_folder
-from ledger.pins.places import Folder, Place
-from ledger.pins.scope import Scope, open_scope
+from ledger.pins.documents import files_below, starting_folder
+from ledger.pins.places import Folder, Place, Scope, open_scope
 from ledger.render.markdown import code, table
 
 Row = dict[str, str]

@@ -60,9 +60,8 @@ def _under_one_version(before: Manifest, after: Manifest) -> Iterator[ReviewRema
             if reason := after.pins[path].get("nonBehavioral"):
                 yield ReviewRemark("warning", f"Pinned anew as non-behavioral: {reason}", path)
             else:
-                yield ReviewRemark(
-                    "error", "Its pin was edited, with no new version or reason.", path
-                )
+                message = "Its pin was edited, with no new version or reason."
+                yield ReviewRemark("error", message, path)
 
 
 def _as_committed(change: Change, name: str) -> Manifest | None:

@@ -109,7 +109,17 @@ def record_run(
     if not words:
         return _record_ended(reader, repo, options, exit_status)
     options = attrs.evolve(options, tool=options.tool or Path(words[0]).name)
-    return _record_command(reader, repo, options, words, on_stdout, on_stderr)
+    recording = Recording(reader, repo, options, TrackedFiles(repo))
+    with TemporaryDirectory(prefix="ledger-") as scratch:
+        streams = {name: Path(scratch, name) for name in ("stdout", "stderr")}
+        with streams["stdout"].open("wb") as out, streams["stderr"].open("wb") as err:
+            ended = run_process(
+                words, on_stdout=_tee(out, on_stdout), on_stderr=_tee(err, on_stderr)
+            )
+        written = {name: path for name, path in streams.items() if path.stat().st_size}
+        stored = recording.finish(-1 if ended.exit_code is None else ended.exit_code, written)
+    # The command may have changed the files, so they are read again.
+    return as_run(stored, TrackedFiles(repo))
 
 
 def _record_ended(
@@ -122,27 +132,6 @@ def _record_ended(
             raise InputError(f"{file}: no such file")
     tracked = TrackedFiles(repo)
     return as_run(Recording(reader, repo, options, tracked).finish(exit_status), tracked)
-
-
-def _record_command(
-    reader: Reader,
-    repo: Repo,
-    options: RunOptions,
-    command: Sequence[str],
-    on_stdout: Sink | None,
-    on_stderr: Sink | None,
-) -> ValidationRun:
-    recording = Recording(reader, repo, options, TrackedFiles(repo))
-    with TemporaryDirectory(prefix="ledger-") as scratch:
-        streams = {name: Path(scratch, name) for name in ("stdout", "stderr")}
-        with streams["stdout"].open("wb") as out, streams["stderr"].open("wb") as err:
-            ended = run_process(
-                command, on_stdout=_tee(out, on_stdout), on_stderr=_tee(err, on_stderr)
-            )
-        written = {name: path for name, path in streams.items() if path.stat().st_size}
-        stored = recording.finish(-1 if ended.exit_code is None else ended.exit_code, written)
-    # The command may have changed the files, so they are read again.
-    return as_run(stored, TrackedFiles(repo))
 
 
 def _tee(file: BinaryIO, sink: Sink | None) -> Sink:

@@ -1,7 +1,6 @@
 """A review as Markdown, and as GitHub's workflow commands. Users' text stays text in both."""
 
 import re
-from collections.abc import Iterator
 
 from ledger.pull_request.result import Review, ReviewCheck, ReviewRemark
 from ledger.render.markdown import code, prose, table
@@ -25,11 +24,10 @@ def headline(review: Review) -> str:
 def listed(check: ReviewCheck) -> list[ReviewRemark]:
     """The weightiest remarks, and one that counts the rest."""
     remarks = sorted(check.remarks, key=lambda remark: _LEVELS.index(remark.level))
-    rest = remarks[MOST_REMARKS:]
-    more = (
-        [ReviewRemark(rest[0].level, f"And {len(rest):,} more, which JSON lists.")] if rest else []
-    )
-    return remarks[:MOST_REMARKS] + more
+    if rest := remarks[MOST_REMARKS:]:
+        message = f"And {len(rest):,} more, which JSON lists."
+        remarks[MOST_REMARKS:] = [ReviewRemark(rest[0].level, message)]
+    return remarks
 
 
 def place_of(remark: ReviewRemark) -> str:
@@ -53,24 +51,22 @@ def as_markdown(review: Review) -> str:
     return "\n\n".join(parts)
 
 
-def as_annotations(review: Review) -> str:
-    return "\n".join([*_annotations(review), f"{headline(review)}."])
-
-
 def _item(remark: ReviewRemark) -> str:
     place = f" {code(place_of(remark))}" if remark.file else ""
     return f"- **{remark.level}**{place}: {prose(_brief(remark.message))}"
 
 
-def _annotations(review: Review) -> Iterator[str]:
+def as_annotations(review: Review) -> str:
+    lines = []
     for check in review.checks:
-        yield f"{check.name}: {check.status}. {check.summary}."
+        lines.append(f"{check.name}: {check.status}. {check.summary}.")
         for remark in listed(check):
             given = {"file": remark.file, "line": remark.line, "title": f"ledger {check.name}"}
             properties = ",".join(
                 f"{name}={_escaped(str(value), ':,')}" for name, value in given.items() if value
             )
-            yield f"::{remark.level} {properties}::{_escaped(_brief(remark.message))}"
+            lines.append(f"::{remark.level} {properties}::{_escaped(_brief(remark.message))}")
+    return "\n".join([*lines, f"{headline(review)}."])
 
 
 def _escaped(text: str, also: str = "") -> str:

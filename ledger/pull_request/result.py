@@ -4,7 +4,7 @@ from typing import Literal
 
 import attrs
 
-from ledger.pins.pin import CheckedPin
+from ledger.pins.pin import TEXT_NAME, CheckedPin
 from ledger.pins.review_runs import ValidationRun
 
 Level = Literal["error", "warning", "notice"]
@@ -46,3 +46,9 @@ class Review:
     """The runs recorded since the base, and any earlier one that is still current."""
     id: str | None = None
     """Its own record, if it was recorded."""
+
+
+def remark_at(level: Level, message: str, document: str, line: int) -> ReviewRemark:
+    if document == TEXT_NAME:
+        return ReviewRemark(level, f"Line {line} of the description: {message}")
+    return ReviewRemark(level, message, document, line)

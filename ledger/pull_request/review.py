@@ -1,6 +1,7 @@
 """Run every check on a pull request."""
 
-from collections.abc import Sequence
+import posixpath
+from collections.abc import Iterator, Sequence
 from importlib.metadata import version
 from pathlib import Path
 
@@ -8,19 +9,20 @@ import attrs
 
 from ledger.errors import StoreError, counted
 from ledger.pins.check import Checker
+from ledger.pins.documents import Document, given_documents, is_document, tree_document
+from ledger.pins.pin import CheckedPin, tally
+from ledger.pins.places import Scope, open_scope
 from ledger.pins.review_runs import KIND, ValidationRun, recorded_runs
-from ledger.pins.scope import open_scope
 from ledger.pull_request.change import Change
-from ledger.pull_request.decisions import check_decisions
-from ledger.pull_request.documents import changed_documents, check_pins
+from ledger.pull_request.decisions import Policies, check_decisions
 from ledger.pull_request.harness import check_harness
-from ledger.pull_request.policies import Policies
 from ledger.pull_request.recording import Recording, RunOptions
-from ledger.pull_request.result import Level, Review, ReviewCheck, ReviewRemark
+from ledger.pull_request.result import Level, Review, ReviewCheck, ReviewRemark, remark_at
 from ledger.pull_request.store import StoreChange, check_retractions, check_store
 from ledger.query.reader import Reader
 from ledger.records.canonical import canonical_bytes
 from ledger.series.project import PathLike
+from ledger.series.registry import MANIFEST
 
 _TOOL = "evidence-ledger"
 
@@ -47,9 +49,9 @@ def review(
         reader = added = None
     with open_scope(change.repo.root, None, roots) as scope:
         checker = Checker(scope, reader, tracked=change.tracked)
-        pins = checker.check(changed_documents(scope, change, text))
+        pins = checker.check(_documents_of(scope, change, text))
         policies = Policies(change, scope.tree, added)
-    checks = [store, check_pins(pins, strict=strict), check_harness(change, layout, registry)]
+    checks = [store, _check_pins(pins, strict=strict), check_harness(change, layout, registry)]
     checks.append(policies.check())
     runs = _runs(added, change) if added else []
     if added and verified:
@@ -91,3 +93,26 @@ def _check_runs(runs: list[ValidationRun]) -> ReviewCheck:
     current = sum(run.current for run in runs)
     summary = f"{counted(current, 'current run')}, and {len(runs) - current:,} historical"
     return ReviewCheck("runs", summary if runs else "No run is recorded for this head", remarks)
+
+
+def _documents_of(scope: Scope, change: Change, text: str | bytes | None) -> Iterator[Document]:
+    for path in change.paths:
+        # The harness's manifest has a check of its own.
+        is_wanted = is_document(path) and posixpath.basename(path) != MANIFEST
+        if is_wanted and (document := tree_document(scope.tree, path, path)):
+            yield document
+    yield from given_documents(scope, (), text)
+
+
+def _check_pins(pins: list[CheckedPin], *, strict: bool) -> ReviewCheck:
+    """Most unchecked pins are of no file at all, so they are only counted."""
+    remarks = []
+    for pin in pins:
+        if pin.fails(strict=strict) or pin.status == "missing":
+            level: Level = "error" if pin.fails(strict=strict) else "warning"
+            of_target = f" of {pin.target}" if pin.target else ""
+            status = "a mismatch" if pin.status == "mismatch" else pin.status
+            brief = pin.pin if len(pin.pin) <= 20 else f"{pin.pin[:16]}…"
+            message = f"The pin {brief}{of_target} is {status}: {pin.note}."
+            remarks.append(remark_at(level, message, pin.file, pin.line))
+    return ReviewCheck("pins", tally(pins) if pins else "No pins in what changed", remarks)

@@ -54,9 +54,8 @@ def check_store(reader: Reader | None, change: Change) -> tuple[ReviewCheck, Ver
         message = "The store is not in this repository, so nothing shows what it held at the base."
         remarks.append(ReviewRemark("warning", message))
     else:
-        found = verify(
-            reader.store, since=change.ref, signers=change.at_base(folder + SIGNERS_FILE)
-        )
+        signers = change.at_base(folder + SIGNERS_FILE)
+        found = verify(reader.store, since=change.ref, signers=signers)
         remarks += _changed_settings(change, folder)
     for problem in found.problems:
         about = f" (record {problem.record[:12]})" if problem.record else ""

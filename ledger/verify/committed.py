@@ -24,7 +24,9 @@ class CommittedStore:
         self.commit = _fork_point(repo, ref)
         inside = folder if (root / ".git").exists() else folder / root.name
         tree = f"{self.commit}:{inside.relative_to(repo.root.resolve()).as_posix()}"
-        self._files = _files_in(repo, tree.removesuffix("."))
+        tree = tree.removesuffix(".")
+        found = repo.objects([tree]).get(tree)
+        self._files = repo.files_at(tree) if found and found.type == "tree" else {}
 
     def read(self, name: str) -> bytes | None:
         """A file of the store's folder, if it was there."""
@@ -91,8 +93,3 @@ def _fork_point(repo: Repo, ref: str) -> str:
     if fork != commit:
         warn(f"{ref} has commits that HEAD lacks; comparing with {fork[:12]}, where they parted")
     return fork
-
-
-def _files_in(repo: Repo, tree: str) -> dict[str, str]:
-    found = repo.objects([tree]).get(tree)
-    return repo.files_at(tree) if found and found.type == "tree" else {}

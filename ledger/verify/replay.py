@@ -97,7 +97,5 @@ def _differences(stated: Any, derived: Any, place: str) -> Iterator[str]:
 
 
 def _unreplayable(cause: str, remedy: str = "upgrade evidence-ledger") -> IntegrityProblem:
-    return IntegrityProblem(
-        "unreplayable_decision",
-        f"the decision cannot be replayed: {cause}; {remedy}, or retract the decision",
-    )
+    message = f"the decision cannot be replayed: {cause}; {remedy}, or retract the decision"
+    return IntegrityProblem("unreplayable_decision", message)

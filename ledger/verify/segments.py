@@ -4,6 +4,7 @@ import io
 from array import array
 from collections.abc import Iterator
 from pathlib import Path
+from typing import NamedTuple
 
 import attrs
 import orjson
@@ -49,6 +50,17 @@ class CheckedSegment:
     name: str
     batches: list[tuple[Batch, BatchContents]] = attrs.field(factory=list)
     problems: list[IntegrityProblem] = attrs.field(factory=list)
+
+
+class LocatedRecord(NamedTuple):
+    """A record, and where it first stood."""
+
+    id: str
+    record: Record
+    batch: Batch
+    file: str
+    is_alone: bool
+    """Whether its batch holds nothing else."""
 
 
 def check_segment(path: Path) -> CheckedSegment:
@@ -125,12 +137,9 @@ class _Checker:
             stated = line_id(line)
             cut = not line.endswith(b"\n")
             cause = "the line is cut short" if cut else "the line was changed"
-            self.report(
-                "cut_segment" if cut else "changed_record",
-                f"{cause}: its record hashes to {digest(body)}",
-                number,
-                stated if is_whole_id(stated) else None,
-            )
+            kind = "cut_segment" if cut else "changed_record"
+            message = f"{cause}: its record hashes to {digest(body)}"
+            self.report(kind, message, number, stated if is_whole_id(stated) else None)
             return None
         try:
             record: Record = orjson.loads(body)

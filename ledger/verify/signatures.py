@@ -13,8 +13,8 @@ from ledger.records.canonical import Record, canonical_bytes, new_record
 from ledger.records.times import now, parse_time, spell_time
 from ledger.sources.encoding import decode
 from ledger.storage.store import Store
-from ledger.verify.audit import LocatedRecord
 from ledger.verify.problems import IntegrityProblem, Signature
+from ledger.verify.segments import LocatedRecord
 
 SIGNERS_FILE = "allowed_signers"
 # Keeps a signature that was made for git or for mail from passing as ours.
