@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from ledger.errors import InputError
-from ledger.forge.client import Client, ForgeError
+from ledger.forge.client import Client, ForgeError, suppress_status
 from ledger.records.times import parse_time
 
 # These run the repository's own code. Others, such as a comment, may check out a stranger's.
@@ -64,13 +64,13 @@ class Artifacts:
     def run(self, run_id: int) -> WorkflowRun | None:
         """`None` if it was deleted."""
         if run_id not in self._runs:
-            with _unless_gone():
+            with suppress_status(*_GONE):
                 self._runs[run_id] = self._ask_for_run(run_id)
         return self._runs.get(run_id)
 
     def download(self, artifact: Artifact, path: Path) -> bool:
         """Save its zip file. False if it has expired or was deleted since it was listed."""
-        with _unless_gone(), path.open("w+b") as file:
+        with suppress_status(*_GONE), path.open("w+b") as file:
             # Not by the listing's own URL, so that the request goes to no host but the API's.
             self._client.download(f"{self._path}/artifacts/{artifact.id}/zip", file)
             file.seek(0)
@@ -95,15 +95,6 @@ class Artifacts:
                 attempt=int(run.get("run_attempt") or 1),
                 attempt_began=parse_time(run.get("run_started_at") or run["created_at"]),
             )
-
-
-@contextmanager
-def _unless_gone() -> Iterator[None]:
-    try:
-        yield
-    except ForgeError as error:
-        if error.status not in _GONE:
-            raise
 
 
 @contextmanager

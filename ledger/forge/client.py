@@ -3,15 +3,15 @@
 import os
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
+from email.utils import parsedate_to_datetime
 from importlib.metadata import version
-from time import sleep
+from time import sleep, time
 from typing import IO, Any, Self
 
 import httpx
 import tenacity
 
 from ledger.errors import LedgerError, warn
-from ledger.forge import limits
 from ledger.forge.addresses import Environ, Repository, find_token, token_variables
 
 PATIENCE_S = 600
@@ -38,6 +38,15 @@ class TemporaryForgeError(ForgeError):
 
 class RateLimitError(TemporaryForgeError):
     """The server asks for a longer wait than is worth it."""
+
+
+@contextmanager
+def suppress_status(*statuses: int) -> Iterator[None]:
+    try:
+        yield
+    except ForgeError as error:
+        if error.status not in statuses:
+            raise
 
 
 class Client:
@@ -165,7 +174,7 @@ class Client:
     def _refusal(self, response: httpx.Response, earlier_tries: int) -> ForgeError:
         response.read()
         status, kind = response.status_code, TemporaryForgeError
-        if wait := limits.wait_s(response, earlier_tries):
+        if wait := _rate_limit_wait_s(response, earlier_tries):
             kind, why = RateLimitError, "the rate limit is reached"
         # A POST that ended in a server's fault may have been carried out.
         elif status in _TEMPORARY_FAULTS and response.request.method != "POST":
@@ -191,6 +200,40 @@ class Client:
     def _redacted(self, text: str) -> str:
         """Forgejo quotes a token that it does not know."""
         return text.replace(self._token, "[redacted]") if self._token else text
+
+
+def _rate_limit_wait_s(response: httpx.Response, earlier_tries: int) -> float | None:
+    """None unless the response is a refusal for asking too much. A 403 can also mean no.
+
+    GitHub's "Rate limits for the REST API" gives the order: `retry-after`, then
+    `x-ratelimit-reset`, then a minute, growing exponentially. Forgejo has no limit of its own,
+    but the proxy before it may answer 429, which is treated alike.
+    """
+    if response.status_code not in (403, 429):
+        return None
+    headers = response.headers
+    # The server's clock set the deadline, and ours may differ.
+    now = _seconds(headers.get("date", "")) or time()
+    after, reset = headers.get("retry-after", ""), headers.get("x-ratelimit-reset", "")
+    waits = []
+    if after.isdecimal():
+        waits.append(float(after))
+    elif until := _seconds(after):
+        waits.append(until - now)
+    if headers.get("x-ratelimit-remaining") == "0" and reset.isdecimal():
+        waits.append(int(reset) - now + 1)
+    if waits:
+        return max(*waits, 1.0)
+    if response.status_code == 429 or "rate limit" in response.text.lower():
+        return 60.0 * 2.0**earlier_tries
+    return None
+
+
+def _seconds(http_date: str) -> float | None:
+    try:
+        return parsedate_to_datetime(http_date).timestamp()
+    except ValueError:
+        return None
 
 
 def _refusal_in(state: tenacity.RetryCallState) -> TemporaryForgeError:

@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 
 from ledger.errors import InputError
 from ledger.forge.addresses import Thread, job_variable
-from ledger.forge.client import Client, ForgeError, RateLimitError
+from ledger.forge.client import Client, ForgeError, RateLimitError, suppress_status
 
 MOST_BYTES = 65_536
 """GitHub refuses a comment of more characters. Counting bytes errs on the safe side."""
@@ -34,7 +34,8 @@ def keep_comment(client: Client, thread: Thread, marker: str, body: str) -> Post
         if own := next(filter(is_own, marked), None):
             if _text(own) == body.strip():
                 return Posted("unchanged", own["html_url"])
-            if _edit(client, f"{issues}/comments/{int(own['id'])}", body):
+            with suppress_status(404):  # it was deleted a moment ago
+                client.send("PATCH", f"{issues}/comments/{int(own['id'])}", {"body": body})
                 return Posted("updated", own["html_url"])
         return Posted("created", client.send("POST", comments, {"body": body})["html_url"])
     except (LookupError, TypeError, AttributeError, ValueError):
@@ -56,17 +57,6 @@ def _ownership(client: Client) -> Callable[[Comment], bool]:
         else:
             raise ForgeError("the token needs the scope read:user, to know its comment") from None
     return lambda comment: (comment.get("user") or {}).get(field) == value
-
-
-def _edit(client: Client, path: str, body: str) -> bool:
-    """False if the comment was deleted a moment ago."""
-    try:
-        client.send("PATCH", path, {"body": body})
-    except ForgeError as error:
-        if error.status != 404:
-            raise
-        return False
-    return True
 
 
 def _text(comment: Comment) -> str:

@@ -1,5 +1,5 @@
 """Git repositories, through GitPython, which is imported when the first command is run."""
 
-from ledger.git.repo import Changes, Files, Repo
+from ledger.git.repo import Files, Repo
 
-__all__ = ["Changes", "Files", "Repo"]
+__all__ = ["Files", "Repo"]

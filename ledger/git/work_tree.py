@@ -33,7 +33,9 @@ def _hashed(repo: Repo, paths: list[str], is_input: IsInput) -> Files:
     for path in paths:
         on_disk = repo.root / path
         if on_disk.is_symlink():
-            found[path] = _link_id(repo, os.readlink(on_disk))  # noqa: PTH115 (the exact text)
+            target = os.fsencode(os.readlink(on_disk))  # noqa: PTH115 (the exact text)
+            blob = b"blob %d\0%b" % (len(target), target)
+            found[path] = hashlib.new(repo.hash_algorithm(), blob).hexdigest()
         elif on_disk.is_file():
             regular.append(path)
         elif (on_disk / ".git").exists():
@@ -43,11 +45,6 @@ def _hashed(repo: Repo, paths: list[str], is_input: IsInput) -> Files:
         blobs = repo.run("hash-object", "--stdin-paths", lines=map(_quoted, regular))
         found.update(zip(regular, blobs.split(), strict=True))
     return found
-
-
-def _link_id(repo: Repo, target: str) -> str:
-    content = os.fsencode(target)
-    return hashlib.new(repo.hash_algorithm(), b"blob %d\0%b" % (len(content), content)).hexdigest()
 
 
 def _submodule_id(submodule: Repo, is_input: IsInput) -> str:

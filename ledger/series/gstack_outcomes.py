@@ -12,7 +12,7 @@ from ledger.records.values import clean_name
 from ledger.series.keys import SeriesKeys
 from ledger.series.project import INDEX, WORK_TREE, Project
 from ledger.series.scheme import Scheme
-from ledger.series.warnings import warn_of, warn_of_cases, warn_of_patterns
+from ledger.series.tree import warn_of
 from ledger.sources.files import text_source
 from ledger.storage.output import rewriting
 
@@ -37,8 +37,8 @@ def stamp(project: Project, scheme: Scheme, path: Path, ref: str | None) -> int:
                 UNCOMMITTED: not tree.is_committed(owner, committed),
             }
         lines[number] = _with_members(lines[number], stamps[owner])
-    warn_of_patterns(tree)
-    warn_of_cases(tree, keys, stamps)
+    tree.warn_of_patterns()
+    keys.warn_of_cases(stamps)
     edited = (owner.name for owner, members in stamps.items() if members[UNCOMMITTED])
     warn_of("case", "stamped with uncommitted changes", edited)
     if others := sum(not tree.revision.startswith(each["sha"]) for each in trials.values()):

@@ -11,7 +11,7 @@ from ledger.records.values import clean_message
 from ledger.series.identities import file_changes
 from ledger.series.manifest import Manifest
 from ledger.series.project import WORK_TREE, Project
-from ledger.series.warnings import warn_of
+from ledger.series.tree import warn_of
 
 _SHORTEST_REASON = 10
 

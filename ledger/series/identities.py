@@ -8,7 +8,7 @@ from ledger.records.values import clean_name
 from ledger.series.keys import BUMP, COMMIT, SeriesKeys, differing
 from ledger.series.project import INDEX, WORK_TREE, Project
 from ledger.series.scheme import Scheme
-from ledger.series.warnings import warn_of, warn_of_cases, warn_of_patterns
+from ledger.series.tree import warn_of
 
 
 def identities(project: Project, scheme: Scheme, ref: str | None) -> list[dict[str, Any]]:
@@ -18,8 +18,8 @@ def identities(project: Project, scheme: Scheme, ref: str | None) -> list[dict[s
     owners = {case_id: tree.owner(case_id, case_id) for case_id in tree.case_ids()}
     if not owners:
         warn("found no pytest file; name your cases and their files in a --registry")
-    warn_of_patterns(tree)
-    warn_of_cases(tree, keys, owners.values())
+    tree.warn_of_patterns()
+    keys.warn_of_cases(owners.values())
     if ref is None and not project.repo.bare:
         working = SeriesKeys(project.tree(WORK_TREE), scheme)
         moved = (case for case, it in owners.items() if working.identity(it) != keys.identity(it))
@@ -60,9 +60,7 @@ def explain(project: Project, scheme: Scheme, case: str, *refs: str) -> dict[str
 
 
 def file_changes(before: Files, after: Files) -> list[dict[str, str]]:
-    def change(path: str) -> str:
-        if path not in before:
-            return "added"
-        return "removed" if path not in after else "changed"
-
-    return [{"file": path, "change": change(path)} for path in sorted(differing(before, after))]
+    kinds = dict.fromkeys(after.keys() - before.keys(), "added")
+    kinds |= dict.fromkeys(before.keys() - after.keys(), "removed")
+    paths = sorted(differing(before, after))
+    return [{"file": path, "change": kinds.get(path, "changed")} for path in paths]

@@ -1,13 +1,13 @@
 """Each case's identity under one scheme, kept up to date as a tree moves."""
 
+from collections.abc import Iterable
 from functools import cache
 from typing import NamedTuple
 
 from ledger.git import Files
-from ledger.series.digests import files_digest
 from ledger.series.globs import matcher
 from ledger.series.scheme import Scheme
-from ledger.series.tree import Owner, Tree, TreeStep
+from ledger.series.tree import Owner, Tree, TreeStep, files_digest, warn_of
 
 COMMIT = "(commit)"
 """Stands among the paths of a scheme that goes by commit."""
@@ -75,6 +75,14 @@ class SeriesKeys:
     def owns_nothing(self, owner: Owner) -> bool:
         """Whether a scheme that goes by files finds none of the case's own."""
         return self.scheme.by == "files" and not self.basis(owner).own
+
+    def warn_of_cases(self, owners: Iterable[Owner]) -> None:
+        bare = {owner for owner in owners if self.owns_nothing(owner)}
+        known = set(filter(self._tree.knows, bare))
+        unknown = (owner.name for owner in bare - known)
+        warn_of("case", "unknown to the registry, and so owning no file", unknown)
+        fault = f"owning no file under {self.scheme.name}, so that no edit starts a new series"
+        warn_of("case", fault, (owner.name for owner in known))
 
     def _follow(self, moved: TreeStep) -> None:
         if any(path.partition("/")[2] in self._marked for path in moved.added_or_removed):

@@ -3,7 +3,7 @@
 import os
 import re
 from collections import defaultdict
-from collections.abc import Collection, Iterable
+from collections.abc import Collection
 from pathlib import Path
 
 from ledger.formats.common.project_paths import with_slashes
@@ -50,7 +50,8 @@ class Locator:
             if (whole := with_slashes(os.path.normpath(start + path))) in self._paths:
                 return whole
         alike = self._ending_like(_dotted(path))
-        return _only(each for each in alike if each.endswith(f"/{path}"))
+        fitting = [each for each in alike if each.endswith(f"/{path}")]
+        return fitting[0] if len(fitting) == 1 else None
 
     def _by_module(self, dotted: str) -> str | None:
         """`tests/test_a.py` for `tests.test_a.TestB`. Classes are dropped until a file fits."""
@@ -62,7 +63,7 @@ class Locator:
                     if _dotted(path) == start.replace("/", ".") + dotted:
                         return path
             if fitting:
-                return _only(fitting)
+                return fitting[0] if len(fitting) == 1 else None
             dotted = dotted.rpartition(".")[0]
         return None
 
@@ -80,8 +81,3 @@ def _dotted(path: str) -> str:
 
 def _last_word(dotted: str) -> str:
     return dotted.rpartition(".")[2]
-
-
-def _only(paths: Iterable[str]) -> str | None:
-    found = list(paths)
-    return found[0] if len(found) == 1 else None

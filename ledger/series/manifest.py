@@ -9,6 +9,7 @@ import attrs
 from ledger.config import Document, Reads, read_settings
 from ledger.errors import InputError
 from ledger.git import Files, Repo
+from ledger.series.registry import Registry
 from ledger.series.settings import (
     SERIES,
     Extensible,
@@ -67,8 +68,11 @@ class _ManifestFile(Extensible):
     files: dict[Text, _Pin] = attrs.field(factory=dict)
 
 
-def read_manifest(root: Path, name: str) -> Manifest:
-    return _manifest(root, name, read_document(root / name))
+def find_manifest(root: Path, registry: Registry) -> Manifest:
+    for name in registry.manifests:
+        if (root / name).exists():
+            return _manifest(root, name, read_document(root / name))
+    return Manifest(root=root, name=registry.manifests[0], version=registry.harness_version)
 
 
 def committed_manifest(repo: Repo, name: str, blob: str) -> Manifest:

@@ -10,7 +10,7 @@ from ledger.errors import counted, warn
 from ledger.series.keys import SeriesKeys
 from ledger.series.project import Project
 from ledger.series.scheme import Scheme
-from ledger.series.warnings import warn_of, warn_of_patterns
+from ledger.series.tree import warn_of
 
 # A trial's `commit_sha` is free text, and a branch's name would resolve to today's commit.
 _is_hash = re.compile(r"[0-9a-fA-F]{4,64}").fullmatch
@@ -54,7 +54,7 @@ def past_identities(
                     unknown.add(case_id)
     missing = sorted(by_commit.keys() - commits.keys())
     if commits:
-        warn_of_patterns(tree)
+        tree.warn_of_patterns()
     warn_of("case", "left out, since no registry or test file says what they own", unknown)
     shallow = project.repo.is_shallow()
     if missing:

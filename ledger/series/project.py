@@ -13,7 +13,7 @@ from ledger.git import Files, Repo
 from ledger.git.work_tree import working_files
 from ledger.series import relevance
 from ledger.series.globs import GlobIndex
-from ledger.series.manifest import Manifest, committed_manifest, read_manifest
+from ledger.series.manifest import committed_manifest, find_manifest
 from ledger.series.registry import Registry, read_registry
 from ledger.series.scheme import DEFAULT, GENERAL, GSTACK, Scheme, read_scheme
 from ledger.series.settings import SERIES, Extensible, Text
@@ -50,7 +50,7 @@ class Project:
         self._adopted = _adopted(layout)
         path = registry or (self._adopted.registry and repo.root / self._adopted.registry)
         listed = read_registry(Path(path)) if path else Registry()
-        self.manifest = _find_manifest(repo.root, listed)
+        self.manifest = find_manifest(repo.root, listed)
         self.registry = listed.with_harness_patterns(self.manifest.patterns)
         self._versions: dict[str, int] = {}
 
@@ -162,10 +162,3 @@ def _prefix(folder: Path, root: Path) -> str | None:
     """`store/` for a folder below the root."""
     real = folder.resolve()
     return f"{real.relative_to(root).as_posix()}/" if root in real.parents else None
-
-
-def _find_manifest(root: Path, registry: Registry) -> Manifest:
-    for path in registry.manifests:
-        if (root / path).exists():
-            return read_manifest(root, path)
-    return Manifest(root=root, name=registry.manifests[0], version=registry.harness_version)

@@ -12,7 +12,6 @@ from ledger.series.keys import SeriesKeys
 from ledger.series.project import WORK_TREE, Project
 from ledger.series.scheme import Scheme
 from ledger.series.tree import Owner
-from ledger.series.warnings import warn_of_patterns
 
 
 class Stamper:
@@ -24,7 +23,7 @@ class Stamper:
         self._keys = SeriesKeys(self._tree, scheme)
         self._fields: dict[Owner, dict[str, str]] = {}
         self._warned = False
-        warn_of_patterns(self._tree)
+        self._tree.warn_of_patterns()
 
     @classmethod
     def here(cls, reader: Reader, folder: str | os.PathLike[str]) -> "Stamper | None":

@@ -1,18 +1,20 @@
 """A revision's files, sorted by who consumes them, and kept so as it moves to the next."""
 
 from collections import defaultdict
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable, Mapping
+from hashlib import sha256
 from pathlib import Path
 from typing import NamedTuple
 
+from ledger.errors import counted, shown, warn
 from ledger.git import Files
-from ledger.series.digests import files_digest
 from ledger.series.globs import GlobIndex, folders_of, matcher
 from ledger.series.locating import Locator, is_pytest_file
 from ledger.series.registry import Registry
 from ledger.series.relevance import is_git_setting
 
 _CONFTEST = "conftest.py"
+_MOST_NAMED = 20
 
 
 class Owner(NamedTuple):
@@ -144,6 +146,9 @@ class Tree:
         """The patterns that no file has fitted since the tree was made."""
         return sorted(self.registry.patterns() - self._matched)
 
+    def warn_of_patterns(self) -> None:
+        warn_of("pattern", "matching no file", self.unmatched_patterns())
+
     def _apply_one(self, path: str, blob: str | None) -> list[Owner]:
         """Put one change wherever it belongs, and give the owners that list the path."""
         _put(self.files, path, blob)
@@ -157,6 +162,24 @@ class Tree:
         for owner in cases:
             _put(self._listed[owner], path, blob)
         return [*cases, *self._file_owners.get(path, ())]
+
+
+def files_digest(files: Files, *heading: str) -> str:
+    """16 hex digits of SHA-256 over the heading and the sorted `path blob` lines, as in gstack."""
+    lines = sorted(f"{path} {blob}" for path, blob in files.items())
+    if not all(map(str.isascii, lines)):
+        # JavaScript compares UTF-16 code units.
+        lines.sort(key=lambda line: line.encode("utf-16-be", "surrogatepass"))
+    text = "".join(f"{line}\n" for line in heading) + "\n".join(lines)
+    return sha256(text.encode(errors="surrogateescape")).hexdigest()[:16]
+
+
+def warn_of(noun: str, fault: str, names: Iterable[str]) -> None:
+    """`2 patterns with no file: 'a', 'b'`, or nothing if there are no names."""
+    if listed := sorted(set(names)):
+        some = ", ".join(shown(name, 200) for name in listed[:_MOST_NAMED])
+        more = ", …" if len(listed) > _MOST_NAMED else ""
+        warn(f"{counted(len(listed), noun)} {fault}: {some}{more}")
 
 
 def _put(files: Files, path: str, blob: str | None) -> None:

@@ -7,7 +7,7 @@ from random import Random
 import pytest
 
 from ledger.cli.backtest import chart
-from ledger.series.backtest.costs import Tally, shifts
+from ledger.series.backtest.recorded import Tally, shifts
 from ledger.series.globs import GlobIndex
 from tests.git.repos import monday_after
 from tests.series.samples import FILES, JSON, LISTED, REGISTRY, trials

@@ -6,9 +6,9 @@ from pathlib import Path
 
 import pytest
 
-from ledger.series.digests import files_digest
 from ledger.series.globs import GlobIndex, matcher
 from ledger.series.registry import read_registry
+from ledger.series.tree import files_digest
 from tests.git.repos import Checkout
 from tests.series.samples import JSON, outcome_line
 from tests.support import shared

@@ -1,22 +1,23 @@
 """Would cases have held one identity long enough to be judged?"""
 
 from collections.abc import Sequence
-from datetime import datetime
+from contextlib import closing
+from datetime import datetime, timedelta
 from math import ceil
 from typing import Any
 
 from ledger import progress
 from ledger.errors import InputError, require_whole, warn
-from ledger.git import Files
+from ledger.git import Files, Repo
 from ledger.records import times
-from ledger.series.backtest import calendar
 from ledger.series.backtest.streaks import Streaks
 from ledger.series.keys import SeriesKeys
 from ledger.series.project import Project
 from ledger.series.registry import Case
 from ledger.series.scheme import Scheme
 from ledger.series.tree import Owner, Tree
-from ledger.series.warnings import warn_of_cases, warn_of_patterns
+
+_HOUR = 6
 
 
 def backtest(
@@ -32,8 +33,8 @@ def backtest(
 ) -> dict[str, Any]:
     require_whole(1, weeks=weeks, every=every, window=window, min_trials=min_trials)
     moment = times.now() if now is None else times.parse_time(now)
-    cutoffs = calendar.cutoffs(moment, weeks, every)
-    revisions = calendar.revisions(project.repo, ref, cutoffs)
+    cutoffs = _cutoffs(moment, weeks, every)
+    revisions = _revisions(project.repo, ref, cutoffs)
     if shallow := project.repo.is_shallow():
         warn(
             f"this is a shallow clone, with {len(revisions)} of {len(cutoffs)} revisions;"
@@ -50,8 +51,7 @@ def backtest(
     cases: set[Owner] = set()
     present: dict[Owner, int] = {}
     harnesses: list[Files] = []
-    commits = [each.commit for each in revisions]
-    walk = project.walk(tree, commits, bumps=project.registry.backtests_see_bumps)
+    walk = project.walk(tree, revisions, bumps=project.registry.backtests_see_bumps)
     for done, _ in enumerate(walk):
         progress.report("Reading revisions", done, len(revisions))
         blocking = _blocking_cases(tree)
@@ -68,12 +68,34 @@ def backtest(
     if revisions:
         _warn_of_misfits(tree, every_keys, present, window)
     return {
-        "revisions": commits,
-        "cutoffs": [times.spell_time(each.at) for each in revisions],
+        "revisions": revisions,
+        "cutoffs": [times.spell_time(at) for at in reversed(cutoffs[: len(revisions)])],
         "shallow": shallow,
         "harness_changes": max(0, len(harnesses) - 1),
         "schemes": [streaks.row(len(cases)) for streaks in every_streaks],
     }
+
+
+def _cutoffs(now: datetime, weeks: int, every: int) -> list[datetime]:
+    """Newest first, `every` days apart, counted from 06:00 on the Monday of `now`'s week."""
+    today = now.replace(hour=_HOUR, minute=0, second=0, microsecond=0)
+    try:
+        last = today - timedelta(days=now.weekday() % every)
+        return [last - timedelta(days=every * run) for run in range(max(1, weeks * 7 // every))]
+    except OverflowError:
+        raise InputError(f"weeks: {weeks:,} reaches back before the year 1") from None
+
+
+def _revisions(repo: Repo, ref: str, cutoffs: list[datetime]) -> list[str]:
+    """Oldest first: for each cut-off, the first commit along first parents that is not later."""
+    found: list[str] = []
+    with closing(repo.first_parents(repo.commit(ref))) as commits:
+        for seconds, commit in commits:
+            while seconds <= cutoffs[len(found)].timestamp():
+                found.append(commit)
+                if len(found) == len(cutoffs):
+                    return found[::-1]
+    return found[::-1]
 
 
 def _blocking_cases(tree: Tree) -> dict[Owner, Case]:
@@ -85,9 +107,9 @@ def _blocking_cases(tree: Tree) -> dict[Owner, Case]:
 def _warn_of_misfits(
     tree: Tree, every_keys: list[SeriesKeys], present: dict[Owner, int], window: int
 ) -> None:
-    warn_of_patterns(tree)
+    tree.warn_of_patterns()
     for keys in every_keys:
-        warn_of_cases(tree, keys, present)
+        keys.warn_of_cases(present)
     if not present:
         warn("no blocking case is present at the last revision; does the --registry fit?")
     elif min(present.values()) > window:

@@ -1,7 +1,8 @@
 """Follow each case's identity under one scheme from run to run."""
 
 from collections import Counter, deque
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping
+from statistics import median_high
 from typing import Any
 
 import attrs
@@ -59,6 +60,7 @@ class Streaks:
     def row(self, cases: int) -> dict[str, Any]:
         """Of `cases`, those that were never present count as never changed."""
         tracks, recent = self._tracks.values(), self._shares[-RECENT_RUNS:]
+        absent = [0] * (cases - len(tracks))
         total = 0.0
         for share in recent:  # as gstack adds them; `sum` rounds otherwise from Python 3.12 on
             total += share
@@ -67,8 +69,10 @@ class Streaks:
             "qualifying": len(self._qualifying),
             "present": len(self._present),
             "mean_share": total / max(1, len(recent)),
-            "median_changes": _upper_median((track.changes for track in tracks), cases),
-            "median_resets": _upper_median((track.resets for track in tracks), cases),
+            "median_changes": median_high(absent + [each.changes for each in tracks])
+            if cases
+            else 0,
+            "median_resets": median_high(absent + [each.resets for each in tracks]) if cases else 0,
             "shares": self._shares,
             "causes": self._causes(),
         }
@@ -116,9 +120,3 @@ class Streaks:
             }
             for file in files[:_MOST_CAUSES]
         ]
-
-
-def _upper_median(counts: Iterable[int], size: int) -> int:
-    ordered = sorted(counts)
-    index = size // 2 - (size - len(ordered))
-    return ordered[index] if 0 <= index < len(ordered) else 0
