@@ -26,7 +26,7 @@ _MODULES = {
     "NotFoundError": "ledger.errors",
     "Packed": "ledger.storage.store",
     "Pulled": "ledger.sharing.exchange",
-    "Pushed": "ledger.sharing.exchange",
+    "Pushed": "ledger.sharing.transfer",
     "RateLimitError": "ledger.forge.client",
     "ReadOptions": "ledger.formats.base",
     "RefusedError": "ledger.rules.certify.register",
@@ -85,7 +85,7 @@ if TYPE_CHECKING:  # To a type checker, `X as X` is an export.
     from ledger.rules.certify.register import RegistrationPlan as RegistrationPlan
     from ledger.sharing.endpoint import UnsoundTransferError as UnsoundTransferError
     from ledger.sharing.exchange import Pulled as Pulled
-    from ledger.sharing.exchange import Pushed as Pushed
+    from ledger.sharing.transfer import Pushed as Pushed
     from ledger.sources.source import Source as Source
     from ledger.storage.segment import DamagedSegmentError as DamagedSegmentError
     from ledger.storage.store import Packed as Packed

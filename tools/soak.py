@@ -20,12 +20,12 @@ from collections import Counter
 from pathlib import Path
 
 import ledger.sharing.exchange
+import ledger.storage.store
 import ledger.verify.segments
 from ledger import Ledger, Trial
-from ledger.sharing.folder import Folder
+from ledger.sharing.endpoint import Folder
 from ledger.sharing.remotes import sources_at
 from ledger.sharing.transfer import transfer
-from ledger.storage import draft
 from ledger.storage.store import Store
 
 STORES = ("left", "right")
@@ -163,7 +163,7 @@ def main() -> int:
     parser.add_argument("--remote", help="a new folder, or s3://BUCKET/PREFIX")
     options = parser.parse_args()
     random.seed(options.seed)
-    draft.PIECE_BYTES = 600
+    ledger.storage.store.PIECE_BYTES = 600
     folder, killed = Path(tempfile.mkdtemp(prefix="ledger-soak-")), Counter[str]()
     tempfile.tempdir = str(folder)  # the killed cannot clear their own scratch
     remote = options.remote or str(folder / "remote")

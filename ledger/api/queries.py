@@ -23,7 +23,7 @@ class QueryMethods(Base):
 
     def restore(self, id: str, target: PathLike) -> None:
         """Write out a fixture, prompt, harness or blob, byte for byte. Overwrites nothing."""
-        from ledger.ingest.restore import restore
+        from ledger.ingest.inputs import restore
 
         restore(self._store.blobs, self.get(id), Path(target))
 

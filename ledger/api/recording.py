@@ -8,7 +8,7 @@ from typing import Any
 import ledger
 from ledger.api.base import Base, PathLike
 from ledger.ingest import inputs, retract
-from ledger.ingest.trials import Appender, TrialLike
+from ledger.ingest.staging import Appender, TrialLike
 
 
 class RecordingMethods(Base):

@@ -10,9 +10,8 @@ from typing import Any
 import attrs
 
 from ledger.errors import InputError, require_whole, shown, warn
-from ledger.ingest.provenance import merge_fields
-from ledger.ingest.run_fields import RunFields
-from ledger.ingest.trials import Appender
+from ledger.ingest.provenance import RunFields, merge_fields
+from ledger.ingest.staging import Appender
 from ledger.process.command import (
     CommandNotStartedError,
     Finished,

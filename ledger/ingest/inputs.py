@@ -1,19 +1,20 @@
-"""Store fixtures, prompts, harnesses and loose blobs."""
+"""Store fixtures, prompts, harnesses and loose blobs, and write them out again byte for byte."""
 
 import os
 import stat
+import tempfile
 from collections.abc import Iterator
-from pathlib import Path
+from pathlib import Path, PurePosixPath, PureWindowsPath
 from typing import TYPE_CHECKING
 
 from ledger.errors import InputError, shown
 from ledger.ingest.additions import Additions
 from ledger.query import lookup
-from ledger.query.lookup import harnesses_named
 from ledger.query.reader import Reader
 from ledger.query.retractions import retractions_of
 from ledger.records.canonical import Record, new_record
-from ledger.records.values import clean_message, clean_name
+from ledger.records.values import clean_message, clean_name, is_whole_id
+from ledger.storage.blobs import Blobs
 from ledger.storage.output import rewriting
 
 if TYPE_CHECKING:
@@ -64,29 +65,25 @@ def add(
 
 
 def bump_harness(reader: Reader, pinning: "HarnessBump") -> dict[str, object]:
-    """The manifest is rewritten only once its harness is stored."""
+    """Store the files that a manifest is about to pin as a harness, and only then rewrite it."""
     with rewriting(pinning.after.path, pinning.after.text()):
-        harness_id = _add_pinned_harness(reader, pinning)
+        additions, root, pins = Additions(), pinning.after.root, pinning.after.files
+        try:
+            files = {path: _entry(root / path, additions) for path in pins}
+        except OSError as error:
+            raise _unreadable(error) from None
+        name, version = clean_name(pinning.after.name), pinning.after.version
+        record = new_record(
+            "harness", name=name, version=version, reason=pinning.reason, files=files, pins=pins
+        )
+        if pinning.non_behavioral:
+            named = _harnesses(reader, name)
+            earlier = [each for each in named if each.record["version"] == version]
+            # Two branches may each have made this version; ours is the one that was pinned.
+            earlier.sort(key=lambda each: each.record.get("pins") == pinning.before.files)
+            record |= _continuing(earlier[-1]) if earlier else {}
+        harness_id = _stored(reader, additions, additions.record(record), "harness")
     return {"id": harness_id, **pinning.summary()}
-
-
-def _add_pinned_harness(reader: Reader, pinning: "HarnessBump") -> str:
-    """Store the files that a manifest is about to pin, as a harness that trials can cite."""
-    additions, root, pins = Additions(), pinning.after.root, pinning.after.files
-    try:
-        files = {path: _entry(root / path, additions) for path in pins}
-    except OSError as error:
-        raise _unreadable(error) from None
-    name, version = clean_name(pinning.after.name), pinning.after.version
-    record = new_record(
-        "harness", name=name, version=version, reason=pinning.reason, files=files, pins=pins
-    )
-    if pinning.non_behavioral:
-        earlier = [each for each in _harnesses(reader, name) if each.record["version"] == version]
-        # Two branches may each have made this version; ours is the one that the manifest pinned.
-        earlier.sort(key=lambda each: each.record.get("pins") == pinning.before.files)
-        record |= _continuing(earlier[-1]) if earlier else {}
-    return _stored(reader, additions, additions.record(record), "harness")
 
 
 def _unreadable(error: OSError) -> InputError:
@@ -170,9 +167,70 @@ def _versioned(
 
 
 def _harnesses(reader: Reader, name: str | None) -> list[lookup.Stored]:
-    return [] if reader.is_empty() else harnesses_named(reader.session(), name)
+    return [] if reader.is_empty() else lookup.harnesses_named(reader.session(), name)
 
 
 def _continuing(earlier: lookup.Stored) -> Record:
     """Names the version's first record, from which identities are made."""
     return {"continues": earlier.record.get("continues", earlier.id)}
+
+
+def restore(blobs: Blobs, record: Record, target: Path) -> None:
+    """Files go into the folder `target`; a text or blob becomes the file `target`.
+
+    Nothing is overwritten, and nothing appears unless every blob is sound.
+    """
+    files, single = record.get("files"), record.get("text") or record.get("blob")
+    if not files and not single:
+        raise InputError(f"a {record['kind']} record has no files to restore")
+    folder = target if files else target.parent
+    entries = files or {target.name: {"blob": single}}
+    try:
+        nearest = next(each for each in (folder, *folder.absolute().parents) if each.exists())
+        with tempfile.TemporaryDirectory(prefix=".restoring-", dir=nearest) as scratch:
+            _write_tree(blobs, entries, Path(scratch))
+            _move_into(Path(scratch), folder)
+    except OSError as error:
+        raise InputError(f"{target}: cannot be written: {error.strerror or error}") from None
+
+
+def _write_tree(blobs: Blobs, entries: Record, root: Path) -> None:
+    for name, entry in entries.items():
+        path = root / _inside(name, entries)
+        path.parent.mkdir(parents=True, exist_ok=True)
+        if "blob" in entry:
+            _write_file(blobs, entry, path)
+        elif "link" not in entry:
+            path.mkdir(exist_ok=True)
+    # Links come last, so that no file is written through one.
+    for name, entry in entries.items():
+        if "link" in entry:
+            (root / name).symlink_to(entry["link"])
+
+
+def _write_file(blobs: Blobs, entry: Record, path: Path) -> None:
+    if not is_whole_id(entry["blob"]):
+        raise InputError(f"{shown(entry['blob'])} is not the id of a blob")
+    path.touch(0o777 if entry.get("executable") else 0o666, exist_ok=False)
+    with path.open("wb") as file:
+        file.writelines(blobs.read(entry["blob"]))
+
+
+def _inside(name: str, entries: Record) -> PurePosixPath:
+    """A record may come from anyone, so its paths are not trusted."""
+    path, on_windows = PurePosixPath(name), PureWindowsPath(name)
+    parts = {part.lower() for part in on_windows.parts}
+    below_entry = any(str(parent) in entries for parent in path.parents)
+    if not parts or on_windows.anchor or parts & {"..", ".git"} or "\0" in name or below_entry:
+        raise InputError(f"the record names the unsafe path {shown(name)}")
+    return path
+
+
+def _move_into(scratch: Path, folder: Path) -> None:
+    moves = [(path, folder / path.name) for path in scratch.iterdir()]
+    for _, target in moves:
+        if target.exists() or target.is_symlink():
+            raise InputError(f"{target} exists already; nothing was restored")
+    folder.mkdir(parents=True, exist_ok=True)
+    for path, target in moves:
+        path.rename(target)

@@ -7,7 +7,7 @@ import pytest
 
 from ledger.api import Ledger
 from ledger.errors import InputError, LedgerError
-from ledger.ingest.run_fields import RunFields
+from ledger.ingest.provenance import RunFields
 from ledger.pytest_plugin.annotator import Annotator
 from ledger.pytest_plugin.case_ids import check_rootdir
 from ledger.pytest_plugin.quarantine import WORKER_INPUT, Quarantine

@@ -10,8 +10,7 @@ import pytest
 
 from ledger.errors import LedgerError, counted
 from ledger.formats.common.runner_reports import Executions
-from ledger.ingest.provenance import merge_fields
-from ledger.ingest.run_fields import RunFields
+from ledger.ingest.provenance import RunFields, merge_fields
 from ledger.pytest_plugin.attempts import Attempt, Attempts, worker_of
 from ledger.pytest_plugin.case_ids import case_id_of
 from ledger.pytest_plugin.termination import OnTermination, uninterrupted

@@ -8,7 +8,7 @@ from ledger.query.reader import Reader
 from ledger.records.canonical import record_line
 from ledger.records.trial import clean_fields, trial_line
 from ledger.series.cited import Citations
-from ledger.storage.draft import Draft
+from ledger.storage.store import Draft
 
 
 class TrialBuffer:

@@ -144,11 +144,6 @@ _CLEANERS = {name: field.clean for name, field in FIELDS.items()}
 _KEY_DEFAULTS = tuple(FIELDS[name].default for name in KEY)
 
 
-def trial_fields(trial: Trial) -> dict[str, Any]:
-    """The fields that a `Trial` sets."""
-    return {name: value for name in FIELDS if (value := getattr(trial, name)) is not None}
-
-
 def clean_fields(fields: Mapping[str, Any]) -> Record:
     """Check trial fields and give their stored form, without those that are absent or empty."""
     try:

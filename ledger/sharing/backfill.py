@@ -22,8 +22,7 @@ from ledger.query.reader import Reader
 from ledger.records.canonical import new_record
 from ledger.records.times import spell_time
 from ledger.records.values import clean_name
-from ledger.sharing.endpoint import Endpoint, UnsoundTransferError
-from ledger.sharing.folder import Folder
+from ledger.sharing.endpoint import Endpoint, Folder, UnsoundTransferError
 from ledger.sharing.remotes import stores_in_archive
 from ledger.sources.source import Source
 from ledger.storage.store import Store
@@ -43,7 +42,10 @@ class Backfill:
 
         Gives how many artifacts were `taken`, `known`, `empty`, `expired` and `refused`.
         """
-        artifacts, taken_before = Artifacts(self.client), self._taken_before()
+        found = [] if self.reader.is_empty() else lookup.of_kind(self.reader.session(), "artifact")
+        here = self.client.repository.name.lower()
+        taken_before = {each.get("number") for _, each in found if each.get("repository") == here}
+        artifacts = Artifacts(self.client)
         wanted = [
             each
             for each in artifacts.listed()
@@ -55,11 +57,6 @@ class Backfill:
             outcome = "known" if artifact.id in taken_before else self._try(artifacts, artifact)
             tally[outcome] += 1
         return tally
-
-    def _taken_before(self) -> set[int]:
-        found = [] if self.reader.is_empty() else lookup.of_kind(self.reader.session(), "artifact")
-        here = self.client.repository.name.lower()
-        return {record.get("number", 0) for _, record in found if record.get("repository") == here}
 
     def _try(self, artifacts: Artifacts, artifact: Artifact) -> str:
         safe_name = re.sub("[^A-Za-z0-9-]", "_", artifact.name[:60])

@@ -1,30 +1,39 @@
 """An S3-compatible bucket as an endpoint of a transfer: a store's files, and an index of them."""
 
+import os
 from collections.abc import Iterable, Iterator, Sequence, Set
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from tempfile import SpooledTemporaryFile
+from typing import Any
+
+import orjson
 
 from ledger.errors import StoreError, shown
+from ledger.records.batch import Batch
+from ledger.records.canonical import digest
 from ledger.records.values import is_whole_id
 from ledger.sharing.endpoint import Inventory, path_of, warn_of_strays
-from ledger.sharing.index import Index
 from ledger.sharing.s3 import Objects
 from ledger.storage.catalog import until_settled
 from ledger.storage.layout import NEW_SETTINGS, parse_settings
-from ledger.storage.segment import MAX_SEGMENT_BYTES, Segment
+from ledger.storage.segment import MAX_SEGMENT_BYTES, Segment, is_segment_name
 
 _SETTINGS = "ledger.toml"
 _MOST_INDEX_FILES = 32
 # For more blobs than this, one listing is quicker than a request for each.
-_MOST_ASKED, _ASKERS = 256, 16
+_MOST_ASKED = 256
+_THREADS = 16
 _IN_MEMORY_BYTES = 8 * 2**20
+_INDEX, _TOKEN = ".index", ".pack-token"
+_INDEX_VERSION = 1
+_BATCH_TYPES = [str, list, str, bool, int, int]
 
 
 class Bucket:
     def __init__(self, address: str, *, create: bool = False) -> None:
         self._objects = Objects(address)
-        self._index = Index(self._objects)
+        self._index = _Index(self._objects)
         self.address = self._objects.address
         settings = self._objects.get(_SETTINGS)
         if settings is None and create:
@@ -47,15 +56,42 @@ class Bucket:
     def blobs_among(self, blob_ids: Set[str]) -> set[str]:
         if len(blob_ids) > _MOST_ASKED:
             return self.blob_ids() & blob_ids
-        with ThreadPoolExecutor(_ASKERS) as pool:
+        with ThreadPoolExecutor(_THREADS) as pool:
             sizes = pool.map(self._objects.size, map(path_of, blob_ids))
             return {each for each, size in zip(blob_ids, sizes, strict=True) if size is not None}
 
     def read(self, name: str) -> Iterator[bytes]:
         return self._objects.read(path_of(name))
 
-    def delivery(self) -> "_Delivery":
-        return _Delivery(self._objects, self._index)
+    def delivery(self) -> "Bucket":
+        """Files go straight to their places, as none counts until the index lists it."""
+        return self
+
+    def recover(self, name: str) -> None:
+        return None
+
+    def add(self, name: str, chunks: Iterable[bytes]) -> None:
+        # Read to the end first: that is where a file that fails its check says so.
+        with SpooledTemporaryFile(_IN_MEMORY_BYTES) as copy:
+            for chunk in chunks:
+                copy.write(chunk)
+            size = copy.tell()
+            # A push that was killed may have sent this segment already.
+            if is_whole_id(name) or self._objects.size(path_of(name)) != size:
+                copy.seek(0)
+                self._objects.put(path_of(name), copy if size > MAX_SEGMENT_BYTES else copy.read())
+
+    def drop(self, name: str) -> None:
+        self._objects.delete([path_of(name)])
+
+    def commit(self, segments: Sequence[Segment], erase: Set[str]) -> None:
+        if segments:
+            self._index.add(segments)
+        # After the commit, so that no puller meets a gap without the record that explains it.
+        self._objects.delete(map(path_of, erase))
+        if segments and self._index.file_count > _MOST_INDEX_FILES:
+            with suppress(StoreError):  # the push has landed; merging only saves others time
+                self._index.merge()
 
     def retire(self, names: Set[str]) -> None:
         self._objects.delete(map(path_of, names))
@@ -90,32 +126,77 @@ class Bucket:
         return NEW_SETTINGS.encode()
 
 
-class _Delivery:
-    def __init__(self, objects: Objects, index: Index) -> None:
-        self._objects, self._index = objects, index
+class _Index:
+    """Which segments count in a bucket, and which batches each of them holds.
 
-    def recover(self, name: str) -> None:
-        return None
+    A bucket cannot rename, so a push commits by writing one index file that lists its segments.
+    Index files are merged as segments are packed: write the union, rewrite the token, delete.
+    """
 
-    def add(self, name: str, chunks: Iterable[bytes]) -> None:
-        # Read to the end first: that is where a file that fails its check says so.
-        with SpooledTemporaryFile(_IN_MEMORY_BYTES) as copy:
-            for chunk in chunks:
-                copy.write(chunk)
-            size = copy.tell()
-            # A push that was killed may have sent this segment already.
-            if is_whole_id(name) or self._objects.size(path_of(name)) != size:
-                copy.seek(0)
-                self._objects.put(path_of(name), copy if size > MAX_SEGMENT_BYTES else copy.read())
+    def __init__(self, objects: Objects) -> None:
+        self._objects = objects
+        self._files: dict[str, list[Segment]] = {}
 
-    def drop(self, name: str) -> None:
-        self._objects.delete([path_of(name)])
+    @property
+    def file_count(self) -> int:
+        return len(self._files)
 
-    def commit(self, segments: Sequence[Segment], erase: Set[str]) -> None:
-        if segments:
-            self._index.add(segments)
-        # After the commit, so that no puller meets a gap without the record that explains it.
-        self._objects.delete(map(path_of, erase))
-        if segments and self._index.file_count > _MOST_INDEX_FILES:
-            with suppress(StoreError):  # the push has landed; merging only saves others time
-                self._index.merge()
+    def read(self) -> list[Segment]:
+        """Every listed segment, from a listing that no merge disturbed."""
+        while True:
+            token = self._objects.get(_TOKEN)
+            names = {key.removeprefix(f"{_INDEX}/") for key in self._objects.listing(_INDEX)}
+            if self._objects.get(_TOKEN) != token:
+                continue
+            names = set(filter(is_whole_id, names))
+            unread = list(names - self._files.keys())
+            with suppress(FileNotFoundError), ThreadPoolExecutor(_THREADS) as pool:
+                self._files.update(zip(unread, pool.map(self._load, unread), strict=True))
+                self._files = {name: self._files[name] for name in names}
+                return self._segments()
+
+    def add(self, segments: Iterable[Segment]) -> None:
+        # The nonce makes every file new, so that no merge can delete what another has just made.
+        document = {"v": _INDEX_VERSION, "nonce": os.urandom(16).hex(), "segments": list(segments)}
+        body = orjson.dumps(document, default=list)
+        self._objects.put(f"{_INDEX}/{digest(body)}", body)
+
+    def merge(self, without: Iterable[str] = ()) -> None:
+        """Put one file in the place of those that were last read."""
+        # Credentials that may not delete must fail here, before they add a copy of everything.
+        self._objects.delete([f"{_INDEX}/none"])
+        left_out = set(without)
+        self.add(segment for segment in self._segments() if segment.name not in left_out)
+        self._objects.put(_TOKEN, os.urandom(16).hex().encode())
+        self._objects.delete(f"{_INDEX}/{name}" for name in self._files)
+
+    def _segments(self) -> list[Segment]:
+        by_name = {each.name: each for listed in self._files.values() for each in listed}
+        return [by_name[name] for name in sorted(by_name)]
+
+    def _load(self, name: str) -> list[Segment]:
+        key = f"{_INDEX}/{name}"
+        body, file = b"".join(self._objects.read(key)), f"{self._objects.address}/{key}"
+        with suppress(ValueError, TypeError, LookupError):
+            if digest(body) == name:
+                document = orjson.loads(body)
+                if document["v"] > _INDEX_VERSION:
+                    raise StoreError(f"{file} is of a newer format; upgrade evidence-ledger")
+                return [_segment(*fields) for fields in document["segments"]]
+        raise StoreError(
+            f"{file} is damaged. Delete it, and push again from a store that has its batches"
+        )
+
+
+def _segment(name: str, batches: list[Any], redacted: list[str], excused: list[str]) -> Segment:
+    """Raises `ValueError` or `TypeError` unless every field is what a push would write."""
+    is_sound = (
+        is_segment_name(name)
+        and batches
+        and all(list(map(type, batch)) == _BATCH_TYPES for batch in batches)
+        and all(type(parent) is str for batch in batches for parent in batch[1])
+        and all(map(is_whole_id, [*redacted, *excused]))
+    )
+    if not is_sound:
+        raise ValueError(name)
+    return Segment(name, list(map(Batch._make, batches)), redacted, excused)

@@ -1,5 +1,6 @@
-"""What a transfer needs of the two places between which it copies."""
+"""What a transfer needs of the two places between which it copies, and a folder as one."""
 
+import os
 from collections.abc import Iterable, Iterator, Mapping, Sequence, Set
 from pathlib import Path
 from typing import Protocol
@@ -7,7 +8,12 @@ from typing import Protocol
 from ledger.errors import StoreError, counted, shown, warn
 from ledger.records.batch import History
 from ledger.records.values import is_whole_id
-from ledger.storage.segment import DamagedSegmentError, Segment, checked, scan
+from ledger.storage.catalog import list_log
+from ledger.storage.files import file_chunks, writing
+from ledger.storage.incoming import IncomingFiles
+from ledger.storage.pack import retire, sweep_temporaries
+from ledger.storage.segment import DamagedSegmentError, Segment, checked, is_segment_name, scan
+from ledger.storage.store import Store
 
 
 class UnsoundTransferError(StoreError):
@@ -107,3 +113,55 @@ def warn_of_strays(address: str, keys: Iterable[str]) -> None:
 
 def _outline(segment: Segment) -> list[object]:
     return [batch._replace(parents=tuple(batch.parents)) for batch in segment.batches]
+
+
+class Folder:
+    """A store's folder as an endpoint: this store, or a remote that is a store too."""
+
+    def __init__(self, store: Store, address: str | None = None) -> None:
+        self._store, self._layout = store, store.layout
+        self.address = address or str(store.layout.root)
+
+    def inventory(self) -> Inventory:
+        snapshot = self._store.survey()
+        return Inventory(snapshot.segments, {e.path.name: e.cause for e in snapshot.damage})
+
+    def blob_ids(self) -> set[str]:
+        found = set()
+        strays = [f"log/{name}" for name in list_log(self._layout) if not is_segment_name(name)]
+        for path in self._layout.objects.glob("*/*"):
+            if is_whole_id(path.name) and path.parent.name == path.name[:2] and path.is_file():
+                found.add(path.name)
+            elif os.path.lexists(path):
+                strays.append(f"objects/{path.parent.name}/{path.name}")
+        warn_of_strays(self.address, strays)
+        return found
+
+    def blobs_among(self, blob_ids: Set[str]) -> set[str]:
+        return {each for each in blob_ids if self._store.blobs.path(each).is_file()}
+
+    def read(self, name: str) -> Iterator[bytes]:
+        try:
+            yield from file_chunks(self._layout.root / path_of(name))
+        except FileNotFoundError:
+            raise
+        except OSError as error:
+            raise refusal(self, name, f"cannot be read: {error.strerror}") from None
+
+    def delivery(self) -> "_FolderDelivery":
+        sweep_temporaries(self._layout)
+        return _FolderDelivery(self._store)
+
+    def retire(self, names: Set[str]) -> None:
+        with writing(self._layout.root):
+            retire(self._layout, names)
+
+
+class _FolderDelivery(IncomingFiles):
+    def __init__(self, store: Store) -> None:
+        super().__init__(store.layout)
+        self._store = store
+
+    def commit(self, segments: Sequence[Segment], erase: Set[str]) -> None:
+        self._store.ensure()
+        self.land(erase)

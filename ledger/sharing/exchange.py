@@ -13,26 +13,13 @@ from ledger.errors import InputError
 from ledger.query.gaps import conflict_count
 from ledger.query.reader import Reader
 from ledger.query.selection import parse_since
-from ledger.sharing.endpoint import Endpoint
-from ledger.sharing.folder import Folder
+from ledger.sharing.endpoint import Endpoint, Folder
 from ledger.sharing.forks import take_trials
 from ledger.sharing.remotes import ARTIFACTS, sources_at, target_at
-from ledger.sharing.transfer import Inspect, transfer
+from ledger.sharing.transfer import Inspect, Pushed, transfer
 from ledger.storage.store import Store
 
 _ARTIFACT_OUTCOMES = ("taken", "known", "empty", "expired", "refused")
-
-
-@attrs.frozen(kw_only=True)
-class Pushed:
-    files: int
-    """Segments and blobs that were sent."""
-    batches: int
-    """How many the remote lacked."""
-    erased: int
-    """Redacted blobs that were deleted there."""
-    replaced: int
-    """With `pack`, the remote's segments that packed ones took the place of."""
 
 
 @attrs.frozen(kw_only=True)
@@ -66,15 +53,19 @@ def push(store: Store, remote: str, inspect: Inspect, *, pack: bool) -> Pushed:
     target = target_at(remote)
     if pack:
         store.pack(compress=True)
-    moved = transfer(Folder(store), target, inspect, repack=pack)
-    return Pushed(**moved._asdict())
+    return transfer(Folder(store), target, inspect, repack=pack)
 
 
 def pull(
     reader: Reader, remotes: Sequence[str], inspect: Inspect, settings: PullSettings
 ) -> Pulled:
     repositories = [each for each in remotes if each.startswith(ARTIFACTS)]
-    _check(remotes, repositories, settings)
+    if not remotes:
+        raise InputError("name a remote to pull")
+    if settings.origin is not None and (not settings.trials_only or repositories):
+        raise InputError("--origin goes with --trials-only, and not with artifacts")
+    if not repositories and (settings.artifact or settings.since or settings.api_url):
+        raise InputError(f"--artifact, --since and --api-url go with {ARTIFACTS}OWNER/NAME")
     pulled, artifacts = Counter[str](), Counter[str]()
     with tempfile.TemporaryDirectory(prefix="ledger-") as scratch:
         # Every address is opened first, so that a wrong one is found before anything is taken.
@@ -96,15 +87,6 @@ def pull(
         conflicts=conflict_count(reader.session()) if may_conflict else 0,
         artifacts={each: artifacts[each] for each in _ARTIFACT_OUTCOMES} if repositories else {},
     )
-
-
-def _check(remotes: Sequence[str], repositories: list[str], settings: PullSettings) -> None:
-    if not remotes:
-        raise InputError("name a remote to pull")
-    if settings.origin is not None and (not settings.trials_only or repositories):
-        raise InputError("--origin goes with --trials-only, and not with artifacts")
-    if not repositories and (settings.artifact or settings.since or settings.api_url):
-        raise InputError(f"--artifact, --since and --api-url go with {ARTIFACTS}OWNER/NAME")
 
 
 def _name_of(remote: str) -> str:

@@ -22,10 +22,9 @@ from ledger.records.times import now, parse_time
 from ledger.records.trial import FIELDS, clean_fields, trial_line
 from ledger.records.values import clean_name
 from ledger.series.cited import INPUT_KINDS
-from ledger.sharing.endpoint import Endpoint, open_segment
-from ledger.sharing.folder import Folder
+from ledger.sharing.endpoint import Endpoint, Folder, open_segment
 from ledger.sharing.transfer import check_undamaged, restarting
-from ledger.storage.draft import Draft
+from ledger.storage.store import Draft
 
 
 class _ForkTrial(NamedTuple):

@@ -5,8 +5,7 @@ from pathlib import Path
 
 from ledger.errors import InputError, StoreError, shown
 from ledger.sharing.bucket import Bucket
-from ledger.sharing.endpoint import Endpoint, UnsoundTransferError
-from ledger.sharing.folder import Folder
+from ledger.sharing.endpoint import Endpoint, Folder, UnsoundTransferError
 from ledger.sources.archives import Unpacker
 from ledger.sources.source import Source
 from ledger.storage.layout import Layout, parse_settings

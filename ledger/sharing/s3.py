@@ -76,16 +76,14 @@ class Objects:
 
         try:
             yield
-        except FileNotFoundError as error:
-            if keep_not_found:
-                raise
-            raise StoreError(f"{self.address}: {failure}: {_cause(error)}") from None
         except (exceptions.PermissionDeniedError, exceptions.UnauthenticatedError) as error:
             raise StoreError(
                 f"{self.address}: {failure}: {_cause(error)}; check AWS_ACCESS_KEY_ID, "
                 "AWS_SECRET_ACCESS_KEY and what they are allowed"
             ) from None
         except (exceptions.BaseError, OSError, ValueError) as error:
+            if keep_not_found and isinstance(error, FileNotFoundError):
+                raise
             raise StoreError(f"{self.address}: {failure}: {_cause(error)}") from None
 
 

@@ -7,6 +7,7 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any, NamedTuple, Protocol, TypeVar
 
+import attrs
 import tenacity
 from blake3 import blake3
 
@@ -37,11 +38,16 @@ class Inspected(Protocol):
 Inspect = Callable[[Path], Inspected]
 
 
-class Moved(NamedTuple):
+@attrs.frozen(kw_only=True)
+class Pushed:
     files: int
+    """Segments and blobs that were sent."""
     batches: int
+    """How many the remote lacked."""
     erased: int
+    """Redacted blobs that were deleted there."""
     replaced: int
+    """With `pack`, the remote's segments that packed ones took the place of."""
 
 
 class _Sent(NamedTuple):
@@ -51,7 +57,7 @@ class _Sent(NamedTuple):
 
 def transfer(
     source: Endpoint, target: Endpoint, inspect: Inspect, *, repack: bool = False
-) -> Moved:
+) -> Pushed:
     """With `repack`, the source's packed segments also take the place of the target's."""
     return restarting(source, lambda: _Transfer(source, target, inspect).run(repack))
 
@@ -84,7 +90,7 @@ class _Transfer:
         self._wanted = self._offered.history.batches.keys() - self._held.history.batches.keys()
         self._delivery = target.delivery()
 
-    def run(self, repack: bool) -> Moved:
+    def run(self, repack: bool) -> Pushed:
         check_undamaged(self._source, self._offered, self._held)
         self._check_parents()
         shares = self._shares(repack)
@@ -100,7 +106,8 @@ class _Transfer:
         _in_threads("Copying blobs", self._copy_blob, sorted(blobs))
         erased = self._commit(segments, blobs, redacted)
         retired = self._retire() if repack else 0
-        return Moved(len(segments) + len(blobs), len(self._wanted), erased, retired)
+        files = len(segments) + len(blobs)
+        return Pushed(files=files, batches=len(self._wanted), erased=erased, replaced=retired)
 
     def _check_parents(self) -> None:
         offered, held = self._offered, self._held

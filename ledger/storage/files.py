@@ -29,7 +29,7 @@ def file_hash(path: Path) -> str:
 
 
 class PendingFile(AbstractContextManager["PendingFile"]):
-    """A file under a temporary name. Unless it lands, closing removes it."""
+    """A file under a temporary name. Unless it lands, the end of its block removes it."""
 
     def __init__(self, folder: Path) -> None:
         self.path = folder / os.urandom(12).hex()
@@ -61,14 +61,11 @@ class PendingFile(AbstractContextManager["PendingFile"]):
         self._landed = True
         sync_folder(target.parent)
 
-    def close(self) -> None:
+    def __exit__(self, *_: object) -> None:
         if not self._landed:
             with suppress(OSError):
                 self.file.close()
             remove(self.path)
-
-    def __exit__(self, *_: object) -> None:
-        self.close()
 
 
 def write_durably(target: Path, data: bytes, temporary_folder: Path) -> None:

@@ -8,7 +8,6 @@ from ledger import Ledger, StoreError
 from ledger.records.batch import batch_record
 from ledger.records.canonical import digest, record_line
 from ledger.sharing import transfer
-from ledger.storage import draft
 from tests.sharing.remotes import append_apart, cases
 from tests.stores import append_raw, kept_files, problem_kinds, segments, trial
 
@@ -193,7 +192,7 @@ def test_an_absent_parent_travels_only_with_its_explanation(book, store, another
 
 
 def test_an_unfinished_append_stays_behind(book, store, remote, monkeypatch):
-    monkeypatch.setattr(draft, "PIECE_BYTES", 300)
+    monkeypatch.setattr("ledger.storage.store.PIECE_BYTES", 300)
     book.extend(trial() for _ in range(3))
     (last,) = (path for path in segments(store) if b'"more"' not in path.read_bytes())
     aside = last.rename(store / ".aside")

@@ -9,7 +9,7 @@ from itertools import count
 import pytest
 
 from ledger import Ledger, StoreError
-from ledger.sharing.folder import Folder
+from ledger.sharing.endpoint import Folder
 from ledger.sharing.s3 import Objects
 from ledger.storage import catalog
 from ledger.storage.pack import pack_segments

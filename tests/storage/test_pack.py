@@ -5,7 +5,7 @@ from pathlib import Path
 import pytest
 
 from ledger import Ledger, StoreError
-from ledger.storage import catalog, draft, pack
+from ledger.storage import catalog, pack
 from ledger.storage.store import Store
 from tests.stores import column, count, kept_files, problem_kinds, segments, trial
 
@@ -127,7 +127,7 @@ def test_pack_refuses_to_launder_a_changed_segment(book, store, ids):
 
 
 def test_a_chain_counts_only_once_its_last_batch_lands(book, store, monkeypatch):
-    monkeypatch.setattr(draft, "PIECE_BYTES", 1000)
+    monkeypatch.setattr("ledger.storage.store.PIECE_BYTES", 1000)
     book.extend(trial(f"case-{n}") for n in range(20))
     chain = segments(store)
     assert len(chain) > 2

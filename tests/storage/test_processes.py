@@ -53,7 +53,7 @@ MORTAL = """
 import os, signal, sys
 from ledger import Ledger
 from ledger import Trial
-from ledger.storage import draft
+import ledger.storage.store
 steps_left = int(sys.argv[1])
 def step():
     global steps_left
@@ -66,7 +66,7 @@ def mortal(function):
         return function(*arguments, **options)
     return call
 os.fsync, os.replace, os.unlink = map(mortal, (os.fsync, os.replace, os.unlink))
-draft.PIECE_BYTES = 500
+ledger.storage.store.PIECE_BYTES = 500
 book = Ledger.open(sys.argv[2])
 """
 WORKS = {

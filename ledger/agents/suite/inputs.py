@@ -14,8 +14,7 @@ from ledger.agents.suite.fixture import Fixture, read_fixture
 from ledger.agents.suite.settings import Suite
 from ledger.errors import InputError, shown
 from ledger.ingest.additions import Additions
-from ledger.ingest.inputs import named_input
-from ledger.ingest.restore import restore
+from ledger.ingest.inputs import named_input, restore
 from ledger.query import lookup
 from ledger.query.reader import Reader
 from ledger.query.retractions import retractions_of

@@ -24,7 +24,7 @@ from ledger.agents.suite.trial import run_trial
 from ledger.errors import InputError
 from ledger.ingest.additions import Additions
 from ledger.ingest.provenance import merge_fields
-from ledger.ingest.trials import Appender
+from ledger.ingest.staging import Appender
 from ledger.query.reader import Reader
 from ledger.records.canonical import Record, digest, new_record
 from ledger.records.values import clean_name
