@@ -76,10 +76,11 @@ class RecordingMethods(Base):
         `fields` are set on every trial: `{"model": "small"}`. The command's output goes to
         `on_stdout` and `on_stderr` as it comes, and otherwise nowhere.
         """
-        from ledger.ingest.execute import Execution, execute
+        from ledger.ingest.execute import execute
 
-        execution = Execution(
-            command=command,
+        rows = execute(
+            self._reader,
+            command,
             case=case,
             repeat=repeat,
             timeout=timeout,
@@ -88,7 +89,7 @@ class RecordingMethods(Base):
             on_stdout=on_stdout,
             on_stderr=on_stderr,
         )
-        return list(execute(self._reader, execution))
+        return list(rows)
 
     def add(
         self,

@@ -7,8 +7,6 @@ from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
-import attrs
-
 from ledger.errors import InputError, require_whole, shown, warn
 from ledger.ingest.provenance import RunFields, merge_fields
 from ledger.ingest.staging import Appender
@@ -28,50 +26,43 @@ _MEASURED = frozenset(
 )
 
 
-def _words(command: Sequence[str | os.PathLike[str]]) -> Sequence[str]:
+def execute(
+    reader: Reader,
+    command: Sequence[str | os.PathLike[str]],
+    *,
+    case: str,
+    repeat: int,
+    timeout: float | None,
+    fields: Mapping[str, Any],
+    here: bool,
+    on_stdout: Sink | None,
+    on_stderr: Sink | None,
+) -> Iterator[dict[str, Any]]:
+    """A row for each trial, given once it is durable."""
     if isinstance(command, str):
         raise InputError(f"command: expected a list of words, got the text {shown(command)}")
-    return [os.fspath(word) for word in command]
-
-
-@attrs.frozen(kw_only=True)
-class Execution:
-    command: Sequence[str] = attrs.field(converter=_words)
-    case: str
-    repeat: int
-    timeout: float | None
-    fields: Mapping[str, Any]
-    here: bool
-    on_stdout: Sink | None
-    on_stderr: Sink | None
-
-    def __attrs_post_init__(self) -> None:
-        if not self.command:
-            raise InputError("command: expected a program and its arguments")
-        if not clean_name(self.case):
-            raise InputError("case: expected a name")
-        require_whole(1, repeat=self.repeat)
-        if self.timeout is not None and not 0 < self.timeout < math.inf:
-            raise InputError(f"timeout: expected seconds above 0, got {shown(self.timeout)}")
-        if measured := _MEASURED.intersection(self.fields):
-            raise InputError(f"fields: {', '.join(sorted(measured))} cannot be set for a command")
-
-
-def execute(reader: Reader, execution: Execution) -> Iterator[dict[str, Any]]:
-    """A row for each trial, given once it is durable."""
-    run = RunFields(reader, execution.fields, Path.cwd() if execution.here else None)
-    shared, appender = run.trial(execution.case), Appender(reader)
-    for repetition in range(1, execution.repeat + 1):
+    if not (argv := [os.fspath(word) for word in command]):
+        raise InputError("command: expected a program and its arguments")
+    if not clean_name(case):
+        raise InputError("case: expected a name")
+    require_whole(1, repeat=repeat)
+    if timeout is not None and not 0 < timeout < math.inf:
+        raise InputError(f"timeout: expected seconds above 0, got {shown(timeout)}")
+    if measured := _MEASURED.intersection(fields):
+        raise InputError(f"fields: {', '.join(sorted(measured))} cannot be set for a command")
+    run = RunFields(reader, fields, Path.cwd() if here else None)
+    shared, appender = run.trial(case), Appender(reader)
+    for repetition in range(1, repeat + 1):
         finished = None
         try:
             finished = run_process(
-                execution.command,
+                argv,
                 env=os.environ | {"LEDGER_REPETITION": str(repetition)},
-                timeout_s=execution.timeout,
-                on_stdout=execution.on_stdout,
-                on_stderr=execution.on_stderr,
+                timeout_s=timeout,
+                on_stdout=on_stdout,
+                on_stderr=on_stderr,
             )
-            result = _result(finished, execution.timeout)
+            result = _result(finished, timeout)
         except (CommandNotStartedError, SupervisorLostError) as error:
             if repetition == 1 and isinstance(error, CommandNotStartedError):
                 raise
