@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from contextlib import suppress
 from functools import cache
-from importlib.metadata import EntryPoint, entry_points
+from importlib.metadata import entry_points
 
 from ledger.errors import InputError, suggestion, warn
 from ledger.formats.base import Format, ReadOptions, Row
@@ -23,23 +23,10 @@ _SHAPE_ERRORS = (
 
 
 @cache
-def _entries() -> list[EntryPoint]:
-    return list(entry_points(group=ENTRY_POINT))
-
-
-@cache
-def _only_ours() -> dict[str, EntryPoint]:
-    """Our formats by name, unloaded; none if another package adds one, which may go first."""
-    if all(entry.value.startswith("ledger.formats.") for entry in _entries()):
-        return {entry.name: entry for entry in _entries()}
-    return {}
-
-
-@cache
 def installed_formats() -> dict[str, Format]:
     """Every format by name, in the order in which they are asked."""
     found: list[Format] = []
-    for entry in _entries():
+    for entry in entry_points(group=ENTRY_POINT):
         try:
             found.append(entry.load())
         except Exception as error:  # another package's fault must not stop every import
@@ -48,11 +35,7 @@ def installed_formats() -> dict[str, Format]:
     return {format.name: format for format in found}
 
 
-@cache
 def format_named(name: str) -> Format:
-    if entry := _only_ours().get(name):
-        ours: Format = entry.load()
-        return ours
     formats = installed_formats()
     if name not in formats:
         known = sorted(formats)
@@ -63,11 +46,6 @@ def format_named(name: str) -> Format:
 
 def recognise(source: Source) -> Format | None:
     """The format of the content, or `None` if it is no result file."""
-    # Of our formats that go before JUnit, only Go's looks for its events amid other text.
-    if _only_ours() and source.head.startswith("<") and '"Action"' not in source.head:
-        junit = format_named("junit")
-        if junit.recognise(source):
-            return junit
     for format in installed_formats().values():
         with suppress(*_SHAPE_ERRORS):
             if format.recognise(source):

@@ -1,8 +1,6 @@
 """A cut report is refused, and a file that only resembles a report is left alone."""
 
 import json
-import subprocess
-import sys
 
 import pytest
 
@@ -69,16 +67,3 @@ def test_other_files_are_not_claimed(tmp_path, text):
     path = tmp_path / "other"
     path.write_text(text)
     assert [name for name in REPORTS if format_named(name).recognise(source_of(path))] == []
-
-
-def test_junit_is_known_without_loading_the_other_readers(tmp_path):
-    (tmp_path / "junit.xml").write_text('<testsuite><testcase name="a"/></testsuite>')
-    program = (
-        "import pathlib, sys\n"
-        "from ledger.formats.registry import recognise\n"
-        "from ledger.sources.source import Source\n"
-        "found = recognise(Source('junit.xml', pathlib.Path(sys.argv[1])))\n"
-        "print(found.name, 'ledger.formats.ctrf' in sys.modules)"
-    )
-    command = [sys.executable, "-c", program, tmp_path / "junit.xml"]
-    assert subprocess.check_output(command, text=True).split() == ["junit", "False"]
