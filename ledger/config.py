@@ -17,7 +17,7 @@ import attrs
 from ledger.errors import InputError, shown, suggestion
 from ledger.records.canonical import MAX_SAFE_INTEGER
 from ledger.records.values import clean_name
-from ledger.sources.toml import read_toml
+from ledger.sources.files import read_toml
 
 if TYPE_CHECKING:
     from cattrs import Converter

@@ -9,6 +9,7 @@ from ledger.records.canonical import digest
 from ledger.records.values import MAX_NAME_CHARS, strip_ansi
 from ledger.sources.source import Place, Source
 
+Json = Mapping[str, Any]
 Fields = dict[str, Any]
 Row = tuple[Place, Fields]
 """Where an execution stands in its file, and its trial fields. `None` values are absent."""

@@ -4,15 +4,8 @@ from collections.abc import Iterator
 from typing import Any
 
 from ledger.formats.base import Fields, Format, Occurrences, ReadOptions, Row, case_name
+from ledger.formats.common import reports
 from ledger.formats.common.project_paths import project_paths
-from ledger.formats.common.runner_reports import (
-    attempt_rows,
-    document_recogniser,
-    epoch_time,
-    outcome_of,
-    retry_count,
-    seconds,
-)
 from ledger.sources.source import Place, Source
 
 _OUTCOMES = {
@@ -39,11 +32,12 @@ def _read(source: Source, options: ReadOptions) -> Iterator[Row]:
             "run_id": source.document.get("runId"),
             "commit_sha": environment.get("commit"),
             "branch": environment.get("branchName"),
-            "started_at": epoch_time(test.get("start") or run_start),
+            "started_at": reports.epoch_time(test.get("start") or run_start),
             "labels": {"file": file, "browser": test.get("browser")},
         }
         attempts = [*_earlier_attempts(source, place, test), test]
-        yield from attempt_rows(place, shared, [_fields(source, place, each) for each in attempts])
+        rows = [_fields(source, place, attempt) for attempt in attempts]
+        yield from reports.attempt_rows(place, shared, rows)
 
 
 def _name(test: Any) -> str:
@@ -54,7 +48,7 @@ def _name(test: Any) -> str:
 
 def _earlier_attempts(source: Source, place: Place, test: Any) -> list[Any]:
     listed = list(test.get("retryAttempts") or ())
-    retries = retry_count(source, place, test.get("retries") or 0)
+    retries = reports.retry_count(source, place, test.get("retries") or 0)
     if listed and _ends_with_final_attempt(test, listed):
         listed.pop()
     return [{"status": "failed"}] * (retries - len(listed)) + listed
@@ -72,18 +66,18 @@ def _ends_with_final_attempt(test: Any, listed: list[Any]) -> bool:
 
 
 def _fields(source: Source, place: Place, attempt: Any) -> Fields:
-    outcome = outcome_of(source, place, attempt["status"], _OUTCOMES)
-    fields: Fields = {"outcome": outcome, "duration_s": seconds(attempt.get("duration"))}
+    outcome = reports.outcome_of(source, place, attempt["status"], _OUTCOMES)
+    fields: Fields = {"outcome": outcome, "duration_s": reports.seconds(attempt.get("duration"))}
     if outcome != "passed":
         fields["message"] = attempt.get("message") or attempt.get("trace")
-    if started_at := epoch_time(attempt.get("start")):
+    if started_at := reports.epoch_time(attempt.get("start")):
         fields["started_at"] = started_at
     return fields
 
 
 FORMAT = Format(
     name="ctrf",
-    recognise=document_recogniser(
+    recognise=reports.document_recogniser(
         r'"reportFormat"\s*:\s*"CTRF"|"results"\s*:\s*\{\s*"(?:tool|summary|tests|environment)"',
         lambda report: report.get("reportFormat") == "CTRF" or "tool" in report["results"],
     ),

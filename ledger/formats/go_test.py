@@ -9,7 +9,7 @@ import attrs
 
 from ledger.errors import shown
 from ledger.formats.base import Fields, Format, ReadOptions, Row, case_name
-from ledger.formats.common.runner_reports import OUTSIDE_TESTS, Executions, measured
+from ledger.formats.common.reports import OUTSIDE_TESTS, Executions, measured
 from ledger.sources.source import Source
 
 _OUTCOMES = {"pass": "passed", "fail": "failed", "skip": "skipped"}

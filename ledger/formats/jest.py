@@ -3,34 +3,22 @@
 from collections.abc import Iterator
 from typing import Any
 
-from ledger.errors import warn
 from ledger.formats.base import Fields, Format, Occurrences, ReadOptions, Row, case_name
+from ledger.formats.common import reports
 from ledger.formats.common.project_paths import project_paths
-from ledger.formats.common.runner_reports import (
-    OUTSIDE_TESTS,
-    attempt_rows,
-    document_recogniser,
-    epoch_time,
-    outcome_of,
-    retry_count,
-    seconds,
-)
 from ledger.sources.source import Place, Source
 
 _OUTCOMES = {
     "passed": "passed",
     "failed": "failed",
-    "pending": "skipped",
-    "skipped": "skipped",
-    "todo": "skipped",
-    "disabled": "skipped",
+    **dict.fromkeys(("pending", "skipped", "todo", "disabled"), "skipped"),
 }
 _FILE_FAILURE = "Test suite failed to run"
 
 
 def _read(source: Source, options: ReadOptions) -> Iterator[Row]:
     if source.document.get("wasInterrupted"):
-        warn(f"{source.name}: the run was interrupted, so tests may be missing")
+        source.warn(None, "the run was interrupted, so tests may be missing")
     files = source.document["testResults"]
     paths = project_paths(
         (file["name"], name)
@@ -43,7 +31,7 @@ def _read(source: Source, options: ReadOptions) -> Iterator[Row]:
         path = paths[file["name"], name]
         return {
             "case_id": occurrences.case_id(case_name(path, name)),
-            "started_at": epoch_time(start or file.get("startTime")),
+            "started_at": reports.epoch_time(start or file.get("startTime")),
             "labels": {"file": path},
         }
 
@@ -51,7 +39,7 @@ def _read(source: Source, options: ReadOptions) -> Iterator[Row]:
         for number, test in enumerate(file["assertionResults"]):
             place = f"testResults[{index}].assertionResults[{number}]"
             shared = common_fields(file, _full_name(test), test.get("startAt"))
-            yield from attempt_rows(place, shared, _attempts(source, place, test))
+            yield from reports.attempt_rows(place, shared, _attempts(source, place, test))
         if failure := _failure_outside_tests(file):
             yield f"testResults[{index}]", common_fields(file, "", None) | failure
 
@@ -62,12 +50,12 @@ def _full_name(test: Any) -> str:
 
 
 def _attempts(source: Source, place: Place, test: Any) -> list[Fields]:
-    outcome = outcome_of(source, place, test["status"], _OUTCOMES)
+    outcome = reports.outcome_of(source, place, test["status"], _OUTCOMES)
     errors = test.get("failureMessages") or []
     if outcome == "skipped":
         earlier: list[object] = []
     elif "invocations" in test:
-        retries = retry_count(source, place, int(test["invocations"] or 1) - 1)
+        retries = reports.retry_count(source, place, int(test["invocations"] or 1) - 1)
         reasons = test.get("retryReasons") or []
         earlier = reasons if len(reasons) == retries else [None] * retries
     elif outcome == "passed":
@@ -78,7 +66,7 @@ def _attempts(source: Source, place: Place, test: Any) -> list[Fields]:
         earlier = [error for error in errors[1:] if error == errors[0]]
     last = {
         "outcome": outcome,
-        "duration_s": seconds(test.get("duration")),
+        "duration_s": reports.seconds(test.get("duration")),
         "message": "\n".join(dict.fromkeys(errors)) if outcome == "failed" else None,
     }
     return [*({"outcome": "failed", "message": error} for error in earlier), last]
@@ -90,12 +78,12 @@ def _failure_outside_tests(file: Any) -> Fields | None:
     explained = any(test["status"] == "failed" for test in file["assertionResults"])
     if file.get("status") != "failed" or (explained and not marker):
         return None
-    return {"outcome": "failed", "failure_class": OUTSIDE_TESTS, "message": message}
+    return {"outcome": "failed", "failure_class": reports.OUTSIDE_TESTS, "message": message}
 
 
 FORMAT = Format(
     name="jest-json",
-    recognise=document_recogniser(
+    recognise=reports.document_recogniser(
         r'"(?:num(?:Failed|Total)TestSuites|assertionResults)"\s*:',
         lambda report: "testResults" in report,
     ),

@@ -4,22 +4,8 @@ import re
 from collections import Counter
 from collections.abc import Iterator, Mapping
 
-from ledger.errors import warn
-from ledger.formats.base import Fields, Format, ReadOptions, Row, case_name
-from ledger.formats.common.evals import (
-    Json,
-    as_score,
-    as_setting,
-    errors_at,
-    fingerprint,
-    first_line_keys,
-    from_unix_time,
-    generation_params,
-    graded,
-    identifier,
-    side_file,
-    warn_of_unknown_model,
-)
+from ledger.formats.base import Fields, Format, Json, ReadOptions, Row, case_name
+from ledger.formats.common import evals
 from ledger.sources.source import Source
 
 _FILE_NAME = re.compile(
@@ -37,7 +23,7 @@ _ACCURACIES = ("acc", "exact_match")
 
 
 def _recognise(source: Source) -> bool:
-    keys = first_line_keys(source) if "doc_id" in source.head else set()
+    keys = evals.first_line_keys(source) if "doc_id" in source.head else set()
     if source.first_object:
         return keys >= {"doc_id", "filtered_resps"}
     return keys >= {"doc_id", "doc"}
@@ -49,9 +35,10 @@ def _read(source: Source, options: ReadOptions) -> Iterator[Row]:
     trials: dict[tuple[str, int], tuple[int, Fields]] = {}
     seen: Counter[tuple[str, str | None]] = Counter()
     for number, line in source.json_lines():
-        with errors_at(source, number):
-            case_id = case_name(task or fingerprint(line.get("doc")), identifier(line, "doc_id"))
-            scores, settings = _scores(line), generation_params(_generation(line))
+        with evals.errors_at(source, number):
+            prefix = task or evals.fingerprint(line.get("doc"))
+            case_id = case_name(prefix, evals.identifier(line, "doc_id"))
+            scores, settings = _scores(line), evals.generation_params(_generation(line))
         seen[case_id, line.get("filter")] += 1
         count = seen[case_id, line.get("filter")]
         # Older lines do not name their filter, so a document's next line is its next filter.
@@ -59,7 +46,7 @@ def _read(source: Source, options: ReadOptions) -> Iterator[Row]:
         if (case_id, repetition) not in trials:
             params = {**run.get("params", {}), **settings}
             trial = {**run, "case_id": case_id, "repetition": repetition, "params": params}
-            trial |= {**graded(_deciding_score(scores), options), "scores": {}}
+            trial |= {**evals.graded(_deciding_score(scores), options), "scores": {}}
             trials[case_id, repetition] = number, trial
         suffix = "" if filter_name in ("none", 1) else f",{filter_name}"
         named = {name + suffix: score for name, score in scores.items()}
@@ -70,7 +57,7 @@ def _read(source: Source, options: ReadOptions) -> Iterator[Row]:
 def _scores(line: Json) -> dict[str, float | None]:
     """A line's metrics, but for those such as BLEU, whose lists have meaning only in sum."""
     names = line.get("metrics") or [name for name in line if name not in _NOT_METRICS]
-    return {name: as_score(line[name]) for name in names if type(line[name]) is not list}
+    return {name: evals.as_score(line[name]) for name in names if type(line[name]) is not list}
 
 
 def _deciding_score(scores: Mapping[str, float | None]) -> float | None:
@@ -89,25 +76,25 @@ def _task_and_run(source: Source, options: ReadOptions) -> tuple[str | None, Fie
     name = _FILE_NAME(source.filename)
     if name is None:
         why = "the file is not named samples_<task>_<time>.jsonl"
-        warn(f"{source.name}: cases are named by their documents' digests, since {why}")
-        warn_of_unknown_model(source, options, why)
+        source.warn(None, f"cases are named by their documents' digests, since {why}")
+        evals.warn_of_unknown_model(source, options, why)
         return None, {}
     task, results_name = name["task"], f"results_{name['time']}.json"
-    with side_file(source, results_name) as side:
+    with evals.side_file(source, results_name) as side:
         results = side.document if side else {}
     model = _model(results)
     if model is None:
-        warn_of_unknown_model(source, options, f"no {results_name} beside the file names it")
+        evals.warn_of_unknown_model(source, options, f"no {results_name} beside the file names it")
     clock = f"{name['day']}T{name['clock'].replace('-', ':')}"
     return task, {
         "model": model,
         "params": {"num_fewshot": (results.get("n-shot") or {}).get(task)},
         "run_id": name["time"],
         "part": name["time"],
-        "started_at": from_unix_time(results.get("date")) or clock,
+        "started_at": evals.from_unix_time(results.get("date")) or clock,
         "labels": {
             "task": task,
-            "task_version": as_setting((results.get("versions") or {}).get(task)),
+            "task_version": evals.as_setting((results.get("versions") or {}).get(task)),
         },
     }
 

@@ -4,22 +4,8 @@ from collections import Counter
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from ledger.formats.base import Fields, Format, ReadOptions, Row, case_name
-from ledger.formats.common.evals import (
-    Json,
-    as_score,
-    errors_at,
-    fingerprint,
-    first_line_keys,
-    from_unix_time,
-    generation_params,
-    graded,
-    ordinal,
-    side_file,
-    token_usage,
-    ungradable,
-    warn_of_unknown_model,
-)
+from ledger.formats.base import Fields, Format, Json, ReadOptions, Row, case_name
+from ledger.formats.common import evals
 from ledger.sources.source import Place, Source
 
 _FAILURES = "_failures.jsonl"
@@ -46,7 +32,7 @@ def _recognise(source: Source) -> bool:
         # The collector's input files have the request too, but no response.
         is_rollout = "responses_create_params" in first and "response" in first
         return is_rollout or "_ng_failure_class" in first
-    return bool(first_line_keys(source) & {"responses_create_params", "_ng_failure_class"})
+    return bool(evals.first_line_keys(source) & {"responses_create_params", "_ng_failure_class"})
 
 
 def _read(source: Source, options: ReadOptions) -> Iterator[Row]:
@@ -54,7 +40,7 @@ def _read(source: Source, options: ReadOptions) -> Iterator[Row]:
     is_failures_file = source.filename.endswith(_FAILURES)
     stem = source.filename.removesuffix(_FAILURES if is_failures_file else ".jsonl")
     own = _attempts(source, options)
-    with side_file(source, stem + (".jsonl" if is_failures_file else _FAILURES)) as side:
+    with evals.side_file(source, stem + (".jsonl" if is_failures_file else _FAILURES)) as side:
         other = _attempts(side, options) if side else []
         first_file = side if side and other and is_failures_file else source
         failures, rollouts = (own, other) if is_failures_file else (other, own)
@@ -67,7 +53,7 @@ def _read(source: Source, options: ReadOptions) -> Iterator[Row]:
     if not is_failures_file:
         places += [rollout.line for rollout in rollouts]
     if not any(attempt.subject["model"] for attempt in own + other):
-        warn_of_unknown_model(source, options, "no response names it")
+        evals.warn_of_unknown_model(source, options, "no response names it")
     return zip(places, _trials(failures, rollouts, run_id), strict=False)
 
 
@@ -107,7 +93,7 @@ def _attempts(source: Source, options: ReadOptions) -> list[_Attempt]:
     for number, line in source.json_lines():
         if "response" not in line and "reward" not in line and "_ng_failure_class" not in line:
             raise source.error(number, "expected a rollout, with a response and a reward")
-        with errors_at(source, number):
+        with evals.errors_at(source, number):
             attempts.append(_attempt(number, line, options, is_first=not attempts))
     return attempts
 
@@ -115,25 +101,26 @@ def _attempts(source: Source, options: ReadOptions) -> list[_Attempt]:
 def _attempt(number: int, line: Json, options: ReadOptions, *, is_first: bool) -> _Attempt:
     request = line.get("responses_create_params") or {}
     response = line.get("response") or {}
-    task = ordinal(line, "_ng_task_index")
-    started_at = from_unix_time(response.get("created_at"))
+    task = evals.ordinal(line, "_ng_task_index")
+    started_at = evals.from_unix_time(response.get("created_at"))
     effort = (request.get("reasoning") or {}).get("effort")
+    names_run = is_first and response.get("id") and started_at
     return _Attempt(
         line=number,
         agent=(line.get("agent_ref") or {}).get("name"),
         task=task,
         question=_question(request.get("input"), is_indexed=task is not None),
-        rollout=ordinal(line, "_ng_rollout_index"),
-        number=ordinal(line, "_ng_attempt_index") or 0,
-        response=fingerprint(response) if is_first and response.get("id") and started_at else None,
+        rollout=evals.ordinal(line, "_ng_rollout_index"),
+        number=evals.ordinal(line, "_ng_attempt_index") or 0,
+        response=evals.fingerprint(response) if names_run else None,
         subject={
             "model": response.get("model") or request.get("model"),
-            "params": generation_params({**request, "reasoning_effort": effort}),
+            "params": evals.generation_params({**request, "reasoning_effort": effort}),
         },
         result={
             **_verdict(line, options),
             "started_at": started_at,
-            "usage": token_usage(response.get("usage")),
+            "usage": evals.token_usage(response.get("usage")),
         },
     )
 
@@ -144,7 +131,7 @@ def _question(messages: object, *, is_indexed: bool) -> str | None:
         asked = [item.get("content") for item in messages if item.get("role") == "user"]
         # An environment may add its own first move, which differs from rollout to rollout.
         messages = asked[0] if asked and is_indexed else asked
-    return fingerprint(messages) if messages else None
+    return evals.fingerprint(messages) if messages else None
 
 
 def _verdict(line: Json, options: ReadOptions) -> Fields:
@@ -154,13 +141,13 @@ def _verdict(line: Json, options: ReadOptions) -> Fields:
         failed = {"outcome": "failed", "failure_class": failure_class, "message": message}
         return {**failed, "scores": {"reward": 0}}
     if "_ng_failure_class" in line and failure_class:
-        return ungradable(failure_class, message)
+        return evals.ungradable(failure_class, message)
     if line.get("mask_sample") or line.get("evaluation_completed") is False:
-        return ungradable(failure_class or "masked", message)
+        return evals.ungradable(failure_class or "masked", message)
     if line.get("verification_skipped"):
-        return ungradable("verification_skipped", message)
-    reward = as_score(line.get("reward"))
-    return {**graded(reward, options), "scores": {"reward": reward}}
+        return evals.ungradable("verification_skipped", message)
+    reward = evals.as_score(line.get("reward"))
+    return {**evals.graded(reward, options), "scores": {"reward": reward}}
 
 
 FORMAT = Format(name="nemo-gym", recognise=_recognise, read=_read)

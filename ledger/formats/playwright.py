@@ -4,15 +4,8 @@ from collections.abc import Iterator
 from typing import Any
 
 from ledger.formats.base import Fields, Format, Occurrences, ReadOptions, Row, case_name
+from ledger.formats.common import reports
 from ledger.formats.common.project_paths import project_path, with_slashes
-from ledger.formats.common.runner_reports import (
-    OUTSIDE_TESTS,
-    Executions,
-    attempt_rows,
-    document_recogniser,
-    outcome_of,
-    seconds,
-)
 from ledger.sources.source import Place, Source
 
 _OUTCOMES = {
@@ -29,7 +22,7 @@ def _read(source: Source, options: ReadOptions) -> Iterator[Row]:
     report = source.document
     occurrences = Occurrences()
     case_ids: dict[object, str] = {}
-    executions = Executions()
+    executions = reports.Executions()
     for file_suite in report["suites"]:
         # Not the spec's own `file`, which is a helper's if the test is declared there.
         file = project_path(file_suite.get("file") or file_suite["title"])
@@ -44,7 +37,7 @@ def _read(source: Source, options: ReadOptions) -> Iterator[Row]:
                 case_id = case_ids[identity]
                 shared = {"case_id": case_id, "labels": {"file": file}} | executions.number(case_id)
                 attempts = [_attempt(source, name, test, result) for result in test["results"]]
-                yield from attempt_rows(name, shared, attempts or [{"outcome": "skipped"}])
+                yield from reports.attempt_rows(name, shared, attempts or [{"outcome": "skipped"}])
     for index, error in enumerate(report.get("errors") or ()):
         fields = _failure_outside_tests(report, error)
         yield f"errors[{index}]", fields | {"case_id": occurrences.case_id(fields["case_id"])}
@@ -60,7 +53,7 @@ def _specs(suite: Any, titles: tuple[str, ...]) -> Iterator[tuple[tuple[str, ...
 def _attempt(source: Source, place: Place, test: Any, result: Any) -> Fields:
     # A result has no status while its test is still running.
     status = str(result.get("status", "interrupted")).lower()
-    outcome = outcome_of(source, place, status, _OUTCOMES)
+    outcome = reports.outcome_of(source, place, status, _OUTCOMES)
     errors = result.get("errors") or [{}]
     message = _message(result.get("error") or errors[0])
     if outcome in ("passed", "failed"):
@@ -71,7 +64,7 @@ def _attempt(source: Source, place: Place, test: Any, result: Any) -> Fields:
     return {
         "outcome": outcome,
         "started_at": result.get("startTime"),
-        "duration_s": seconds(result.get("duration")),
+        "duration_s": reports.seconds(result.get("duration")),
         "failure_class": _FAILURE_CLASSES.get(status),
         "message": None if outcome == "passed" else message,
     }
@@ -87,7 +80,7 @@ def _failure_outside_tests(report: Any, error: Any) -> Fields:
         # With no file it is about the run, such as the notice that `--max-failures` stopped it.
         "outcome": "failed" if file else "ungradable",
         "started_at": (report.get("stats") or {}).get("startTime"),
-        "failure_class": OUTSIDE_TESTS,
+        "failure_class": reports.OUTSIDE_TESTS,
         "message": _message(error),
         "labels": {"file": file},
     }
@@ -99,7 +92,7 @@ def _message(error: Any) -> object:
 
 FORMAT = Format(
     name="playwright-json",
-    recognise=document_recogniser(
+    recognise=reports.document_recogniser(
         r'\A(?=.*"config"\s*:\s*\{).*"(?:configFile|forbidOnly|suites)"\s*:',
         lambda report: "config" in report and isinstance(report.get("suites"), list),
     ),

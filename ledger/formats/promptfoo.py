@@ -3,20 +3,8 @@
 from collections import Counter, defaultdict
 from collections.abc import Iterator
 
-from ledger.formats.base import Fields, Format, PromptText, ReadOptions, Row, case_name
-from ledger.formats.common.evals import (
-    Json,
-    as_score,
-    as_setting,
-    errors_at,
-    fingerprint,
-    generation_params,
-    leading_keys,
-    ordinal,
-    shortened,
-    ungradable,
-    warn_of_unknown_model,
-)
+from ledger.formats.base import Fields, Format, Json, PromptText, ReadOptions, Row, case_name
+from ledger.formats.common import evals
 from ledger.sources.source import Source
 
 _PROVIDER_ERROR = 2
@@ -29,7 +17,7 @@ def _recognise(source: Source) -> bool:
     has_results = all(key in head for key in ('"prompt"', '"vars"', '"success"'))
     if '"evalId"' not in head and not has_results:
         return False
-    keys = leading_keys(head)
+    keys = evals.leading_keys(head)
     if "evalId" in keys:
         return "results" in keys or "config" in keys
     # Without an id, only the names of promptfoo's own fields tell it from a table.
@@ -43,21 +31,21 @@ def _read(source: Source, options: ReadOptions) -> Iterator[Row]:
     summary = output["results"] if isinstance(output["results"], dict) else output
     results = summary["results"]
     if not all(result.get("provider") for result in results):
-        warn_of_unknown_model(source, options, "this version of promptfoo does not write it")
+        evals.warn_of_unknown_model(source, options, "this version of promptfoo does not write it")
     config = output.get("config") or {}
     run = {
         "run_id": output.get("evalId"),
         "started_at": summary.get("timestamp"),
-        "labels": {"suite": as_setting(config.get("description"))},
+        "labels": {"suite": evals.as_setting(config.get("description"))},
     }
     subjects = _Subjects(summary, config)
     repeats: Counter[object] = Counter()
     # Results stand in finishing order; `--repeat` gives each repeat the next test index.
-    order = sorted(range(len(results)), key=lambda index: ordinal(results[index], "testIdx") or 0)
+    tests = [evals.ordinal(result, "testIdx") or 0 for result in results]
     case_ids = _case_ids(results)
-    for index in order:
+    for index in sorted(range(len(results)), key=lambda index: tests[index]):
         result, case_id, place = results[index], case_ids[index], f"result {index + 1}"
-        with errors_at(source, place):
+        with evals.errors_at(source, place):
             subject, outcome = subjects.of(result), _result(result)
         series = (case_id, repr(subject))
         repeats[series] += 1
@@ -86,12 +74,12 @@ def _name_parts(result: Json) -> tuple[str, ...]:
     test = result.get("testCase") or {}
     variables = test.get("vars", result.get("vars")) or {}
     spelt = ", ".join(
-        f"{name}={as_setting(value)}"
+        f"{name}={evals.as_setting(value)}"
         for name, value in sorted(variables.items())
         if name not in _RUNTIME_VARS and not name.startswith("__")
     )
     description = test.get("description") or result.get("description") or ""
-    return description, shortened(spelt), fingerprint(test.get("assert") or [])
+    return description, evals.shortened(spelt), evals.fingerprint(test.get("assert") or [])
 
 
 class _Subjects:
@@ -108,21 +96,21 @@ class _Subjects:
         model, label = provider.get("id"), provider.get("label") or None
         column, twins_before = self._column(result)
         params = {
-            **generation_params(self._config(model, label, twins_before)),
+            **evals.generation_params(self._config(model, label, twins_before)),
             "provider": label if label != model else None,
             # One provider listed twice without labels: only the order tells them apart.
             "provider_number": twins_before + 1 if twins_before else None,
         }
         name = _prompt_name(column or result.get("prompt") or {})
         if column and isinstance(column.get("raw"), str):
-            prompt = PromptText(shortened(name or "prompt"), column["raw"])
+            prompt = PromptText(evals.shortened(name or "prompt"), column["raw"])
             return {"model": model, "params": params, "prompt": prompt}
-        params["prompt"] = as_setting(result.get("promptId") or name)
+        params["prompt"] = evals.as_setting(result.get("promptId") or name)
         return {"model": model, "params": params}
 
     def _column(self, result: Json) -> tuple[Json | None, int]:
         """The result's column, which has the template, and how many like it come before."""
-        index = ordinal(result, "promptIdx")
+        index = evals.ordinal(result, "promptIdx")
         if index is not None and 0 <= index < len(self._columns):
             marks = [(c.get("provider"), c.get("id"), c.get("raw")) for c in self._columns]
             return self._columns[index], marks[:index].count(marks[index])
@@ -151,16 +139,16 @@ def _prompt_name(prompt: Json) -> str | None:
 def _result(result: Json) -> Fields:
     response = result.get("response") or {}
     tokens = response.get("tokenUsage") or {}
-    latency = as_score(result.get("latencyMs"))
+    latency = evals.as_score(result.get("latencyMs"))
     return {
         **_verdict(result),
         "cached": response.get("cached") is True,
         "duration_s": None if latency is None else latency / 1000,
-        "cost_usd": as_score(result.get("cost")),
+        "cost_usd": evals.as_score(result.get("cost")),
         "usage": {
-            "input_tokens": as_score(tokens.get("prompt")),
-            "output_tokens": as_score(tokens.get("completion")),
-            "total_tokens": as_score(tokens.get("total")),
+            "input_tokens": evals.as_score(tokens.get("prompt")),
+            "output_tokens": evals.as_score(tokens.get("completion")),
+            "total_tokens": evals.as_score(tokens.get("total")),
         },
     }
 
@@ -168,25 +156,23 @@ def _result(result: Json) -> Fields:
 def _verdict(result: Json) -> Fields:
     grading = result.get("gradingResult") or {}
     error = result.get("error")
-    if ordinal(result, "failureReason") == _PROVIDER_ERROR:
-        return ungradable("error", error)
+    if evals.ordinal(result, "failureReason") == _PROVIDER_ERROR:
+        return evals.ungradable("error", error)
+    has_output = (result.get("response") or {}).get("output") is not None
     # Failed assertions set `error` too, so before `failureReason` the sign was no grading.
-    if error and not grading and "failureReason" not in result and not _has_output(result):
-        return ungradable("error", error)
-    named = {name: as_score(value) for name, value in (result.get("namedScores") or {}).items()}
-    scores = {**named, "score": as_score(result.get("score"))}
+    if error and not grading and "failureReason" not in result and not has_output:
+        return evals.ungradable("error", error)
+    named = result.get("namedScores") or {}
+    scores = {name: evals.as_score(value) for name, value in named.items()}
+    scores["score"] = evals.as_score(result.get("score"))
     if not isinstance(result["success"], bool):
         raise ValueError("success is neither true nor false")
     if result["success"]:
         return {"outcome": "passed", "scores": scores}
     if _only_graders_failed(grading):
-        return ungradable("grader_error", error)
+        return evals.ungradable("grader_error", error)
     message = error or grading.get("reason")
     return {"outcome": "failed", "scores": scores, "failure_class": "assertion", "message": message}
-
-
-def _has_output(result: Json) -> bool:
-    return (result.get("response") or {}).get("output") is not None
 
 
 def _only_graders_failed(grading: Json) -> bool:

@@ -7,15 +7,9 @@ import attrs
 
 from ledger.errors import shown
 from ledger.formats.base import Fields, Format, ReadOptions, Row
+from ledger.formats.common import reports
 from ledger.formats.common.project_paths import project_path
 from ledger.formats.common.pytest_names import junit_case_id
-from ledger.formats.common.runner_reports import (
-    OUTSIDE_TESTS,
-    Executions,
-    epoch_time,
-    measured,
-    outcome_of,
-)
 from ledger.sources.source import Source
 
 _TYPE = "$report_type"
@@ -40,21 +34,21 @@ class _Attempt:
             if outcome != "failed":
                 return
         else:
-            self.start = self.start or measured(report.get("start"))
-            self.duration += measured(report.get("duration")) or 0
+            self.start = self.start or reports.measured(report.get("start"))
+            self.duration += reports.measured(report.get("duration")) or 0
         self.will_rerun |= report["outcome"] == "rerun"
         is_call = report.get("when") == "call"
         if self.outcome == "failed" or (outcome == "passed" and not is_call):
             return
         self.outcome, self.message = outcome, _message(report) if outcome != "passed" else None
         if outcome == "failed" and not is_call:
-            self.failure_class = OUTSIDE_TESTS
+            self.failure_class = reports.OUTSIDE_TESTS
 
     def fields(self) -> Fields:
         return {
             "case_id": junit_case_id(self.nodeid) or "(collection)",
             "outcome": self.outcome or "ungradable",
-            "started_at": epoch_time(self.start),
+            "started_at": reports.epoch_time(self.start),
             "duration_s": round(self.duration, 6),
             "failure_class": self.failure_class if self.outcome else "interrupted",
             "message": self.message,
@@ -69,7 +63,7 @@ def _recognise(source: Source) -> bool:
 
 
 def _read(source: Source, options: ReadOptions) -> Iterator[Row]:
-    executions = Executions()
+    executions = reports.Executions()
     to_rerun: dict[str, bool] = {}
     for attempt in _attempts(source):
         fields = attempt.fields()
@@ -92,7 +86,7 @@ def _attempts(source: Source) -> Iterator[_Attempt]:
             yield from _add_report(source, number, report, running)
         elif kind == "CollectReport" and report["outcome"] != "passed":
             attempt = _Attempt(number, report["nodeid"])
-            attempt.add(report, outcome_of(source, number, report["outcome"], _OUTCOMES))
+            attempt.add(report, reports.outcome_of(source, number, report["outcome"], _OUTCOMES))
             yield attempt
         elif kind in ("SessionStart", "SessionFinish"):
             in_session = kind == "SessionStart"
@@ -120,7 +114,7 @@ def _add_report(
         # Older pytest-rerunfailures logs no teardown for an attempt that it repeats.
         yield running.pop(key)
     attempt = running.setdefault(key, _Attempt(number, nodeid))
-    attempt.add(report, outcome_of(source, number, report["outcome"], _OUTCOMES))
+    attempt.add(report, reports.outcome_of(source, number, report["outcome"], _OUTCOMES))
     if crashed or phase == "teardown":
         yield running.pop(key)
 

@@ -9,7 +9,7 @@ import attrs
 from ledger.errors import counted
 from ledger.formats.base import Format, Occurrences, ReadOptions, Row, case_name
 from ledger.formats.common.project_paths import is_absolute, project_path
-from ledger.formats.common.runner_reports import OUTSIDE_TESTS, seconds
+from ledger.formats.common.reports import OUTSIDE_TESTS, seconds
 from ledger.records.values import strip_ansi
 from ledger.sources.source import Source
 

@@ -4,19 +4,8 @@ import re
 from collections.abc import Iterator
 from typing import Any
 
-from ledger.errors import warn
-from ledger.formats.base import Fields, Format, ReadOptions, Row, case_name
-from ledger.formats.common.evals import (
-    Json,
-    as_score,
-    errors_at,
-    graded,
-    identifier,
-    leading_keys,
-    ordinal,
-    ungradable,
-    warn_of_unknown_model,
-)
+from ledger.formats.base import Fields, Format, Json, ReadOptions, Row, case_name
+from ledger.formats.common import evals
 from ledger.sources.source import Source
 
 _RUNNER_NAME = re.compile(
@@ -31,7 +20,7 @@ _DOMAIN_IN_POLICY = re.compile(r"\s*# (\w+) agent policy", re.IGNORECASE).match
 def _recognise(source: Source) -> bool:
     if not source.head.startswith("["):
         return False
-    keys = leading_keys(source.head[1:].lstrip())
+    keys = evals.leading_keys(source.head[1:].lstrip())
     if keys == ["task_id", "reward", "info"]:  # cut before its first `traj`, or another table
         return not source.head.rstrip().endswith("]")
     return {"task_id", "reward", "traj"} <= set(keys)
@@ -43,10 +32,10 @@ def _read(source: Source, options: ReadOptions) -> Iterator[Row]:
     run = _run_from_name(source, options)
     for number, result in enumerate(results, 1):
         place = f"result {number}"
-        with errors_at(source, place):
+        with evals.errors_at(source, place):
             fields = {
-                "case_id": case_name(domain, identifier(result, "task_id")),
-                "repetition": (ordinal(result, "trial") or 0) + 1,
+                "case_id": case_name(domain, evals.identifier(result, "task_id")),
+                "repetition": (evals.ordinal(result, "trial") or 0) + 1,
                 **run,
                 **_result(result, options),
             }
@@ -57,13 +46,13 @@ def _result(result: Json, options: ReadOptions) -> Fields:
     info = result.get("info") or {}
     if "error" in info and not result.get("traj"):
         # The runner writes a reward of 0 for any exception, such as a rate limit.
-        return ungradable("error", info["error"])
-    reward = as_score(result["reward"])
+        return evals.ungradable("error", info["error"])
+    reward = evals.as_score(result["reward"])
     return {
-        **graded(reward, options),
+        **evals.graded(reward, options),
         "scores": {"reward": reward},
         # Not `cost_usd`: the file has the simulated user's cost, but not the agent's.
-        "usage": {"user_cost_usd": as_score(info.get("user_cost"))},
+        "usage": {"user_cost_usd": evals.as_score(info.get("user_cost"))},
     }
 
 
@@ -73,7 +62,7 @@ def _domain(source: Source, results: list[Any]) -> str | None:
     openings = (result["traj"][0].get("content") for result in results if result.get("traj"))
     found = found or _DOMAIN_IN_POLICY(str(next(openings, "")))
     if found is None:
-        warn(f"{source.name}: the domain is unknown; put airline or retail in the file's name")
+        source.warn(None, "the domain is unknown; put airline or retail in the file's name")
         return None
     return found[1].lower()
 
@@ -84,13 +73,13 @@ def _run_from_name(source: Source, options: ReadOptions) -> Fields:
         run = source.filename.rpartition(".")[0]
         params = {
             "strategy": name["strategy"],
-            "temperature": as_score(name["temperature"]),
+            "temperature": evals.as_score(name["temperature"]),
             "user": name["user"],
         }
         return {"model": name["model"], "params": params, "run_id": run, "part": run}
     if name := _PUBLISHED_NAME(source.filename):
         return {"model": name["model"]}
-    warn_of_unknown_model(source, options, "the file is not named <model>-<domain>.json")
+    evals.warn_of_unknown_model(source, options, "the file is not named <model>-<domain>.json")
     return {}
 
 

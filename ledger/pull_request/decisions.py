@@ -18,7 +18,7 @@ from ledger.query.session import Session
 from ledger.records.canonical import Record, record_id
 from ledger.records.times import parse_time
 from ledger.rules.registry import RULES, find_rule, newest_rule, verdicts_of
-from ledger.sources.toml import parse_toml
+from ledger.sources.files import parse_toml
 from ledger.verify.problems import Verification
 
 _MOST_DIFFERENCES = 6

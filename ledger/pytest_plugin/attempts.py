@@ -6,7 +6,7 @@ from typing import Any
 import attrs
 import pytest
 
-from ledger.formats.common.runner_reports import OUTSIDE_TESTS, epoch_time
+from ledger.formats.common.reports import OUTSIDE_TESTS, epoch_time
 
 Report = pytest.TestReport | pytest.CollectReport
 

@@ -9,7 +9,7 @@ from typing import Any
 import pytest
 
 from ledger.errors import LedgerError, counted
-from ledger.formats.common.runner_reports import Executions
+from ledger.formats.common.reports import Executions
 from ledger.ingest.provenance import RunFields, merge_fields
 from ledger.pytest_plugin.attempts import Attempt, Attempts, worker_of
 from ledger.pytest_plugin.case_ids import case_id_of

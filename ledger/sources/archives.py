@@ -94,7 +94,8 @@ class Unpacker:
                 if source.explicit:
                     raise source.error(None, "this is a spreadsheet; save the sheet as CSV")
                 return None
-            if _is_inspect_log(names) or (not source.explicit and _is_playwright_trace(names)):
+            is_playwright_trace = "test.trace" in names or "trace.trace" in names
+            if _is_inspect_log(names) or (is_playwright_trace and not source.explicit):
                 return None
             entries = [entry for entry in archive.infolist() if _is_content(entry.filename)]
             self._check_entries(source, entries)
@@ -194,10 +195,6 @@ def _is_inspect_log(names: list[str]) -> bool:
     if any(name.startswith("_journal/") for name in names):
         return True
     return "header.json" in names and all(name.endswith((".json", "/")) for name in names)
-
-
-def _is_playwright_trace(names: list[str]) -> bool:
-    return "test.trace" in names or "trace.trace" in names
 
 
 @contextmanager

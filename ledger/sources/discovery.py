@@ -5,7 +5,6 @@ import os
 import shutil
 import sys
 from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
 from pathlib import Path
 from tempfile import NamedTemporaryFile
 from typing import IO
@@ -13,6 +12,7 @@ from typing import IO
 from ledger.errors import InputError, warn
 from ledger.sources.archives import Unpacker, is_litter, natural_key
 from ledger.sources.encoding import as_utf8, check_encoding
+from ledger.sources.files import reporting_os_errors
 from ledger.sources.source import Source
 
 _FOREIGN_FOLDERS = frozenset({".git", ".hg", "node_modules", "__pycache__", "__MACOSX"})
@@ -26,9 +26,9 @@ def open_sources(
     check_encoding(encoding)
     finder = _Finder(scratch)
     for given in [os.fspath(path) for path in paths]:
-        with _reporting_os_errors(given):
+        with reporting_os_errors(given):
             for found in finder.find(given):
-                with _reporting_os_errors(found.name):
+                with reporting_os_errors(found.name):
                     for source in Unpacker(found.path.stat().st_size, scratch).unpack(found):
                         yield as_utf8(source, scratch, encoding)
 
@@ -111,14 +111,3 @@ def _is_foreign(folder: Path) -> bool:
 
 def _printable(path: Path) -> str:
     return os.fsencode(path).decode("utf-8", "replace")
-
-
-@contextmanager
-def _reporting_os_errors(name: str) -> Iterator[None]:
-    try:
-        yield
-    except OSError as error:
-        culprit = f" ({error.filename})" if error.filename and str(error.filename) != name else ""
-        raise InputError(f"{name}: cannot be read: {error.strerror or error}{culprit}") from None
-    except ValueError as error:  # a malformed glob, or a NUL in a path
-        raise InputError(f"{name}: cannot be read: {error}") from None

@@ -4,8 +4,8 @@ import struct
 import pytest
 
 from ledger.errors import InputError
-from ledger.formats.inspect_ai import container
-from ledger.formats.inspect_ai.container import zipfile
+from ledger.formats import inspect_ai
+from ledger.formats.inspect_ai import zipfile
 from ledger.records.trial import key_bytes
 from tests.formats.eval_files import assert_cut_file_is_located, column, format_of, write_json
 from tests.formats.reading import read
@@ -203,7 +203,7 @@ def test_no_damaged_byte_crashes_or_changes_a_trial(tmp_path):
 
 def test_a_bomb_is_refused_by_its_stated_size(tmp_path, monkeypatch):
     path = write_eval(tmp_path, sample(padding=" " * 2**21))
-    monkeypatch.setattr(container, "_HARMLESS_BYTES", 2**20)
+    monkeypatch.setattr(inspect_ai, "_HARMLESS_BYTES", 2**20)
     with pytest.raises(InputError, match="zip bomb"):
         read(path, "inspect-eval")
 

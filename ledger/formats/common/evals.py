@@ -3,20 +3,18 @@
 import json
 import math
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 from contextlib import contextmanager
 from datetime import UTC, datetime
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
 
-from ledger.errors import shown, warn
-from ledger.formats.base import Fields, ReadOptions
+from ledger.errors import shown
+from ledger.formats.base import Fields, Json, ReadOptions
 from ledger.records.canonical import digest
 from ledger.sources.discovery import open_sources
 from ledger.sources.source import Place, Source
-
-Json = Mapping[str, Any]
 
 # A weighted sum that should be 1 often falls short of it in the last digits.
 _MARK_TOLERANCE = 1e-6
@@ -170,7 +168,7 @@ def from_unix_time(value: object) -> datetime | None:
 
 def warn_of_unknown_model(source: Source, options: ReadOptions, why: str) -> None:
     if "model" not in options.given:
-        warn(f"{source.name}: the model is unknown, since {why}; name it with --model")
+        source.warn(None, f"the model is unknown, since {why}; name it with --model")
 
 
 def _whole_or_float(text: str) -> float:

@@ -7,22 +7,14 @@ into a spool, and rows are made from that.
 import marshal
 import re
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from operator import itemgetter
 from tempfile import SpooledTemporaryFile
 from typing import IO
 
-from ledger.formats.base import Fields, Format, ReadOptions, Row
+from ledger.formats.base import Fields, Format, Occurrences, ReadOptions, Row, case_name
 from ledger.formats.common.xml_stream import Attributes, root_name
-from ledger.formats.junit.repeats import Repeats
-from ledger.formats.junit.scan import (
-    EARLIER_FAILURES,
-    FAILURES,
-    Case,
-    Result,
-    Scanner,
-    Suite,
-)
+from ledger.formats.junit.scan import EARLIER_FAILURES, FAILURES, Case, Result, Scanner, Suite
 from ledger.sources.source import Source
 
 _SPOOL_MEMORY_BYTES = 8 * 2**20
@@ -32,6 +24,72 @@ _STATUSES = {
 }
 _EXCEPTION = re.compile(r'(?:failed on \w+ with ")?([\w.]{0,200}(?:Error|Exception))\b').match
 _PYTEST_COLOUR_CODE = re.compile(r"#x1B\[[0-9;]*m")
+_TEARDOWN_MESSAGES = ("failed on teardown", "test teardown failure")
+
+_InSuite = tuple[int, int]
+"""The hash of a name, and the index of a suite."""
+
+
+class _Repeats:
+    """What a repeated name means. It sees each such case twice: to count, then to `place` it."""
+
+    def __init__(self, suites: list[Suite], cases: Iterable[Case]) -> None:
+        self._suites = suites
+        self._in_several_suites: set[int] = set()
+        self._attempts: Counter[_InSuite] = Counter()
+        self._repeated_after_pass: set[_InSuite] = set()
+        self._just_failed: set[_InSuite] = set()
+        self._survey(cases)
+        self._just_failed.clear()
+        self._placed: Counter[_InSuite] = Counter()
+        self._repetitions: Counter[str] = Counter()
+        self._occurrences = Occurrences()
+
+    def place(self, case: Case) -> Fields | None:
+        """The fields that tell this case from its namesakes; `None` if it is no execution."""
+        name, _, index, _, _, results = case
+        suite, key = self._suites[index], (hash(name), index)
+        if key[0] in self._in_several_suites:
+            name = case_name(*suite.path, name)
+        if suite.dialect is None:
+            return {"case_id": self._occurrences.case_id(name)}
+        if self._is_second_half(key, results):
+            return None
+        fields: Fields = {"case_id": name}
+        # `go test -count` repeats what passed; a rerun does not.
+        if self._attempts[key] > 1 and key not in self._repeated_after_pass:
+            fields["retry"] = self._placed[key]
+            self._placed[key] += 1
+            if suite.dialect == "pytest" and self._placed[key] < self._attempts[key]:
+                # pytest-rerunfailures writes a failed attempt as if it had passed.
+                fields["outcome"] = "failed"
+        if not fields.get("retry"):
+            self._repetitions[name] += 1
+        if self._repetitions[name] > 1:
+            fields["repetition"] = self._repetitions[name]
+        return fields
+
+    def _survey(self, cases: Iterable[Case]) -> None:
+        first_paths: dict[int, tuple[str, ...]] = {}
+        for name, _, index, _, _, results in cases:
+            suite, key = self._suites[index], (hash(name), index)
+            if first_paths.setdefault(key[0], suite.path) != suite.path:
+                self._in_several_suites.add(key[0])
+            if suite.dialect == "go" and key in self._attempts and key not in self._just_failed:
+                self._repeated_after_pass.add(key)
+            if suite.dialect and not self._is_second_half(key, results):
+                self._attempts[key] += 1
+
+    def _is_second_half(self, key: _InSuite, results: list[Result] | None) -> bool:
+        """Whether this is the element that pytest adds when teardown fails after a failure."""
+        follows_failure = key in self._just_failed
+        self._just_failed.discard(key)
+        if not results or results[0][0] not in FAILURES:
+            return False
+        if results[0][1].get("message", "").startswith(_TEARDOWN_MESSAGES):
+            return follows_failure
+        self._just_failed.add(key)
+        return False
 
 
 def _recognise(source: Source) -> bool:
@@ -43,7 +101,7 @@ def _read(source: Source, options: ReadOptions) -> Iterator[Row]:
     with SpooledTemporaryFile(_SPOOL_MEMORY_BYTES) as spool:
         repeated = _fill(spool, scanner.batches())
         namesakes = (case for case in _replay(spool) if hash(case[0]) in repeated)
-        repeats = Repeats(scanner.suites, namesakes if repeated else ())
+        repeats = _Repeats(scanner.suites, namesakes if repeated else ())
         yield from _rows(scanner, _replay(spool), repeated, repeats)
 
 
@@ -69,7 +127,7 @@ def _replay(spool: IO[bytes]) -> Iterator[Case]:
 
 
 def _rows(
-    scanner: Scanner, cases: Iterator[Case], repeated: set[int], repeats: Repeats
+    scanner: Scanner, cases: Iterator[Case], repeated: set[int], repeats: _Repeats
 ) -> Iterator[Row]:
     shared = [_suite_fields(suite, scanner.run_id) for suite in scanner.suites]
     for case in cases:

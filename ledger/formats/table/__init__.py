@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
-from ledger.errors import InputError, counted, shown, warn
+from ledger.errors import InputError, counted, shown
 from ledger.formats.base import Format, ReadOptions, Row
 from ledger.formats.table.columns import MISSING, REQUIRED, Columns, cell_at, listed, squashed
 from ledger.formats.table.layout import Table, find_table, is_json
@@ -60,9 +60,9 @@ def _read(source: Source, options: ReadOptions) -> Iterator[Row]:
         raise source.error(None, columns.advice(sorted(reader.never_seen)))
     if reader.unknown:
         hint = "keep one with --map labels.NAME=COLUMN"
-        warn(f"{source.name}: columns passed over: {listed(reader.unknown)}; {hint}")
+        source.warn(None, f"columns passed over: {listed(reader.unknown)}; {hint}")
     if reader.unscored:
-        warn(f"{source.name}: {counted(reader.unscored, 'row')} with no outcome: ungradable")
+        source.warn(None, f"{counted(reader.unscored, 'row')} with no outcome: ungradable")
 
 
 class _RowReader:

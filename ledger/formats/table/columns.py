@@ -76,15 +76,13 @@ class Columns:
 
     def advice(self, fields: list[str]) -> str:
         """What to say when no column fills these fields."""
+        seen = f"the columns are {listed(self._columns)}"
         for field in fields:
             if column := self.mapped.get(field):
                 hint = suggestion(column, self._columns)
-                return f"--map {field}: there is no column {shown(column)}{hint}; {self._seen()}"
+                return f"--map {field}: there is no column {shown(column)}{hint}; {seen}"
         flags = " ".join(f"--map {field}=COLUMN" for field in fields)
-        return f"no column holds {' or '.join(fields)}; {self._seen()}; say which with {flags}"
-
-    def _seen(self) -> str:
-        return f"the columns are {listed(self._columns)}"
+        return f"no column holds {' or '.join(fields)}; {seen}; say which with {flags}"
 
 
 def listed(columns: list[str], most: int = 30) -> str:

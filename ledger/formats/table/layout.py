@@ -142,7 +142,8 @@ def _unguarded(cell: str) -> str:
 
 
 def _json_table(source: Source, suffices: ColumnTest) -> Table:
-    if source.first_object and any(line.strip() for line in _after_first(source)):
+    filled_lines = (line for _, line in source.lines() if line.strip())
+    if source.first_object and any(islice(filled_lines, 1, None)):
         return _table_of(source.json_lines)
     document = source.document
     if isinstance(document, list):
@@ -156,10 +157,6 @@ def _json_table(source: Source, suffices: ColumnTest) -> Table:
         (only,) = (fitting or lists).values()
         return only
     return whole
-
-
-def _after_first(source: Source) -> Iterator[bytes]:
-    return islice((line for _, line in source.lines() if line.strip()), 1, None)
 
 
 def _lists_in(source: Source, wrapper: dict[str, Any], path: str) -> Iterator[tuple[str, Table]]:

@@ -1,25 +1,25 @@
 """Inspect's logs: one JSON document, or a `.eval` zip of a header and one member per sample."""
 
 import re
+import struct
+import sys
+import zlib
 from collections.abc import Iterable, Iterator, Mapping
 from itertools import takewhile
+from typing import Any
 
-from ledger.formats.base import Fields, Format, ReadOptions, Row, case_name
-from ledger.formats.common.evals import (
-    Json,
-    as_score,
-    as_setting,
-    errors_at,
-    generation_params,
-    graded,
-    identifier,
-    leading_keys,
-    ordinal,
-    token_usage,
-    ungradable,
-)
-from ledger.formats.inspect_ai.container import json_members, member_names
+import attrs
+
+from ledger.formats.base import Fields, Format, Json, ReadOptions, Row, case_name
+from ledger.formats.common import evals
 from ledger.sources.source import Source
+
+if sys.version_info >= (3, 14):
+    import zipfile
+
+    from compression.zstd import ZstdError
+else:
+    from backports.zstd import ZstdError, zipfile
 
 _LETTERS = {"C": 1.0, "P": 0.5, "I": 0.0, "N": 0.0}
 _WORDS = {"yes": 1.0, "true": 1.0, "no": 0.0, "false": 0.0}
@@ -28,12 +28,20 @@ _HEADER = "header.json"
 _JOURNAL_HEADER = "_journal/start.json"
 # The longer form is a large sample that is stored in chunks.
 _IS_SAMPLE = re.compile(r"samples/.*_epoch_\d+(/sample)?\.json", re.DOTALL).fullmatch
+# Inspect splits a larger member into several Zstandard frames, of which `zipfile` reads one.
+MAX_MEMBER_BYTES = 200 * 2**20
+MAX_EXPANSION = 500
+_HARMLESS_BYTES = 64 * 2**20
+# `zipfile` unpacks all that it takes from the file, so small steps bound the memory.
+_STEP_BYTES = 4096
+_FIRST_ENTRY = struct.Struct("<4s22xH2x")
+_DAMAGE = (zipfile.BadZipFile, zlib.error, ZstdError, EOFError, OSError, RuntimeError, ValueError)
 
 
 def _recognise_json(source: Source) -> bool:
     if '"eval"' not in source.head:
         return False
-    keys = leading_keys(source.head)
+    keys = evals.leading_keys(source.head)
     return "eval" in keys and ("plan" in keys or "samples" in keys or '"task_id"' in source.head)
 
 
@@ -43,15 +51,66 @@ def _read_json(source: Source, options: ReadOptions) -> Iterator[Row]:
 
 
 def _recognise_eval(source: Source) -> bool:
-    names = member_names(source)
+    names = _member_names(source)
     return _JOURNAL_HEADER in names or (_HEADER in names and any(map(_IS_SAMPLE, names)))
 
 
 def _read_eval(source: Source, options: ReadOptions) -> Iterator[Row]:
-    names = member_names(source)
+    names = _member_names(source)
     header = _HEADER if _HEADER in names else _JOURNAL_HEADER
-    members = json_members(source, [header, *filter(_IS_SAMPLE, names)])
+    members = _json_members(source, [header, *filter(_IS_SAMPLE, names)])
     return _rows(source, next(members), members, options)
+
+
+def _member_names(source: Source) -> list[str]:
+    """Each name once. A cut zip has lost its index, so it gives only its first name."""
+    with source.path.open("rb") as file:
+        opening = file.read(_FIRST_ENTRY.size).ljust(_FIRST_ENTRY.size)
+        signature, name_bytes = _FIRST_ENTRY.unpack(opening)
+        if signature != b"PK\x03\x04":
+            return []
+        first_name = file.read(name_bytes).decode(errors="replace")
+        try:
+            with zipfile.ZipFile(file) as archive:
+                return list(dict.fromkeys(archive.namelist()))
+        except _DAMAGE:
+            return [first_name]
+
+
+def _json_members(source: Source, names: list[str]) -> Iterator[Any]:
+    """The named members, parsed. Where a name was written again, the last one holds."""
+    place = None
+    try:
+        with zipfile.ZipFile(source.path) as archive:
+            _check_index(archive)
+            members = [archive.getinfo(name) for name in names]
+            _refuse_bomb(source, members)
+            for member in members:
+                place = member.filename
+                with archive.open(member) as file:
+                    data = b"".join(iter(lambda: file.read(_STEP_BYTES), b""))
+                yield attrs.evolve(source, name=f"{source.name}/{place}").parse_json(data)
+    except _DAMAGE as error:
+        raise source.error(place, f"the zip is cut short or damaged: {error}") from None
+
+
+def _check_index(archive: zipfile.ZipFile) -> None:
+    """No checksum covers the index, where a damaged name or length would hide samples."""
+    for member in archive.infolist():
+        if b"PK\x01\x02" in member.comment:
+            raise zipfile.BadZipFile("an entry of its index runs into the next")
+        archive.open(member).close()  # compares the name with the member's own
+
+
+def _refuse_bomb(source: Source, members: list[zipfile.ZipInfo]) -> None:
+    for member in members:
+        if member.file_size > MAX_MEMBER_BYTES:
+            cause = f"it unpacks to {member.file_size:,} bytes, over the limit of 200 MiB"
+            raise source.error(member.filename, cause)
+    unpacked = sum(member.file_size for member in members)
+    if unpacked > max(_HARMLESS_BYTES, MAX_EXPANSION * source.path.stat().st_size):
+        cause = f"it unpacks to over {MAX_EXPANSION} times its size, as a zip bomb does"
+        raise source.error(None, cause)
 
 
 def _rows(
@@ -62,8 +121,8 @@ def _rows(
         raise source.error(None, "the log holds no samples; run without --no-log-samples")
     run = _run(header)
     for number, sample in enumerate(samples, 1):
-        with errors_at(source, f"sample number {number}"):
-            name, epoch = identifier(sample, "id"), ordinal(sample, "epoch")
+        with evals.errors_at(source, f"sample number {number}"):
+            name, epoch = evals.identifier(sample, "id"), evals.ordinal(sample, "epoch")
             fields = {
                 **run,
                 "case_id": case_name(spec["task"], name),
@@ -86,8 +145,8 @@ def _run(header: Json) -> Fields:
     return {
         "model": spec["model"],
         "params": {
-            **generation_params(config),
-            **{f"task_{name}": as_setting(value) for name, value in arguments.items()},
+            **evals.generation_params(config),
+            **{f"task_{name}": evals.as_setting(value) for name, value in arguments.items()},
             "solver": spec.get("solver"),
         },
         # Not `run_id`, which tasks launched together share and which a retry changes.
@@ -110,15 +169,17 @@ def _execution(sample: Json, spec: Json) -> Fields:
         # Older samples have no uuid. A task finishes each once, but may break on it in each retry.
         "part": sample.get("uuid") or spec.get("run_id" if sample.get("error") else "task_id"),
         "started_at": started_at or spec.get("created"),
-        "duration_s": as_score(sample.get("total_time")),
+        "duration_s": evals.as_score(sample.get("total_time")),
         "cost_usd": _total(usages, "total_cost"),
-        "usage": {name: _total(usages, name) for name in token_usage(None)},
+        "usage": {name: _total(usages, name) for name in evals.token_usage(None)},
         "cached": _is_replay(events),
     }
 
 
 def _total(usages: list[Json], name: str) -> float | None:
-    amounts = [amount for usage in usages if (amount := as_score(usage.get(name))) is not None]
+    amounts = [
+        amount for usage in usages if (amount := evals.as_score(usage.get(name))) is not None
+    ]
     return sum(amounts) if amounts else None
 
 
@@ -139,11 +200,11 @@ def _sample_labels(sample: Json) -> Fields:
 def _result(sample: Json, spec: Json, options: ReadOptions) -> Fields:
     limit = (sample.get("limit") or {}).get("type")
     if error := sample.get("error"):
-        return ungradable("error", error.get("message"))
+        return evals.ungradable("error", error.get("message"))
     if invalidation := sample.get("invalidation"):
-        return ungradable("invalidated", invalidation.get("reason"))
+        return evals.ungradable("invalidated", invalidation.get("reason"))
     if limit == "operator":
-        return ungradable("operator_limit")
+        return evals.ungradable("operator_limit")
     by_scorer = sample.get("scores") or {}
     if "score" in sample and not by_scorer:  # the first version of the log had one scorer
         by_scorer = {"score": sample["score"] or {}}
@@ -152,7 +213,7 @@ def _result(sample: Json, spec: Json, options: ReadOptions) -> Fields:
         for scorer, score in by_scorer.items()
         for name, value in _numbers(scorer, score.get("value")).items()
     }
-    result = graded(_deciding_score(scores, spec), options)
+    result = evals.graded(_deciding_score(scores, spec), options)
     if result["outcome"] == "failed" and limit:
         result["failure_class"] = f"{limit}_limit"
     return {**result, "scores": scores}
@@ -172,8 +233,8 @@ def _numbers(name: str, value: object) -> dict[str, float | None]:
 
 def _number(value: object) -> float | None:
     if isinstance(value, str):
-        return _LETTERS.get(value, _WORDS.get(value.lower(), as_score(value)))
-    return as_score(value)
+        return _LETTERS.get(value, _WORDS.get(value.lower(), evals.as_score(value)))
+    return evals.as_score(value)
 
 
 def _deciding_score(scores: Mapping[str, float | None], spec: Json) -> float | None:
