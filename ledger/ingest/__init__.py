@@ -3,7 +3,7 @@
 `files.import_files` takes result files through these steps:
 
 1. find the files, and unpack them: `ledger.sources.discovery`
-2. identify each file's format: `ledger.formats.identification`
+2. identify each file's format: `ledger.formats.registry`
 3. look for an earlier import of the file: `earlier_imports`
 4. read its rows, and make trials of them: `rows`
 5. drop duplicates, and refuse conflicts: `duplicates`

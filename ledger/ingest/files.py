@@ -12,8 +12,7 @@ import attrs
 from ledger import progress
 from ledger.errors import InputError, counted, warn
 from ledger.formats.base import Format, ReadOptions
-from ledger.formats.identification import identify
-from ledger.formats.registry import format_named
+from ledger.formats.registry import format_named, identify
 from ledger.ingest.additions import Additions
 from ledger.ingest.duplicates import DuplicateFilter, TrialIndex
 from ledger.ingest.earlier_imports import EarlierImports

@@ -6,7 +6,6 @@ import tarfile
 import zipfile
 import zlib
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
 from io import BufferedIOBase
 from pathlib import Path, PurePosixPath
 from tempfile import mkdtemp
@@ -59,8 +58,10 @@ class Unpacker:
         with source.path.open("rb") as file:
             head = file.read(SNIFF_BYTES)
         is_packed = is_archive(head) and (source.explicit or not _is_blob(source.name))
-        with _reporting_damage(source):
+        try:
             members = self._members(source, head) if is_packed else None
+        except _DAMAGE as error:
+            raise source.error(None, f"the archive is damaged or cut short: {error}") from None
         if members is None:
             yield source
             return
@@ -195,11 +196,3 @@ def _is_inspect_log(names: list[str]) -> bool:
     if any(name.startswith("_journal/") for name in names):
         return True
     return "header.json" in names and all(name.endswith((".json", "/")) for name in names)
-
-
-@contextmanager
-def _reporting_damage(archive: Source) -> Iterator[None]:
-    try:
-        yield
-    except _DAMAGE as error:
-        raise archive.error(None, f"the archive is damaged or cut short: {error}") from None

@@ -3,8 +3,7 @@
 import orjson
 
 from ledger.formats.base import ReadOptions
-from ledger.formats.identification import identify
-from ledger.formats.registry import read_rows
+from ledger.formats.registry import identify, read_rows
 from ledger.records.trial import clean_fields
 from ledger.sources.discovery import open_sources
 

@@ -7,7 +7,7 @@ import pytest
 
 from ledger.errors import InputError
 from ledger.formats.base import ReadOptions
-from ledger.formats.identification import identify
+from ledger.formats.registry import identify
 from ledger.records.trial import OUTCOMES
 from ledger.sources.discovery import open_sources
 from tests.formats.reading import outcomes, read_source

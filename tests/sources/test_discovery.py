@@ -8,8 +8,7 @@ import pytest
 
 from ledger.errors import InputError
 from ledger.formats.base import ReadOptions
-from ledger.formats.identification import identify
-from ledger.formats.registry import format_named
+from ledger.formats.registry import format_named, identify
 from ledger.records.canonical import digest
 from ledger.sources import archives
 from tests.formats.opening import sources, trials_at, trials_in, values, write
