@@ -3,8 +3,7 @@
 import re
 from typing import Any
 
-from ledger.decisions.decision import Decision
-from ledger.decisions.stored import find_decision
+from ledger.decisions.decision import Decision, find_decision
 from ledger.errors import InputError, NotFoundError, shown
 from ledger.forge.addresses import find_thread
 from ledger.forge.client import Client

@@ -132,13 +132,13 @@ class DecisionMethods(Base):
 
     def decision(self, id: str) -> "ledger.Decision":
         """A stored decision of any rule, and whether it is stale."""
-        from ledger.decisions.stored import find_decision
+        from ledger.decisions.decision import find_decision
 
         return find_decision(self._reader.session(), id)
 
     def decisions(self, *, limit: int | None = 20) -> list[dict[str, Any]]:
         """The rows of `log(kind="decision")`, each with its `rule`, `verdict` and `stale`."""
-        from ledger.decisions.stored import list_decisions
+        from ledger.decisions.decision import list_decisions
 
         return list_decisions(self._reader.session(), limit)
 

@@ -4,9 +4,9 @@ from collections.abc import Iterator, Mapping, Sequence
 from typing import Any, NamedTuple
 
 from ledger.config import structure
+from ledger.decisions.decision import Staleness
 from ledger.decisions.derive import as_stored, derive
 from ledger.decisions.rule import policy_record
-from ledger.decisions.stored import Staleness
 from ledger.errors import LedgerError, counted, shown
 from ledger.pins.places import Place
 from ledger.pull_request.change import Change

@@ -16,7 +16,7 @@ from ledger.query.engine import statement
 from ledger.query.selection import Selection, failing_letters
 from ledger.query.session import Session
 from ledger.records.values import clean_name
-from ledger.stats.repeats import pass_all_k, pass_at_k
+from ledger.stats.rates import pass_all_k, pass_at_k
 
 Tally = tuple[float, float, int]
 """Total, weight, and trials counted."""

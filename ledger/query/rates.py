@@ -14,8 +14,7 @@ from ledger.query.selection import Selection, failing_letters
 from ledger.query.session import Row, Session
 from ledger.records.times import spell_time
 from ledger.records.trial import SERIES, SUBJECT
-from ledger.stats.intervals import wilson
-from ledger.stats.status import flips, status
+from ledger.stats.rates import flips, status, wilson
 
 RECENT_TRIALS = 20
 _URGENCY = {"broken": 0, "flaky": 1, "insufficient": 2, "passing": 3}

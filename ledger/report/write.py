@@ -8,8 +8,7 @@ from typing import Any
 
 import attrs
 
-from ledger.decisions.decision import Decision, from_record
-from ledger.decisions.stored import Staleness
+from ledger.decisions.decision import Decision, Staleness, from_record
 from ledger.errors import InputError, LedgerError, warn
 from ledger.git import Repo
 from ledger.query import lookup

@@ -3,17 +3,18 @@
 An arm's value is the sum of its totals over the sum of its weights. That is a mean when every
 weight is 1, and a pooled ratio such as micro-F1 otherwise.
 
-Every machine gets the same bits: floats are summed by `fsum`, and numpy sums only integers.
+Every machine gets the same bits: floats are summed by `fsum`, numpy sums only integers, and random
+draws come from BLAKE3's extendable output.
 """
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from math import ceil, frexp, fsum, sqrt
+from statistics import NormalDist
 from typing import NamedTuple
 
 import numpy as np
+from blake3 import blake3
 from numpy.typing import NDArray
-
-from ledger.stats import draws
 
 Share = tuple[float, float]
 """What one unit adds to one arm: a total, and a weight."""
@@ -25,6 +26,7 @@ MOST_RESAMPLED = 2_000
 """More units are dealt at random into this many blocks, which are as independent as they are."""
 # Inputs are kept to twelve decimal places, so results this close are a tie.
 _TIE, _RELATIVE_TIE = 2e-12, 1e-13
+_WORDS_AT_ONCE = 2**16
 
 
 class Unit(NamedTuple):
@@ -66,7 +68,7 @@ def bootstrap(units: Sequence[Unit], alpha: float = 0.05) -> tuple[float, float]
     columns = np.ascontiguousarray(table.rows.T)
     sums = [
         np.stack([_resampled(column, drawn) for column in columns], axis=1)
-        for drawn in draws.indices(SEED, RESAMPLES, len(table.rows))
+        for drawn in _indices(SEED, RESAMPLES, len(table.rows))
     ]
     ordered = np.sort(table.differences(np.concatenate(sums)))
     tail = ceil(round(RESAMPLES * alpha / 2, 6))
@@ -87,7 +89,7 @@ def sign_flip(units: Sequence[Unit]) -> Chances:
         for swap in swaps:
             sums = np.concatenate([sums, sums + swap])
     else:
-        tosses = draws.coins(f"{SEED} signs", RESAMPLES, len(swaps))
+        tosses = _coins(f"{SEED} signs", RESAMPLES, len(swaps))
         # A swap adds to one arm what it takes from the other.
         moved = np.concatenate([some @ swaps[:, :2] for some in tosses])
         sums = np.concatenate([observed, observed + np.hstack([moved, -moved])])
@@ -97,6 +99,22 @@ def sign_flip(units: Sequence[Unit]) -> Chances:
         int(np.count_nonzero(differences <= differences[0] + tie)) / len(sums),
         int(np.count_nonzero(differences >= differences[0] - tie)) / len(sums),
     )
+
+
+def detectable(sd: float, cases: int, alpha: float, power: float) -> float:
+    """The smallest true difference that this many cases would show."""
+    return _quantiles(alpha, power) * sd / sqrt(cases)
+
+
+def cases_needed(sd: float, delta: float, alpha: float, power: float) -> int:
+    """How many cases it takes to show a true difference of `delta`."""
+    spread = _quantiles(alpha, power) * sd / delta
+    return ceil(spread * spread)
+
+
+def _quantiles(alpha: float, power: float) -> float:
+    """One-sided. The normal approximation flatters few cases."""
+    return NormalDist().inv_cdf(1 - alpha) + NormalDist().inv_cdf(power)
 
 
 def _residuals(shares: Sequence[Share]) -> list[float]:
@@ -133,7 +151,7 @@ def _table(units: Sequence[Unit]) -> _Table:
     table = rows.astype(np.int64)
     if len(table) > MOST_RESAMPLED:
         starts = np.arange(MOST_RESAMPLED, dtype=np.int64) * len(table) // MOST_RESAMPLED
-        table = np.add.reduceat(table[draws.shuffled(f"{SEED} blocks", len(table))], starts)
+        table = np.add.reduceat(table[_shuffled(f"{SEED} blocks", len(table))], starts)
     return _Table(table, for_weights - for_totals)
 
 
@@ -142,3 +160,27 @@ def _resampled(column: NDArray[np.int64], drawn: NDArray[np.int64]) -> NDArray[n
         return np.full(len(drawn), column.sum())
     sums: NDArray[np.int64] = column.take(drawn).sum(axis=1)
     return sums
+
+
+def _words(seed: str, rows: int, width: int) -> Iterator[NDArray[np.uint64]]:
+    """The stream as little-endian 64-bit words, `width` to a row, a few rows at a time."""
+    stream, step = blake3(seed.encode()), max(1, _WORDS_AT_ONCE // width)
+    for first in range(0, rows, step):
+        data = stream.digest(8 * width * min(step, rows - first), seek=8 * width * first)
+        yield np.frombuffer(data, "<u8").reshape(-1, width)
+
+
+def _indices(seed: str, rows: int, size: int) -> Iterator[NDArray[np.int64]]:
+    """Rows of `size` draws, with replacement, from `range(size)`."""
+    return ((some % np.uint64(size)).view(np.int64) for some in _words(seed, rows, size))
+
+
+def _coins(seed: str, rows: int, size: int) -> Iterator[NDArray[np.uint8]]:
+    """Rows of `size` fair draws of 0 or 1."""
+    for some in _words(seed, rows, -(-size // 64)):
+        yield np.unpackbits(some.view(np.uint8), axis=1, count=size, bitorder="little")
+
+
+def _shuffled(seed: str, size: int) -> NDArray[np.intp]:
+    """`range(size)` in a random order."""
+    return np.argsort(next(_words(seed, 1, size))[0], kind="stable")

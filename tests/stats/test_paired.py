@@ -7,7 +7,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from ledger.stats import paired, power, repeats
+from ledger.stats import paired, rates
 from ledger.stats.paired import Unit
 from tests.support import shared
 
@@ -27,13 +27,13 @@ def bootstrap(d, seed, resamples):
 
 
 REFERENCES = {
-    "pass_at_k": lambda s, n, k: repeats.pass_at_k(s, n, k),
-    "pass_all_k": lambda s, n, k: repeats.pass_all_k(s, n, k),
+    "pass_at_k": lambda s, n, k: rates.pass_at_k(s, n, k),
+    "pass_all_k": lambda s, n, k: rates.pass_all_k(s, n, k),
     "clustered_se": mean_and_se,
     "sign_flip": lambda d: paired.sign_flip(differing(d)).higher,
     "paired_se": lambda d: [paired.values(differing(d))[1], paired.paired_se(differing(d))],
-    "mde": power.detectable,
-    "cases_needed": power.cases_needed,
+    "mde": paired.detectable,
+    "cases_needed": paired.cases_needed,
     "bootstrap": bootstrap,
 }
 
@@ -94,9 +94,9 @@ def test_blocks_give_the_interval_of_their_units_however_those_are_ordered():
 
 
 def test_power_and_repeats_by_hand():
-    assert power.cases_needed(1, 1, 0.025, 0.8) == 8  # (1.96 + 0.84)², rounded up
-    assert power.detectable(1, 4, 0.025, 0.8) == pytest.approx(1.4008, abs=1e-4)
-    assert (repeats.pass_at_k(1, 4, 2), repeats.pass_all_k(3, 4, 2)) == (0.5, 0.5)
+    assert paired.cases_needed(1, 1, 0.025, 0.8) == 8  # (1.96 + 0.84)², rounded up
+    assert paired.detectable(1, 4, 0.025, 0.8) == pytest.approx(1.4008, abs=1e-4)
+    assert (rates.pass_at_k(1, 4, 2), rates.pass_all_k(3, 4, 2)) == (0.5, 0.5)
 
 
 def test_units_beyond_those_resampled_are_dealt_into_blocks_as_they_were_at_release():

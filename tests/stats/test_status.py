@@ -1,7 +1,6 @@
 import pytest
 
-from ledger.stats.intervals import wilson
-from ledger.stats.status import flips, status
+from ledger.stats.rates import flips, status, wilson
 
 
 @pytest.mark.parametrize(

@@ -65,9 +65,9 @@ def register(reader: Reader, source: Source, *, plan: bool, force: bool) -> Regi
             _check_splits(history, registration)
             _check_labels(registration)
             planned = _plan(history, registration)
-        if is_new and plan:
-            return planned
         if is_new:
+            if plan:
+                return planned
             if planned.objections and not force:
                 raise RefusedError(planned)
             reader.store.append([stored.record])
@@ -146,9 +146,8 @@ def _check_labels(registration: Registration) -> None:
     for rule in protocol.require:
         groups = registration.groups() if rule.over == "each_group" else {"": registration.cases}
         for group, cases in groups.items():
-            units = {
-                registration.cluster_of(c) or (c.case_id,) for c in registration.counted(cases)
-            }
+            rows = registration.counted(cases)
+            units = {registration.cluster_of(case) or (case.case_id,) for case in rows}
             if rule.figure in ("low", "high") and len(units) == 1:
                 raise InputError(
                     f"require: {group or 'the split'} has one unit, and so no interval"

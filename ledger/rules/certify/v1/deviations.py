@@ -27,10 +27,11 @@ def deviations(
 ) -> list[Finding]:
     """`fixtures` gives each fixture's content, by its id."""
     protocol = registration.protocol
+    made = [trial for run in runs.runs for trial in run.trials]
     return [
         *_wrong_arms(protocol, trials),
-        *_unequal_arms(protocol, runs),
-        *_wrong_fixtures(registration, runs, fixtures),
+        *_unequal_arms(protocol, made),
+        *_wrong_fixtures(registration, made, fixtures),
         *_void_runs(protocol, runs),
         *_overspending(budget, protocol),
         *_surplus(registration, runs.surplus),
@@ -54,15 +55,14 @@ def _wrong_arms(protocol: Protocol, trials: Sequence[RegisteredTrial]) -> Iterat
     yield _invalid("wrong_arm", reason, strays)
 
 
-def _unequal_arms(protocol: Protocol, runs: ArmRuns) -> Iterator[Finding]:
+def _unequal_arms(protocol: Protocol, trials: Sequence[RegisteredTrial]) -> Iterator[Finding]:
     for place, name in enumerate(compared_fields(protocol)):
         if name in protocol.fixed_fields:
             continue
         first: dict[str, str | None] = {}
         if odd := [
             trial
-            for run in runs.runs
-            for trial in run.trials
+            for trial in trials
             if first.setdefault(trial.case_id, trial.fields[place]) != trial.fields[place]
         ]:
             reason = (
@@ -73,13 +73,12 @@ def _unequal_arms(protocol: Protocol, runs: ArmRuns) -> Iterator[Finding]:
 
 
 def _wrong_fixtures(
-    registration: Registration, runs: ArmRuns, fixtures: Mapping[str, str]
+    registration: Registration, trials: Sequence[RegisteredTrial], fixtures: Mapping[str, str]
 ) -> Iterator[Finding]:
     sealed = {case.case_id: fixtures.get(case.fixture or "") for case in registration.cases}
     if wrong := [
         trial
-        for run in runs.runs
-        for trial in run.trials
+        for trial in trials
         if trial.fixture and sealed[trial.case_id] not in (None, fixtures.get(trial.fixture))
     ]:
         reason = f"The fixture is not the sealed one in {counted(len(wrong), 'trial')}."

@@ -55,9 +55,8 @@ def gather(
         ids = [trial.id for run in runs.runs for trial in run.trials]
         readout = metrics.sealed(ids, protocol.ungradable)
         if any(run.ungradable for run in runs.runs):
-            otherwise = metrics.sealed(
-                ids, "fail" if protocol.ungradable == "exclude" else "exclude"
-            )
+            other_way = "fail" if protocol.ungradable == "exclude" else "exclude"
+            otherwise = metrics.sealed(ids, other_way)
     facts = Facts(
         registration=registration,
         findings=independence(history, registration)
@@ -73,13 +72,12 @@ def gather(
 
 
 def evidence_of(registration: Registration) -> Evidence:
+    protocol = registration.protocol
     trials = [Selection(where={"registration": [registration.id]})]
-    if registration.protocol.selection:
+    if protocol.selection:
         cases = [case.case_id for case in registration.tuning[-1].cases]
-        for arm in registration.protocol.arms.values():
-            fields = {
-                name: [arm.flat().get(name, "")] for name in registration.protocol.fixed_fields
-            }
+        for arm in protocol.arms.values():
+            fields = {name: [arm.flat().get(name, "")] for name in protocol.fixed_fields}
             trials.append(Selection(where=fields | {"case_id": cases}))
     splits = [split.id for split in registration.splits + registration.tuning]
     return Evidence(trials, [registration.id, *splits, *registration.calibrations])

@@ -69,9 +69,8 @@ def _other_trials(history: ExperimentHistory, registration: Registration) -> Ite
         ("before_seal", NOTE, exposure.before_seal, "Runs that name no lineage predate the seal"),
     ):
         if found := [each for each in contacts if each.batch not in later]:
-            yield Finding(
-                subject, verdict, f"{what}: {in_words(found)}.", cites=[c.example for c in found]
-            )
+            examples = [each.example for each in found]
+            yield Finding(subject, verdict, f"{what}: {in_words(found)}.", cites=examples)
 
 
 def in_words(contacts: Sequence[Contact]) -> str:

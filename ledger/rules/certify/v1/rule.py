@@ -37,9 +37,8 @@ def judge(policy: Policy, facts: Facts, at: datetime) -> Judgement:
         verdict = verdict_of(weighed)
         summary = weighed[0].reason if verdict == "insufficient" else summarise(facts, verdict)
         notes += notes_on(facts, verdict)
-    figures = figures_of(facts, verdict) | {
-        "reasons": sorted({each.subject for each in objections})
-    }
+    figures = figures_of(facts, verdict)
+    figures["reasons"] = sorted({each.subject for each in objections})
     return Judgement(verdict, summary, figures, objections + missing + weighed + notes)
 
 

@@ -8,7 +8,7 @@ import attrs
 from ledger.query.for_rules import Metric
 from ledger.rules.compare.v1.pairing import PairedCase
 from ledger.rules.compare.v1.units import units_of
-from ledger.stats import paired, power
+from ledger.stats import paired
 from ledger.stats.paired import Unit
 
 ALPHA = 0.05
@@ -85,7 +85,7 @@ def compare_units(
         spans_zero = low <= _NOISE and high >= -_NOISE
         agree = spans_zero and -margin <= low and high <= margin and len(units) >= to_agree
         verdict = "no_difference" if agree else "insufficient"
-        to_show = power.cases_needed(spread, delta or margin, alpha / 2, POWER) + _SMALL_SAMPLE
+        to_show = paired.cases_needed(spread, delta or margin, alpha / 2, POWER) + _SMALL_SAMPLE
         fewest = fewest_to_differ(units, alpha) if delta else to_agree
         needed = None if agree and not delta else max(to_show, fewest, len(units) + 1)
     return attrs.evolve(
@@ -95,7 +95,7 @@ def compare_units(
         high=high,
         p_value=chances.two_sided,
         standard_error=error,
-        detectable=power.detectable(spread, len(units), alpha / 2, POWER) or None,
+        detectable=paired.detectable(spread, len(units), alpha / 2, POWER) or None,
         units_needed=needed,
     )
 

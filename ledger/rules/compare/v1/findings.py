@@ -1,5 +1,6 @@
 """What a comparison says beside its verdict."""
 
+from collections import Counter
 from collections.abc import Iterator
 from functools import lru_cache
 from typing import Any
@@ -87,12 +88,8 @@ def _trials_without_a_value(facts: Facts) -> int:
 
 def _other_differences(facts: Facts) -> dict[str, int]:
     """How many cases differ between the arms in each other field of the subject."""
-    cases: dict[str, int] = {}
-    for case in facts.pairing.cases:
-        before, after = (cell.setting for cell in case.pairs[0])
-        for field in _differing(before, after):
-            cases[field] = cases.get(field, 0) + 1
-    return cases
+    pairs = (case.pairs[0] for case in facts.pairing.cases)
+    return Counter(field for one, two in pairs for field in _differing(one.setting, two.setting))
 
 
 @lru_cache(maxsize=256)

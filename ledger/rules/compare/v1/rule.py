@@ -40,15 +40,11 @@ def judge(policy: ComparePolicy, facts: Facts, at: datetime) -> Judgement:
 def other_metrics(facts: Facts) -> list[dict[str, Any]]:
     rows = []
     for place, metric in enumerate(facts.metrics[1:], 1):
-        row: dict[str, Any] = {
-            "metric": metric.name,
-            "baseline": None,
-            "challenger": None,
-            "delta": None,
-        }
+        before = after = delta = None
         if units := units_of(facts.pairing.cases, metric, place):
             before, after = values(units)
-            row |= {"baseline": before, "challenger": after, "delta": round(after - before, 11)}
+            delta = round(after - before, 11)
+        row = {"metric": metric.name, "baseline": before, "challenger": after, "delta": delta}
         rows.append(row)
     return rows
 

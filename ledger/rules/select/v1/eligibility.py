@@ -20,9 +20,8 @@ class Ineligibility(NamedTuple):
 
 def why_ineligible(candidate: Candidate, policy: SelectPolicy) -> Ineligibility | None:
     if candidate.excluded:
-        return Ineligibility(
-            "excluded", f"The policy excludes it: {candidate.excluded.rstrip('.')}."
-        )
+        why = candidate.excluded.rstrip(".")
+        return Ineligibility("excluded", f"The policy excludes it: {why}.")
     for stage in candidate.stages:
         if found := why_ineligible(stage, policy):
             return found._replace(reason=f"Its stage {stage.name} is {found.verdict}.")
@@ -61,9 +60,8 @@ def _over_budget(candidate: Candidate, policy: SelectPolicy) -> Ineligibility | 
         if (needs := candidate.needs.get(field)) and in_units_of(field, needs) > limit:
             return Ineligibility("excluded", f"It needs {needs} {over}")
         if (peak := candidate.peaks.get(field)) and peak[0] > limit:
-            return Ineligibility(
-                "excluded", f"A trial used {spell_amount(field, peak[0])} {over}", [peak[1]]
-            )
+            used = spell_amount(field, peak[0])
+            return Ineligibility("excluded", f"A trial used {used} {over}", [peak[1]])
     return None
 
 
@@ -76,9 +74,8 @@ def _disqualified(candidate: Candidate, policy: SelectPolicy) -> Ineligibility |
     if not hits:
         return None
     listed = ", ".join(f"{name} in {counted(count, 'trial')}" for name, (count, _) in hits.items())
-    return Ineligibility(
-        "disqualified", f"It hit {listed}.", [one for _, ids in hits.values() for one in ids]
-    )
+    cites = [one for _, ids in hits.values() for one in ids]
+    return Ineligibility("disqualified", f"It hit {listed}.", cites)
 
 
 def _trials(cells: Sequence[Cell]) -> int:
