@@ -38,6 +38,7 @@ _MODULES = {
     "SandboxError": "ledger.agents.harness.sandbox",
     "Signature": "ledger.verify.problems",
     "Source": "ledger.sources.source",
+    "ShallowStoreError": "ledger.errors",
     "StoreError": "ledger.errors",
     "SuiteRun": "ledger.agents.suite.run",
     "SupervisorLostError": "ledger.process.command",
@@ -61,6 +62,7 @@ if TYPE_CHECKING:  # To a type checker, `X as X` is an export.
     from ledger.errors import InputError as InputError
     from ledger.errors import LedgerError as LedgerError
     from ledger.errors import NotFoundError as NotFoundError
+    from ledger.errors import ShallowStoreError as ShallowStoreError
     from ledger.errors import StoreError as StoreError
     from ledger.experiments.budget import Allowance as Allowance
     from ledger.experiments.budget import Budget as Budget

@@ -21,6 +21,17 @@ class StoreError(LedgerError):
     """The store is absent, damaged, of a newer format, or cannot be written."""
 
 
+class ShallowStoreError(StoreError):
+    """The store holds only recent history, and the answer needs more."""
+
+    def __init__(self, batches: "frozenset[str] | set[str]" = frozenset()) -> None:
+        super().__init__(
+            "this store holds only part of its history; `ledger pull` fetches the rest"
+        )
+        self.batches = batches
+        """The batches that would do; none if it takes them all."""
+
+
 def warn(message: str) -> None:
     """Report something that does not stop the work, on the `ledger` logger."""
     import logging

@@ -7,7 +7,6 @@ from typing import Any
 import ledger
 from ledger.api.base import Base, PathLike
 from ledger.query.selection import Where
-from ledger.records.times import now
 
 
 class DecisionMethods(Base):
@@ -16,23 +15,18 @@ class DecisionMethods(Base):
         policy: PathLike | Mapping[str, Any] | None = None,
         *,
         run: str | None = None,
+        leg: str | None = None,
         dry_run: bool = False,
         **settings: Any,
     ) -> "ledger.Decision":
         """Judge a run, by default the newest, against the main branch's history.
 
         `policy` is a TOML file or its settings. Any top-level key of one may be given here too,
-        and then wins: `gate(branches=["trunk"])`.
+        and then wins: `gate(branches=["trunk"])`. With `leg`, only that part of the run is judged.
         """
-        from ledger.decisions.decide import decide
-        from ledger.decisions.rule import read_policy
-        from ledger.rules.gate.question import ask
-        from ledger.rules.registry import newest_rule
+        from ledger.rules.gate.asking import gate, gate_policy
 
-        rule = newest_rule("gate")
-        checked = read_policy(rule, policy, **settings)
-        question = ask(self._reader.session(), checked, run, now())
-        return decide(self._reader, rule, checked, question, dry_run=dry_run)
+        return gate(self._reader, gate_policy(policy, **settings), run, leg, dry_run=dry_run)
 
     def quarantined(self) -> list[dict[str, Any]]:
         """Entries in force: `case_id`, `reason`, `owner`, `tracking`, `since`, `until`, `id`."""

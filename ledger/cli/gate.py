@@ -15,12 +15,18 @@ from ledger.records.spelling import short_id
 @command("gate")
 @click.option("--policy", type=click.Path(), metavar="FILE", help="A TOML file; none is needed.")
 @click.option("--run", metavar="ID", help="The run to judge.  [default: the newest]")
+@click.option("--leg", metavar="NAME", help="Judge only this shard or matrix leg of the run.")
+@click.option(
+    "--method",
+    type=click.Choice(["sequential", "threshold", "rerun"]),
+    help="rerun asks for failed cases to be run again.  [default: sequential]",
+)
 @click.option(
     "--main",
     "branches",
     multiple=True,
-    metavar="BRANCH",
-    help="The branch whose runs make history.  [default: main, master]",
+    metavar="GLOB",
+    help="The branches whose runs make history.  [default: main, master]",
 )
 @click.option("--retired", multiple=True, metavar="GLOB", help="Cases removed on purpose.")
 @click.option(

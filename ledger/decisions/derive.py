@@ -33,13 +33,11 @@ class Derived(NamedTuple):
 def derive(
     session: Session, rule: Rule[PolicyT, Any], policy: PolicyT, question: Question, at: datetime
 ) -> Derived:
-    if absent := unexplained_absences(session):
-        raise StoreError(
-            f"no decision is made while the store lacks the batch {min(absent)}; fetch it, or say "
-            "why it is absent with `ledger retract --absent ID --reason TEXT`"
-        )
+    if not rule.reads_baselines(policy):
+        refuse_gaps(session)
     evidence, facts = rule.gather(session, policy, question, at)
-    _refuse_conflicts(session, evidence)
+    if not rule.names_conflicts(policy):
+        _refuse_conflicts(session, evidence)
     retractions = retractions_within(session, evidence)
     judgement = rule.judge(policy, facts, at)
     count, digest, has_ungradable = _measure(session, evidence)
@@ -72,6 +70,14 @@ def derive(
         otherwise=otherwise,
     )
     return Derived(as_stored(record), findings)
+
+
+def refuse_gaps(session: Session) -> None:
+    if absent := unexplained_absences(session):
+        raise StoreError(
+            f"no decision is made while the store lacks the batch {min(absent)}; fetch it, or say "
+            "why it is absent with `ledger retract --absent ID --reason TEXT`"
+        )
 
 
 def as_stored(value: Any) -> Any:

@@ -49,6 +49,10 @@ class Rule(Generic[PolicyT, FactsT]):
     judge: Callable[[PolicyT, FactsT, datetime], Judgement]
     is_routine: Callable[[Finding], bool] = lambda finding: False
     """The record keeps only the first routine findings of each verdict, and counts the rest."""
+    names_conflicts: Callable[[PolicyT], bool] = lambda policy: False
+    """Whether it reports the conflicts in its evidence itself, so that they need no refusal."""
+    reads_baselines: Callable[[PolicyT], bool] = lambda policy: False
+    """Whether baselines stand for old batches, so that it can decide in a shallow store."""
 
 
 def read_policy(

@@ -1,14 +1,12 @@
 """A decision's evidence, declared so that it can be derived again and need not be listed."""
 
 from collections.abc import Mapping, Sequence
-from datetime import datetime
 from typing import Any
 
 import attrs
 
 from ledger.query.selection import Selection
 from ledger.query.session import Session
-from ledger.records.times import spell_time
 
 
 @attrs.frozen
@@ -32,7 +30,7 @@ class Evidence:
 
     def stored(self) -> dict[str, Any]:
         members = {
-            "trials": [_stored_selection(each) for each in self.trials],
+            "trials": [each.stored() for each in self.trials],
             "records": sorted(set(self.records)),
             "decisions": sorted(set(self.decisions)),
         }
@@ -47,12 +45,3 @@ class Evidence:
 def as_recorded(condition: str = "true") -> str:
     """A subquery of the trials that count. Unlike a `Selection`, it applies no rename."""
     return f"(FROM internal.evidence WHERE {condition})"
-
-
-def _stored_selection(selection: Selection) -> dict[str, Any]:
-    fields = attrs.asdict(selection, recurse=False)
-    return {
-        name: spell_time(value) if isinstance(value, datetime) else value
-        for name, value in fields.items()
-        if value
-    }

@@ -4,19 +4,28 @@ Stored decisions replay through these, so what they answer never changes. Keep t
 """
 
 from ledger.query.arms import FRESH, Arms, distinct, grouping_field
+from ledger.query.baselines import (
+    batches_retracting,
+    blob_bytes,
+    places_of_kinds,
+    places_retracted_in,
+    refused_runs,
+)
 from ledger.query.columns import field_sql, listed
 from ledger.query.decisions import newest_decisions
 from ledger.query.engine import literal, literal_rows, statement
 from ledger.query.evidence import Evidence, as_recorded
+from ledger.query.gaps import IN_CONFLICT
 from ledger.query.lookup import Stored, of_kind
 from ledger.query.metrics import F1_METRICS, Metric, Tally, exact_sum, has, require, tallying
 from ledger.query.rekeying import present_names
-from ledger.query.selection import Selection, glob_sql
+from ledger.query.selection import Selection, glob_matcher, glob_sql
 from ledger.query.session import Session
 
 __all__ = [
     "F1_METRICS",
     "FRESH",
+    "IN_CONFLICT",
     "Arms",
     "Evidence",
     "Metric",
@@ -25,9 +34,12 @@ __all__ = [
     "Stored",
     "Tally",
     "as_recorded",
+    "batches_retracting",
+    "blob_bytes",
     "distinct",
     "exact_sum",
     "field_sql",
+    "glob_matcher",
     "glob_sql",
     "grouping_field",
     "has",
@@ -36,7 +48,10 @@ __all__ = [
     "literal_rows",
     "newest_decisions",
     "of_kind",
+    "places_of_kinds",
+    "places_retracted_in",
     "present_names",
+    "refused_runs",
     "require",
     "statement",
     "tallying",

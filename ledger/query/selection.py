@@ -1,17 +1,18 @@
 """Which trials an analysis looks at."""
 
 import re
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from datetime import datetime, timedelta
+from typing import Any
 
 import attrs
 
 from ledger.errors import InputError, shown
 from ledger.query import rekeying
 from ledger.query.columns import field_sql
-from ledger.query.engine import literal
+from ledger.query.engine import literal, one_of
 from ledger.query.session import Session
-from ledger.records.times import now, parse_time
+from ledger.records.times import now, parse_time, spell_time
 from ledger.records.trial import CITED_KINDS, clean_fields
 from ledger.records.values import clean_name
 
@@ -37,6 +38,20 @@ class Selection:
     """Take identities from this scheme's keyings, where there are any."""
     pool: Sequence[str] = attrs.field(default=(), converter=_several)
     """Parts of the subject that split no series. `where` still sees them."""
+    branches: Sequence[str] = ()
+    """Globs, of which the branch must fit one. `""` stands for no branch."""
+    batches: Sequence[str] = ()
+    """If any are given, only their trials."""
+
+    def narrowed(self, where: Where) -> "Selection":
+        return attrs.evolve(self, where={**(self.where or {}), **where})
+
+    def stored(self) -> dict[str, Any]:
+        """As a record holds it, and reads it back."""
+        fields = {name: value for name, value in attrs.asdict(self, recurse=False).items() if value}
+        if isinstance(self.since, datetime):
+            fields["since"] = spell_time(self.since)
+        return fields | {"pool": list(self.pool)} if self.pool else fields
 
     def sql(self, session: Session | None = None) -> str:
         """A subquery with the columns of `internal.evidence`, under cases' present names.
@@ -61,6 +76,11 @@ class Selection:
             conditions.append(glob_sql("case_id", self.case))
         if self.since is not None:
             conditions.append(f"happened_at >= {time_literal(parse_since(self.since))}")
+        if self.branches:
+            fits = (glob_sql("coalesce(branch, '')", glob) for glob in self.branches)
+            conditions.append(f"({' OR '.join(fits)})")
+        if self.batches:
+            conditions.append(one_of("batch", self.batches))
         return " AND ".join(conditions) or "true"
 
 
@@ -85,6 +105,12 @@ def limit_sql(limit: int | None) -> str:
 def glob_sql(column: str, glob: str) -> str:
     escaped = re.sub(r"[\\%_]", r"\\\g<0>", clean_name(glob) or "")
     return rf"{column} LIKE {literal(escaped.replace('*', '%').replace('?', '_'))} ESCAPE '\'"
+
+
+def glob_matcher(globs: Iterable[str]) -> Callable[[str], object]:
+    """A test for whether a text fits any of the globs, as `glob_sql` reads them."""
+    patterns = (re.escape(glob).replace(r"\*", ".*").replace(r"\?", ".") for glob in globs)
+    return re.compile("|".join(f"(?:{each})" for each in patterns) or "(?!)", re.DOTALL).fullmatch
 
 
 def time_literal(moment: datetime) -> str:

@@ -109,7 +109,7 @@ class Session:
     def batches(self) -> set[str]:
         """The batches that this session reads."""
         held = self.snapshot.history.batches
-        return ancestry({key: held[key] for key in held.keys() - self._unseen}, self.heads)
+        return ancestry(held, self.heads, without=self._unseen)
 
     @cached_property
     def absent(self) -> list[str]:
@@ -145,10 +145,10 @@ class Session:
     def column(self, query: str) -> list[Any]:
         return [row[0] for row in self.tuples(query)]
 
-    def stream(self, query: str) -> Iterator[tuple[Any, ...]]:
+    def stream(self, query: str, size: int = 10_000) -> Iterator[tuple[Any, ...]]:
         """Rows of a large result, in bounded memory."""
         result = self._execute(query)
-        while rows := result.fetchmany(10_000):
+        while rows := result.fetchmany(size):
             yield from rows
 
     def copy(self, query: str, target: Path, options: str) -> int:

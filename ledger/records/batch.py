@@ -1,6 +1,6 @@
 """Batches, and the Merkle DAG that their parents form."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Container, Iterable, Mapping, Sequence
 from typing import NamedTuple
 
 from ledger.records.canonical import Record, new_record
@@ -41,13 +41,18 @@ def is_well_formed(record: Record) -> bool:
     )
 
 
-def ancestry(batches: Mapping[str, Batch], heads: Iterable[str]) -> set[str]:
-    """The batches that the heads pin: themselves and all that they follow."""
+def ancestry(
+    batches: Mapping[str, Batch], heads: Iterable[str], without: Container[str] = ()
+) -> set[str]:
+    """The batches that the heads pin: themselves and all that they follow.
+
+    The walk does not enter the batches `without`, as if the store lacked them.
+    """
     reached: set[str] = set()
     frontier = list(heads)
     while frontier:
         batch_id = frontier.pop()
-        if batch_id in batches and batch_id not in reached:
+        if batch_id in batches and batch_id not in reached and batch_id not in without:
             reached.add(batch_id)
             frontier += batches[batch_id].parents
     return reached

@@ -15,7 +15,7 @@ if TYPE_CHECKING:
     from ledger.decisions.rule import Rule
 
 RULES = {
-    "gate": 1,
+    "gate": 2,
     "compare": 1,
     "select": 1,
     "certify": 1,

@@ -174,7 +174,7 @@ class _Checker:
             return
         record_id = line_id(line)
         self._contents.others[record_id] = record
-        if record["kind"] in ("fixture", "prompt", "harness", "blob", "import"):
+        if record["kind"] in ("fixture", "prompt", "harness", "blob", "import", "baseline"):
             entries = [record, *_values(record.get("files"))]
             blobs = [entry.get("blob") for entry in entries if isinstance(entry, dict)]
             self._cite_blobs([record.get("text"), *blobs], record_id)

@@ -24,7 +24,7 @@ def display(decision: Decision) -> Display:
             str(tier["qualified"]),
             str(tier["trials_needed"]),
         ]
-        for tier in decision.figures["tiers"]
+        for tier in decision.figures.get("tiers", ())
     ]
     return Display(
         subhead=_tally(decision),
@@ -43,10 +43,12 @@ def _tally(decision: Decision) -> str:
         judged = f"Run {short_id(runs[0])}" if runs else "The newest trial of each case"
     verdicts = Counter(each.verdict for each in decision.findings) + Counter(decision.omitted)
     counts = ", ".join(f"{count:,} {verdict}" for verdict, count in verdicts.items())
+    if "leg" in decision.question:
+        judged += f", leg {decision.question['leg']}"
     return f"{judged}: {counts}." if counts else ""
 
 
 def _needs_attention(finding: Finding) -> bool:
     if finding.verdict == "insufficient":
-        return "ungraded" in finding.figures
+        return "trials_needed" not in finding.figures or "ungraded" in finding.figures
     return finding.verdict != "healthy"

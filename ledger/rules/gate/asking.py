@@ -1,0 +1,45 @@
+"""Ask the gate about a run, and keep its baselines up to date."""
+
+import os
+from collections.abc import Mapping
+from typing import Any
+
+from ledger.decisions.decide import decide
+from ledger.decisions.decision import Decision
+from ledger.decisions.rule import read_policy
+from ledger.errors import NotFoundError, shown
+from ledger.query.reader import Reader
+from ledger.records.times import now
+from ledger.records.values import clean_name
+from ledger.rules.gate import baselines
+from ledger.rules.gate.question import ask
+from ledger.rules.gate.v2.policy import GatePolicy
+from ledger.rules.gate.v2.rule import RULE
+from ledger.rules.gate.v2.trials import run_selection
+
+__all__ = ["GatePolicy", "gate", "gate_policy"]
+
+
+def gate_policy(
+    source: str | os.PathLike[str] | Mapping[str, Any] | None, **overrides: object
+) -> GatePolicy:
+    return read_policy(RULE, source, **overrides)
+
+
+def gate(
+    reader: Reader, policy: GatePolicy, run: str | None, leg: str | None, *, dry_run: bool = False
+) -> Decision:
+    session, at = reader.session(), now()
+    question = dict(ask(session, policy, run, at))
+    if leg := clean_name(leg or ""):
+        question["leg"] = leg
+        if not session.tuples(f"FROM {run_selection(policy, question, at).sql(session)} LIMIT 1"):
+            raise NotFoundError(f"no trial of the run has the leg {shown(leg, 200)}")
+    if policy.method != "rerun":
+        return decide(reader, RULE, policy, question, dry_run=dry_run)
+    if newest := baselines.to_read(session, policy):
+        question["baselines"] = newest
+    decision = decide(reader, RULE, policy, question, dry_run=dry_run)
+    if decision.figures["on_main"] and "rerun" not in decision.figures and not dry_run:
+        baselines.write_if_due(reader, policy)
+    return decision

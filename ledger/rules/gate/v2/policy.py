@@ -1,0 +1,17 @@
+"""What a gate policy may say. The defaults are part of the rule's version."""
+
+from typing import Annotated, Literal
+
+import attrs
+
+from ledger.config import Bounds, Chance
+from ledger.rules.gate.v1 import policy as v1
+
+
+@attrs.frozen(kw_only=True)
+class GatePolicy(v1.GatePolicy):
+    method: Literal["sequential", "threshold", "rerun"] = "sequential"  # type: ignore[assignment]
+    partial: bool = False
+    max_drop: Chance | None = None
+    max_rounds: Annotated[int, Bounds(1, 50)] = 8
+    repeat_new: Annotated[int, Bounds(1, 50)] = 1

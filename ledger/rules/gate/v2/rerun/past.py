@@ -1,0 +1,143 @@
+"""Main's runs, as the cases of one leg of the judged run met them."""
+
+import math
+from collections import defaultdict
+from collections.abc import Iterator, Mapping
+from functools import cached_property
+from typing import NamedTuple
+
+from ledger.rules.gate.v1.facts import Case
+from ledger.rules.gate.v2.baseline.summary import RunLeg, Summary, all_cases
+from ledger.rules.gate.v2.policy import GatePolicy
+from ledger.rules.gate.v2.rerun.facts import Result
+from ledger.rules.gate.v2.tallies import Tally
+from ledger.stats.failures import outage_limit
+
+_RUNS_OF_A_RECORD = 200
+_PASS = Tally(seats=1, passed=1, failed=0, ungradable=0, has_passed=True, signature="")
+
+
+class Sighting(NamedTuple):
+    """A case in the first round of one of main's runs."""
+
+    run: str
+    commit: str
+    tally: Tally
+    failed: bool
+    in_outage: bool
+    cleared: bool
+    """Whether main's own rerun passed it."""
+
+
+class Past:
+    def __init__(
+        self,
+        policy: GatePolicy,
+        history: Mapping[RunLeg, Summary],
+        leg: str,
+        cases: Mapping[Case, Result],
+    ) -> None:
+        self._policy, self._history, self._leg, self._cases = policy, history, leg, cases
+        self._ids = {case.id for case in cases}
+        self._sightings: dict[Case, list[Sighting]] = {}
+
+    def of(self, case: Case) -> list[Sighting]:
+        """One for each run that graded the case, in any leg; oldest first."""
+        if case not in self._sightings:
+            self._sightings[case] = self._look_up(case)
+        return self._sightings[case]
+
+    def like_runs(self) -> Iterator[Summary]:
+        """This leg's runs that share a case with it, newest first. Others are other suites'."""
+        for key, summary in reversed(list(self._history.items())):
+            if key.leg == self._leg and any(case.id in self._ids for case in summary.cases):
+                yield summary
+
+    @cached_property
+    def troubled(self) -> list[Case]:
+        """The leg's cases that may have failed on main."""
+        ids = {case.id for summary in self._history.values() for case in summary.troubles}
+        return sorted(case for case in self._cases if case.id in ids)
+
+    @cached_property
+    def expected_failures(self) -> float:
+        """How many of the leg's cases fail a round for no fault of the change."""
+        return math.fsum(_rate(self.of(case)) for case in self.troubled)
+
+    def is_outage(self, failures: int) -> bool:
+        """Whether so many of the leg's cases failing is failing en masse."""
+        usual = [_failures(summary) for summary in self.like_runs()]
+        return failures > outage_limit(usual, len(self._cases))
+
+    def _look_up(self, case: Case) -> list[Sighting]:
+        found = self._sighted(case, [case])
+        if len(found) < self._policy.min_trials and (forerunners := self._forerunners(case)):
+            found = self._sighted(case, [case, *forerunners])
+        # A file that did not load is a case that never passes, and is gone once it is mended.
+        if found and all(each.failed for each in found):
+            newest = next(self.like_runs(), None)
+            if newest and not any(each.id == case.id for each in newest.cases):
+                return []
+        return found[-_RUNS_OF_A_RECORD:]
+
+    def _sighted(self, case: Case, names: list[Case]) -> list[Sighting]:
+        """Where several legs of a run had the case, this leg speaks, or else one that failed it."""
+        found: dict[str, tuple[tuple[int, bool, bool], Sighting]] = {}
+        for key, summary in self._history.items():
+            for place, name in enumerate(names):
+                if name not in summary.cases:
+                    continue
+                tally = summary.troubles.get(name)
+                outcome = self._cases[case].outcome(self._policy, tally) if tally else "passed"
+                failed = outcome == "failed"
+                rank = -place, key.leg == self._leg, failed
+                if outcome in ("passed", "failed") and rank >= found.get(key.run, [rank])[0]:
+                    flags = failed, key in self._outages, name in summary.cleared
+                    sighting = Sighting(key.run, summary.commit, tally or _PASS, *flags)
+                    found[key.run] = rank, sighting
+        return [sighting for _, sighting in found.values()]
+
+    def _forerunners(self, case: Case) -> list[Case]:
+        """The case as this leg tried it on other models, prompts or versions; likest first."""
+        words = set(case.subject.split())
+        params = {word for word in words if word.startswith("params.")}
+        return sorted(
+            (
+                each
+                for each in self._replaced.get(case.id, ())
+                if params == {word for word in each.subject.split() if word.startswith("params.")}
+            ),
+            key=lambda each: (-len(words.intersection(each.subject.split())), each),
+        )
+
+    @cached_property
+    def _replaced(self) -> dict[str, set[Case]]:
+        own = (summary for key, summary in self._history.items() if key.leg == self._leg)
+        replaced = defaultdict(set)
+        for case in all_cases(own) - self._cases.keys():
+            replaced[case.id].add(case)
+        return replaced
+
+    @cached_property
+    def _outages(self) -> set[RunLeg]:
+        """Each run is held against those of its leg, and of its size: suites may share a name."""
+        legs: dict[str, dict[RunLeg, tuple[int, int]]] = defaultdict(dict)
+        for key, summary in self._history.items():
+            legs[key.leg][key] = _failures(summary), len(summary.cases)
+        outages = set()
+        for runs in legs.values():
+            for key, (failures, size) in runs.items():
+                usual = [count for count, cases in runs.values() if size / 2 <= cases <= size * 2]
+                if failures > outage_limit(usual, size):
+                    outages.add(key)
+        return outages
+
+
+def _failures(summary: Summary) -> int:
+    return sum(not each.has_passed for each in summary.troubles.values())
+
+
+def _rate(sightings: list[Sighting]) -> float:
+    """A case that always fails is inherited, and so takes no share of the false blocks."""
+    failed = [each.failed for each in sightings if not each.in_outage]
+    return 0 if all(failed) else sum(failed) / len(failed)

@@ -1,0 +1,103 @@
+"""What one case's runs on main say about a failure of it now."""
+
+from collections import Counter
+from collections.abc import Iterable, Sequence
+from itertools import takewhile
+from typing import NamedTuple
+
+from ledger.rules.gate.v2.rerun.past import Sighting
+from ledger.stats.failures import breakages, streak_chance
+
+_LEAST_RERUNS = 2
+_FALSE_BLOCKS = 0.01
+"""The share of innocent changes that a whole suite's flakes may block."""
+_INHERITED_CHANCE = 0.05
+_RECOVERED_CHANCE = 0.001
+_FAILURES_TO_TELL_PROSE = 3
+
+
+class Record(NamedTuple):
+    """`failures` in `runs`, leaving out outages and breakages."""
+
+    failures: int
+    runs: int
+    retried: int
+    """The runs in which it passed, but not at every try."""
+    unlike: int
+    """Failures that do not count, since none was like this one."""
+    streak: Sequence[Sighting]
+    """The runs in which main is failing the same way now, if that is more than bad luck."""
+    mended: Sighting | None
+    """The last run of a like breakage that main has since mended."""
+
+    def reruns(self, expected_failures: float, most: int) -> int | None:
+        """How many more failures in a row rule out a flake; `None` if even `most` would not."""
+        allowed = _FALSE_BLOCKS / max(1, expected_failures)
+        for count in range(_LEAST_RERUNS, most + 1):
+            # The failure that was just seen is one more in the record.
+            if streak_chance(count, self.failures + 1, self.runs + 1) <= allowed:
+                return count
+        return None
+
+
+def read(sightings: Sequence[Sighting], signature: str, suite_has_prose: bool) -> Record:
+    """`signature` is of the failure to explain."""
+    has_prose = _has_prose([sightings], default=suite_has_prose)
+
+    def is_alike(failures: Iterable[Sighting]) -> bool:
+        signatures = {each.tally.signature for each in failures}
+        return has_prose or not signature or bool(signatures & {signature, ""})
+
+    calm = [each for each in sightings if not each.in_outage]
+    broken = breakages([each.failed for each in calm])
+    left_out = {place for streak in broken for place in streak}
+    usual = _since_recovery([each for place, each in enumerate(calm) if place not in left_out])
+    failures = [each for each in usual if each.failed]
+    counted = len(failures) if is_alike(failures) else 0
+    streak = _streak(sightings)
+    last = [calm[place] for place in broken[-1]] if broken else []
+    return Record(
+        failures=counted,
+        runs=len(usual),
+        retried=sum(not each.failed and each.tally.failed > 0 for each in usual),
+        unlike=len(failures) - counted,
+        streak=streak if is_alike(streak) else [],
+        mended=last[-1] if last and not calm[-1].failed and is_alike(last) else None,
+    )
+
+
+def suite_has_prose(records: Iterable[Sequence[Sighting]]) -> bool:
+    return _has_prose(records, default=False)
+
+
+def _has_prose(records: Iterable[Sequence[Sighting]], default: bool) -> bool:
+    """Whether a case's next failure will likely read like none before, as a judge's words do."""
+    unique = total = 0
+    for sightings in records:
+        counts = Counter(each.tally.signature for each in sightings if each.failed)
+        if counts.total() > 1:
+            unique += sum(count == 1 for count in counts.values())
+            total += counts.total()
+    return default if total < _FAILURES_TO_TELL_PROSE else unique > total / 2
+
+
+def _since_recovery(sightings: list[Sighting]) -> list[Sighting]:
+    """A flake that has passed for longer than its past allows was mended, and starts afresh."""
+    clean = len(list(takewhile(lambda each: not each.failed, reversed(sightings))))
+    before = sightings[: len(sightings) - clean]
+    passes = sum(not each.failed for each in before)
+    if before and streak_chance(clean, passes, len(before)) < _RECOVERED_CHANCE:
+        return sightings[len(before) :]
+    return sightings
+
+
+def _streak(sightings: Sequence[Sighting]) -> list[Sighting]:
+    failing = list(takewhile(lambda each: each.failed and not each.cleared, reversed(sightings)))
+    # One run that failed en masse was an outage. Two in a row are a break of many cases.
+    if len(failing) == 1 and failing[0].in_outage:
+        return []
+    before = [
+        each.failed for each in sightings[: len(sightings) - len(failing)] if not each.in_outage
+    ]
+    is_news = streak_chance(len(failing), sum(before), len(before)) < _INHERITED_CHANCE
+    return failing[::-1] if is_news or not any(before) else []
