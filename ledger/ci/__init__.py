@@ -1,0 +1,1 @@
+"""`ledger ci`: a whole CI job in one command."""

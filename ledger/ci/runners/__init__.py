@@ -1,0 +1,37 @@
+"""The command that runs chosen cases again. `docs/reruns.md` is the manual."""
+
+from collections.abc import Sequence
+from pathlib import Path
+
+from ledger.ci.runners.names import is_shortened
+from ledger.ci.runners.template import fill, template_words
+from ledger.records.canonical import Record
+
+# Linux allows 128 KiB in one argument, and `npm` passes a whole command to a shell as one.
+_MAX_COMMAND_BYTES = 100_000
+
+
+def check_template(template: str | None) -> None:
+    """Raise `InputError` for a `--rerun` template that cannot work."""
+    if template is not None:
+        template_words(template)
+
+
+def rerun_command(
+    command: Sequence[str], cases: Sequence[Record], template: str | None, scratch: Path
+) -> list[str] | None:
+    """The command that runs these trials' cases again; `None` if `command` itself must.
+
+    It may select a few cases more. It may name files in the folder `scratch`, which must last
+    until it has run.
+    """
+    case_ids = list(dict.fromkeys(case["case_id"] for case in cases))
+    if template is None or not case_ids or any(map(is_shortened, case_ids)):
+        return None
+    rerun = fill(template_words(template), case_ids, scratch)
+    return rerun if rerun and _can_start(rerun) else None
+
+
+def _can_start(command: Sequence[str]) -> bool:
+    text = " ".join(command)
+    return "\0" not in text and len(text.encode()) <= _MAX_COMMAND_BYTES
