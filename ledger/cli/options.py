@@ -55,11 +55,12 @@ def _field(flag: str, help: str, name: str = "", **settings: Any) -> Decorator:
     return click.option(flag, name or flag[2:].replace("-", "_"), help=help, **settings)
 
 
-# Each of these is named after its trial field, so `**fields` collects them.
+# Each of these is named after its trial field, so `take_fields` collects them.
 run_fields = stacked(
     _field("--run-id", "The run, such as a CI build's number."),
     _field("--attempt", "Which re-run of the whole run, from 1.", type=int),
     _field("--part", "The shard or file within the run."),
+    _field("--leg", "The shard or matrix leg, which the gate judges by itself.", metavar="NAME"),
     _field("--commit", "The commit that was tested.", "commit_sha", metavar="SHA"),
     _field("--branch", "The branch that was tested."),
     _field("--model", "The model that was tried."),
@@ -93,8 +94,11 @@ result_fields = stacked(
 
 
 def take_fields(options: dict[str, Any]) -> dict[str, Any]:
-    """Take the options that name trial fields out of `options`."""
-    return {name: options.pop(name) for name in list(options) if name in FIELDS}
+    """Take the options that name trial fields out of `options`. `--leg` is a label."""
+    fields = {name: options.pop(name) for name in list(options) if name in FIELDS}
+    if leg := options.pop("leg", None):
+        fields["labels"] = fields["labels"] | {"leg": leg}
+    return fields
 
 
 case_option = click.option(

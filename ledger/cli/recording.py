@@ -7,7 +7,7 @@ import click
 
 from ledger.api import Ledger
 from ledger.cli.command import Invocation, command
-from ledger.cli.options import result_fields, run_fields
+from ledger.cli.options import result_fields, run_fields, take_fields
 from ledger.cli.output import emit
 from ledger.cli.tables import print_text
 from ledger.errors import counted
@@ -34,14 +34,14 @@ def init_command(call: Invocation) -> None:
 @click.option("--outcome", required=True, type=click.Choice(OUTCOMES), help="How it ended.")
 @run_fields
 @result_fields
-def append_command(call: Invocation, **fields: Any) -> None:
+def append_command(call: Invocation, **options: Any) -> None:
     """Store one trial, and print its id.
 
     \b
     Example:
       ledger append --case login --outcome failed --model small --score quality=0.4
     """
-    _print_id(call, call.open().append(fields))
+    _print_id(call, call.open().append(take_fields(options)))
 
 
 @command("add")

@@ -124,10 +124,10 @@ class _Flags:
         self.stamper = None
         if settings.here:
             # Late, as these bring in git and the identity schemes, which no other import needs.
-            from ledger.ingest.provenance import merge_fields, provenance_fields
+            from ledger.ingest.provenance import with_provenance
             from ledger.series.stamping import Stamper
 
-            self._fields = clean_fields(merge_fields(provenance_fields(), self._fields))
+            self._fields = clean_fields(with_provenance(self._fields, Path.cwd()))
             self.stamper = Stamper.here(reader, Path.cwd())
             if "commit_sha" not in self._fields:
                 warn("--here found no commit: this is neither a git work tree nor a CI job")

@@ -10,7 +10,18 @@ from ledger.pytest_plugin.notes import NOTES, TrialNotes
 
 __all__ = ["TrialNotes"]
 
-_SWITCHES = ("", "_store", "_repeat", "_quarantine", "_run_id", "_model", "_param", "_label")
+_SWITCHES = (
+    "",
+    "_store",
+    "_repeat",
+    "_quarantine",
+    "_run_id",
+    "_branch",
+    "_leg",
+    "_model",
+    "_param",
+    "_label",
+)
 _REPORTS_ONLY = (
     "collectonly",
     "setuponly",
@@ -39,6 +50,8 @@ def pytest_addoption(parser: pytest.Parser) -> None:
         help="Record the failures of quarantined cases, but do not fail the session for them.",
     )
     add("--ledger-run-id", metavar="ID", help="The run. Default: the CI run, else a new one.")
+    add("--ledger-branch", metavar="NAME", help="The branch. Default: the CI job's, else git's.")
+    add("--ledger-leg", metavar="NAME", help="The shard or matrix leg. Default: the CI job.")
     add("--ledger-model", metavar="NAME", help="The model that is tried.")
     add(
         "--ledger-param",

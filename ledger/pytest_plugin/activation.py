@@ -44,11 +44,15 @@ def _parts(config: pytest.Config) -> dict[str, object]:
 
 def _recorder(config: pytest.Config, path: Path) -> Recorder:
     check_rootdir(config)
+    labels = _pairs("--ledger-label", config.option.ledger_label)
+    if config.option.ledger_leg:
+        labels["leg"] = config.option.ledger_leg
     given = {
         "run_id": config.option.ledger_run_id,
+        "branch": config.option.ledger_branch,
         "model": config.option.ledger_model,
         "params": _pairs("--ledger-param", config.option.ledger_param),
-        "labels": _pairs("--ledger-label", config.option.ledger_label),
+        "labels": labels,
     }
     reader = Reader(Store(path, create=True))
     try:

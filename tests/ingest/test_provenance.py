@@ -1,9 +1,11 @@
 """The environments here are synthetic, after each system's documented variables."""
 
 import json
+import platform
 
 import pytest
 
+from ledger.ingest.ci_systems import Change, current_job
 from ledger.ingest.provenance import merge_fields, provenance_fields
 from ledger.records.trial import clean_fields
 from tests.commands import git
@@ -38,6 +40,34 @@ BUILDKITE = {
     "BUILDKITE_PULL_REQUEST": "false",
     "BUILDKITE_TAG": "",
 }
+CIRCLECI = {
+    "CIRCLECI": "true",
+    "CIRCLE_WORKFLOW_WORKSPACE_ID": "900",
+    "CIRCLE_WORKFLOW_ID": "901",
+    "CIRCLE_BUILD_NUM": "2",
+    "CIRCLE_JOB": "unit",
+    "CIRCLE_NODE_INDEX": "0",
+    "CIRCLE_NODE_TOTAL": "1",
+    "CIRCLE_SHA1": SHA,
+    "CIRCLE_BRANCH": "main",
+}
+AZURE = {
+    "TF_BUILD": "True",
+    "BUILD_BUILDID": "900",
+    "SYSTEM_JOBATTEMPT": "2",
+    "SYSTEM_STAGENAME": "__default",
+    "SYSTEM_PHASENAME": "unit",
+    "SYSTEM_JOBNAME": "__default",
+    "BUILD_SOURCEVERSION": SHA,
+    "BUILD_SOURCEBRANCH": "refs/heads/main",
+}
+AZURE_PULL = AZURE | {
+    "BUILD_SOURCEBRANCH": "refs/pull/12/merge",
+    "SYSTEM_PULLREQUEST_PULLREQUESTID": "12",
+    "SYSTEM_PULLREQUEST_SOURCEBRANCH": "refs/heads/main",
+    "SYSTEM_PULLREQUEST_TARGETBRANCH": "refs/heads/release/1",
+}
+QUEUE = f"gh-readonly-queue/release/1/pr-12-{SHA}"
 JENKINS = {
     "JENKINS_HOME": "/var/jenkins",
     "JOB_NAME": "shop/main",
@@ -69,6 +99,8 @@ def with_event(tmp_path, name, payload):
         ("forgejo", {name.replace("GITHUB", "FORGEJO"): text for name, text in GITHUB.items()}),
         ("gitlab", GITLAB),
         ("buildkite", BUILDKITE),
+        ("circleci", CIRCLECI),
+        ("azure", AZURE),
     ],
 )
 def test_a_retried_job_on_main(system, environ):
@@ -77,7 +109,7 @@ def test_a_retried_job_on_main(system, environ):
         "branch": "main",
         "run_id": "900",
         "attempt": 2,
-        "labels": {"ci": system, "ci_job": "unit"},
+        "labels": {"ci": system, "ci_job": "unit", "leg": f"unit {platform.system()}"},
     }
 
 
@@ -98,6 +130,14 @@ def test_jenkins_jobs_that_share_a_build_number_are_different_runs():
         BUILDKITE | {"BUILDKITE_PULL_REQUEST": "12"},
         JENKINS | {"CHANGE_ID": "12", "BRANCH_NAME": "PR-12", "CHANGE_BRANCH": "main"},
         JENKINS | {"ghprbPullId": "12", "ghprbSourceBranch": "main"},
+        CIRCLECI | {"CIRCLE_PULL_REQUEST": "https://example.org/shop/app/pull/12"},
+        CIRCLECI | {"CIRCLE_PR_NUMBER": "12"},
+        AZURE_PULL,
+        AZURE_PULL
+        | {
+            "SYSTEM_PULLREQUEST_PULLREQUESTID": "88123",
+            "SYSTEM_PULLREQUEST_PULLREQUESTNUMBER": "12",
+        },
     ],
 )
 def test_a_pull_request_from_a_branch_called_main_is_not_main(environ, head):
@@ -133,10 +173,79 @@ def test_a_comment_is_on_main_only_while_main_is_checked_out(tmp_path, head):
         GITLAB | {"CI_COMMIT_TAG": "main"},
         BUILDKITE | {"BUILDKITE_TAG": "main"},
         JENKINS | {"TAG_NAME": "main"},
+        CIRCLECI | {"CIRCLE_TAG": "main"},
+        AZURE | {"BUILD_SOURCEBRANCH": "refs/tags/main"},
     ],
 )
 def test_a_tag_is_no_branch(environ):
     assert provenance_fields(environ=environ)["branch"] == "tags/main"
+
+
+@pytest.mark.parametrize(
+    ("environ", "leg"),
+    [
+        (GITLAB | {"CI_JOB_NAME": "unit 2/3", "CI_NODE_INDEX": "2"}, "unit 2/3 {}"),
+        (BUILDKITE | {"BUILDKITE_PARALLEL_JOB": "0"}, "unit {} 1"),
+        (CIRCLECI | {"CIRCLE_NODE_INDEX": "1", "CIRCLE_NODE_TOTAL": "3"}, "unit {} 2"),
+        (AZURE | {"SYSTEM_STAGENAME": "test", "SYSTEM_JOBNAME": "py312"}, "test.unit.py312 {}"),
+    ],
+)
+def test_each_shard_is_a_leg(environ, leg):
+    assert provenance_fields(environ=environ)["labels"]["leg"] == leg.format(platform.system())
+
+
+def test_circleci_starts_at_the_first_attempt():
+    first = CIRCLECI | {"CIRCLE_WORKFLOW_ID": "900", "CIRCLE_BUILD_NUM": "57"}
+    assert provenance_fields(environ=first)["attempt"] == 1
+
+
+@pytest.mark.parametrize(
+    ("environ", "commit", "queued"),
+    [
+        (
+            GITHUB | {"GITHUB_REF": "refs/pull/12/merge", "GITHUB_BASE_REF": "release/1"},
+            None,
+            False,
+        ),
+        (
+            GITHUB | {"GITHUB_EVENT_NAME": "merge_group", "GITHUB_REF": f"refs/heads/{QUEUE}"},
+            SHA,
+            True,
+        ),
+        (CIRCLECI | {"CIRCLE_BRANCH": QUEUE}, SHA, True),
+        (
+            GITLAB
+            | {
+                "CI_MERGE_REQUEST_IID": "12",
+                "CI_MERGE_REQUEST_EVENT_TYPE": "merge_train",
+                "CI_MERGE_REQUEST_TARGET_BRANCH_NAME": "release/1",
+                "CI_MERGE_REQUEST_TARGET_BRANCH_SHA": SHA,
+            },
+            SHA,
+            True,
+        ),
+        (
+            BUILDKITE
+            | {"BUILDKITE_PULL_REQUEST": "12", "BUILDKITE_PULL_REQUEST_BASE_BRANCH": "release/1"},
+            None,
+            False,
+        ),
+        (JENKINS | {"CHANGE_ID": "12", "CHANGE_TARGET": "release/1"}, None, False),
+        (AZURE_PULL, None, False),
+    ],
+)
+def test_a_change_names_its_base(environ, commit, queued):
+    assert current_job(SHA, environ).change == Change("release/1", commit, queued)
+
+
+def test_a_fork_cannot_pose_as_the_queue():
+    environ = BUILDKITE | {"BUILDKITE_PULL_REQUEST": "12", "BUILDKITE_BRANCH": QUEUE}
+    assert current_job(SHA, environ).change == Change(None, None, queued=False)
+
+
+@pytest.mark.parametrize("environ", [GITHUB, GITLAB, BUILDKITE, JENKINS, CIRCLECI, AZURE])
+def test_a_job_on_main_is_for_no_change(environ):
+    assert current_job(SHA, environ).change is None
 
 
 def test_values_that_are_no_commit_or_number_are_left_out():
