@@ -13,8 +13,8 @@ from ledger.errors import StoreError, shown
 from ledger.records.batch import Batch
 from ledger.records.canonical import digest
 from ledger.records.values import is_whole_id
+from ledger.sharing.cloud import Objects
 from ledger.sharing.endpoint import Inventory, path_of, warn_of_strays
-from ledger.sharing.s3 import Objects
 from ledger.storage.catalog import until_settled
 from ledger.storage.layout import NEW_SETTINGS, parse_settings
 from ledger.storage.segment import MAX_SEGMENT_BYTES, Segment, is_segment_name

@@ -5,6 +5,7 @@ from pathlib import Path
 
 from ledger.errors import InputError, StoreError, shown
 from ledger.sharing.bucket import Bucket
+from ledger.sharing.cloud import CLOUDS
 from ledger.sharing.endpoint import Endpoint, Folder, UnsoundTransferError
 from ledger.sources.archives import Unpacker
 from ledger.sources.source import Source
@@ -13,6 +14,7 @@ from ledger.storage.store import Store
 
 ARTIFACTS = "github:"
 
+_EXPECTED = "a folder or a bucket (s3://, gs:// or az://)"
 _SCHEME = re.compile(r"([a-z][a-z0-9+.-]+)://", re.IGNORECASE).match
 # Deep enough for `artifacts/shard-1/store/`.
 _SETTINGS_BELOW = ("*/ledger.toml", "*/*/ledger.toml")
@@ -67,12 +69,12 @@ def stores_in_archive(archive: Source, scratch: Path) -> list[Endpoint]:
 
 def _is_bucket(address: str) -> bool:
     scheme = _SCHEME(address)
-    if scheme and scheme[1].lower() not in ("s3", "file"):
+    if scheme and scheme[1].lower() not in (*CLOUDS, "file"):
         raise InputError(
-            f"expected a folder or s3://BUCKET/PREFIX, got an address that starts {scheme[0]}; "
-            "a server's own address goes in AWS_ENDPOINT_URL"
+            f"expected {_EXPECTED}, got an address that starts {scheme[0]}; "
+            "an S3 server's own address goes in AWS_ENDPOINT_URL"
         )
-    return bool(scheme and scheme[1].lower() == "s3")
+    return bool(scheme and scheme[1].lower() in CLOUDS)
 
 
 def _path(address: str) -> Path:
@@ -81,5 +83,5 @@ def _path(address: str) -> Path:
 
         address = url2pathname(address[len("file://") :])
     if not address or "\0" in address:
-        raise InputError(f"expected a folder or s3://BUCKET/PREFIX, got {shown(address)}")
+        raise InputError(f"expected {_EXPECTED}, got {shown(address)}")
     return Path(address).expanduser().absolute()

@@ -10,8 +10,9 @@ from tests.sharing.remotes import KEY, SECRET, BucketRemote, FolderRemote, seawe
 @pytest.fixture(autouse=True)
 def _no_outside(monkeypatch):
     """Nothing here may find the caller's cloud, tokens or proxy."""
+    outside = ("AWS_", "AZURE_", "GOOGLE_", "SERVICE_ACCOUNT", "GITHUB_", "GH_", "FORGEJO_")
     for name in list(os.environ):
-        if name.startswith(("AWS_", "GITHUB_", "GH_", "FORGEJO_")) or "PROXY" in name.upper():
+        if name.startswith(outside) or "PROXY" in name.upper():
             monkeypatch.delenv(name)
 
 
@@ -27,7 +28,7 @@ def bucket(_no_outside, s3_endpoint, monkeypatch):
     monkeypatch.setenv("AWS_REGION", "us-east-1")
     monkeypatch.setenv("AWS_ACCESS_KEY_ID", KEY)
     monkeypatch.setenv("AWS_SECRET_ACCESS_KEY", SECRET)
-    return BucketRemote(s3_endpoint)
+    return BucketRemote("s3")
 
 
 @pytest.fixture

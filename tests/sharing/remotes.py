@@ -1,4 +1,4 @@
-"""The two kinds of remote, as a test reaches them behind the product's back."""
+"""The kinds of remote, as a test reaches them behind the product's back."""
 
 import os
 import socket
@@ -33,20 +33,13 @@ class FolderRemote:
 
 
 class BucketRemote:
-    def __init__(self, endpoint):
-        from obstore.store import S3Store
+    """The fixture has put the server's address and the credentials in the environment."""
 
-        prefix = f"team/{os.urandom(6).hex()}"
-        self.address = f"s3://{BUCKET}/{prefix}"
-        self._store = S3Store(
-            BUCKET,
-            prefix=prefix,
-            endpoint=endpoint,
-            region="us-east-1",
-            access_key_id=KEY,
-            secret_access_key=SECRET,
-            client_options={"allow_http": True},
-        )
+    def __init__(self, scheme):
+        from obstore.store import from_url
+
+        self.address = f"{scheme}://{BUCKET}/team/{os.urandom(6).hex()}"
+        self._store = from_url(self.address, client_options={"allow_http": True})
         self.write, self.delete = self._store.put, self._store.delete
 
     def files(self, folder):
@@ -61,7 +54,7 @@ def seaweedfs(folder):
     """A real S3 server on loopback, with one bucket. Gives its address."""
     parts = ("master", "volume", "filer", "s3")
     names = [f"{part}.{kind}" for part in parts for kind in ("port", "port.grpc")]
-    ports = dict(zip(names, _free_ports(len(names)), strict=True))
+    ports = dict(zip(names, free_ports(len(names)), strict=True))
     flags = "-ip=127.0.0.1 -ip.bind=127.0.0.1 -s3 -s3.port.iceberg=0 -master.telemetry=false"
     sizes = "-master.volumeSizeLimitMB=64 -volume.max=32"
     command = [installed("seaweedfs/bin/weed"), "server", f"-dir={folder}"]
@@ -82,7 +75,7 @@ def seaweedfs(folder):
             server.kill()
 
 
-def _free_ports(count):
+def free_ports(count):
     with ExitStack() as stack:
         bound = [stack.enter_context(socket.create_server(("127.0.0.1", 0))) for _ in range(count)]
         return [each.getsockname()[1] for each in bound]

@@ -8,7 +8,7 @@ import pytest
 from ledger import StoreError
 from ledger.records.canonical import digest
 from ledger.sharing import bucket as buckets
-from ledger.sharing.s3 import Objects
+from ledger.sharing.cloud import Objects
 from tests.sharing.remotes import append_apart, cases
 from tests.sharing.test_interruptions import dying_at
 from tests.stores import trial

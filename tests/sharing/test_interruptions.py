@@ -9,8 +9,8 @@ from itertools import count
 import pytest
 
 from ledger import Ledger, StoreError
+from ledger.sharing.cloud import Objects
 from ledger.sharing.endpoint import Folder
-from ledger.sharing.s3 import Objects
 from ledger.storage import catalog
 from ledger.storage.pack import pack_segments
 from ledger.storage.store import Store
@@ -91,12 +91,10 @@ def test_a_folder_verifies_after_a_kill_at_any_step(tangled, tmp_path, verb):
 
 @pytest.mark.programs
 @pytest.mark.parametrize("pack", [False, True])
-def test_a_bucket_can_be_pulled_after_a_kill_at_any_step(
-    tangled, another, bucket, s3_endpoint, pack
-):
+def test_a_bucket_can_be_pulled_after_a_kill_at_any_step(tangled, another, bucket, pack):
     outcomes = set()
     for step in count(1):
-        remote, clone = BucketRemote(s3_endpoint), another(f"clone-{step}")
+        remote, clone = BucketRemote("s3"), another(f"clone-{step}")
         another("earlier").push(remote.address)
         with dying_at(step, Objects, "put", "delete") as died:
             tangled.push(remote.address, pack=pack)

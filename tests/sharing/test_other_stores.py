@@ -45,7 +45,7 @@ def test_a_pipe_is_not_read(book, another):
     ("words", "cause"),
     [
         (["pull", "results.xml"], "`ledger import` takes result files"),
-        (["pull", "ftp://127.0.0.1/store"], "expected a folder or s3://"),
+        (["pull", "ftp://127.0.0.1/store"], "expected a folder"),
         (["pull", "store", "--origin", "x"], "--origin goes with --trials-only"),
         (["pull", "store", "--trials-only", "--origin", " "], "needs a name"),
         (["pull", "store", "--since", "3d"], "go with github:"),

@@ -1,39 +1,66 @@
-"""The objects under one prefix of an S3-compatible bucket, with failures put into words."""
+"""The objects under one prefix of a bucket at any cloud, with failures put into words."""
 
 import os
 import re
 from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager, suppress
 from datetime import timedelta
-from typing import IO
+from typing import IO, Any, NamedTuple
 
 from ledger.errors import InputError, StoreError, shown
 
-_ADDRESS = re.compile(r"s3://([A-Za-z0-9._-]+)(?:/(.*))?", re.IGNORECASE).fullmatch
-_ENDPOINT_VARIABLES = ("AWS_ENDPOINT_URL_S3", "AWS_ENDPOINT_URL", "AWS_ENDPOINT")
+
+class _Cloud(NamedTuple):
+    store_class: str
+    endpoint_variables: tuple[str, ...]
+    credentials: str
+    config: dict[str, Any]
+
+
+CLOUDS = {
+    "s3": _Cloud(
+        "S3Store",
+        ("AWS_ENDPOINT_URL_S3", "AWS_ENDPOINT_URL", "AWS_ENDPOINT"),
+        "AWS_ACCESS_KEY_ID, AWS_SECRET_ACCESS_KEY",
+        # Google's S3 interface, among others, has no bulk delete.
+        {"disable_bulk_delete": True},
+    ),
+    "gs": _Cloud("GCSStore", ("GOOGLE_BASE_URL",), "the GOOGLE_* credentials", {}),
+    "az": _Cloud(
+        "AzureStore", ("AZURE_STORAGE_ENDPOINT", "AZURE_ENDPOINT"), "the AZURE_* credentials", {}
+    ),
+}
+
+_ADDRESS = re.compile(r"([A-Za-z0-9._-]+)(?:/(.*))?").fullmatch
 # The library's own limit, 30 s for a whole request, is too short for a segment on a slow line.
 _TIMEOUT, _RETRY_FOR, _RETRIES = timedelta(minutes=10), timedelta(minutes=1), 6
 _CHUNK_BYTES = 2**20
+_THREADS = 16
 
 
 class Objects:
-    """Credentials, the region and the endpoint come from the `AWS_*` variables."""
+    """obstore takes credentials and the endpoint from each cloud's usual variables."""
 
     def __init__(self, address: str) -> None:
+        scheme, _, place = address.partition("://")
+        self._cloud = cloud = CLOUDS[scheme.lower()]
+        if not (parts := _ADDRESS(place)):
+            raise InputError(f"expected {scheme}://BUCKET/PREFIX, got {shown(address, 200)}")
         try:
-            from obstore.store import S3Store
+            import obstore.store
         except ImportError:
             raise InputError(
-                f"{address}: a bucket needs the s3 extra: pip install 'evidence-ledger[s3]'"
+                f"{address}: a bucket needs an extra: pip install "
+                f"'evidence-ledger[{scheme.lower()}]'"
             ) from None
-        if not (parts := _ADDRESS(address)):
-            raise InputError(f"expected s3://BUCKET/PREFIX, got {shown(address, 200)}")
         self.address = address.rstrip("/")
-        endpoint = next((os.environ[name] for name in _ENDPOINT_VARIABLES if os.getenv(name)), "")
-        with self._explaining("cannot be opened"):
-            self._store = S3Store(
+        endpoint = next(filter(None, map(os.getenv, cloud.endpoint_variables)), "")
+        with self._explaining("cannot be opened", keep_not_found=False):
+            self._store: obstore.store.ObjectStore = getattr(obstore.store, cloud.store_class)(
                 parts[1],
                 prefix=(parts[2] or "").strip("/") or None,
+                config=cloud.config,
                 client_options={"allow_http": endpoint.startswith("http://"), "timeout": _TIMEOUT},
                 retry_config={"max_retries": _RETRIES, "retry_timeout": _RETRY_FOR},
             )
@@ -66,9 +93,13 @@ class Objects:
             self._store.put(key, content, use_multipart=not isinstance(content, bytes))
 
     def delete(self, keys: Iterable[str]) -> None:
-        if listed := list(keys):
-            with self._explaining(f"cannot delete {listed[0]}", keep_not_found=False):
-                self._store.delete(listed)
+        with ThreadPoolExecutor(_THREADS) as pool:
+            list(pool.map(self._delete, keys))
+
+    def _delete(self, key: str) -> None:
+        # Google and Azure call it an error if the object has gone already; Amazon does not.
+        with suppress(FileNotFoundError), self._explaining(f"cannot delete {key}"):
+            self._store.delete(key)
 
     @contextmanager
     def _explaining(self, failure: str, *, keep_not_found: bool = True) -> Iterator[None]:
@@ -78,8 +109,8 @@ class Objects:
             yield
         except (exceptions.PermissionDeniedError, exceptions.UnauthenticatedError) as error:
             raise StoreError(
-                f"{self.address}: {failure}: {_cause(error)}; check AWS_ACCESS_KEY_ID, "
-                "AWS_SECRET_ACCESS_KEY and what they are allowed"
+                f"{self.address}: {failure}: {_cause(error)}; check {self._cloud.credentials} "
+                "and what they are allowed"
             ) from None
         except (exceptions.BaseError, OSError, ValueError) as error:
             if keep_not_found and isinstance(error, FileNotFoundError):
@@ -91,6 +122,7 @@ def _cause(error: Exception) -> str:
     """The server's own words if it sent any, without the library's debugging dump."""
     text = str(error).partition("\n\nDebug source")[0]
     if code := re.search(r"<Code>(\w+)</Code>", text):
-        message = re.search(r"<Message>([^<]*)</Message>", text)
+        message = re.search(r"<Message>([^<\n]*)", text)
         return f"{code[1]}: {message[1].rstrip('.')}" if message else code[1]
-    return " ".join(text.split())[:400]
+    # The query of a URL may hold a shared access signature.
+    return " ".join(re.sub(r"\?\S+", "", text).split())[:400]
