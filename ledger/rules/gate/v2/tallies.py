@@ -26,6 +26,11 @@ class Tally(NamedTuple):
     signature: str
     """The id of its last failure's."""
 
+    @property
+    def needed_retry(self) -> bool:
+        """Whether every seat passed, but not at its first try."""
+        return self.failed > 0 and self.passed >= self.seats
+
 
 def tallies_sql(trials: str, details: str = "") -> str:
     pieces = {"run": RUN, "leg": LEG, "round": ROUND, "subject": SUBJECT_JSON}

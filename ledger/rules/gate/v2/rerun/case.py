@@ -66,7 +66,7 @@ class LegRun:
 
     @cached_property
     def has_prose(self) -> bool:
-        return record.suite_has_prose(map(self.past.of, self.past.troubled))
+        return bool(record.has_prose(map(self.past.of, self.past.troubled)))
 
     @cached_property
     def has_history(self) -> bool:
@@ -108,7 +108,7 @@ class JudgedCase:
     @cached_property
     def record(self) -> record.Record:
         sightings = self.leg.past.of(self.case)
-        return record.read(sightings, self.result.tally.signature, self.leg.has_prose)
+        return record.read(sightings, self.result.tally.signature, lambda: self.leg.has_prose)
 
     @cached_property
     def reruns_needed(self) -> int | None:

@@ -29,6 +29,13 @@ class Sighting(NamedTuple):
     """Whether main's own rerun passed it."""
 
 
+class _MainLeg(NamedTuple):
+    summary: Summary
+    plain_pass: Sighting
+    """What any of its cases that gave no trouble looks like."""
+    is_own: bool
+
+
 class Past:
     def __init__(
         self,
@@ -55,8 +62,13 @@ class Past:
 
     @cached_property
     def troubled(self) -> list[Case]:
-        """The leg's cases that may have failed on main."""
-        ids = {case.id for summary in self._history.values() for case in summary.troubles}
+        """The leg's cases that gave main trouble outside outages."""
+        ids = {
+            case.id
+            for key, summary in self._history.items()
+            if key not in self._outages
+            for case in summary.troubles
+        }
         return sorted(case for case in self._cases if case.id in ids)
 
     @cached_property
@@ -81,21 +93,42 @@ class Past:
         return found[-_RUNS_OF_A_RECORD:]
 
     def _sighted(self, case: Case, names: list[Case]) -> list[Sighting]:
+        """In each run, the first of `names` that it graded stands for the case."""
+        found = []
+        for legs in self._runs:
+            for name in names:
+                if sighting := self._sighting(case, name, legs):
+                    found.append(sighting)
+                    break
+        return found
+
+    def _sighting(self, case: Case, name: Case, legs: list[_MainLeg]) -> Sighting | None:
         """Where several legs of a run had the case, this leg speaks, or else one that failed it."""
-        found: dict[str, tuple[tuple[int, bool, bool], Sighting]] = {}
+        passed = None
+        for summary, plain_pass, is_own in legs:
+            if tally := summary.troubles.get(name):
+                outcome = self._cases[case].outcome(self._policy, tally)
+                if outcome == "failed":
+                    cleared = name in summary.cleared
+                    return plain_pass._replace(tally=tally, failed=True, cleared=cleared)
+                if outcome == "passed":
+                    passed = plain_pass._replace(tally=tally)
+            elif name in summary.cases:
+                passed = passed or plain_pass
+            if passed and is_own:
+                break
+        return passed
+
+    @cached_property
+    def _runs(self) -> list[list[_MainLeg]]:
+        """The legs of each run, with this one first."""
+        runs: dict[str, list[_MainLeg]] = defaultdict(list)
         for key, summary in self._history.items():
-            for place, name in enumerate(names):
-                if name not in summary.cases:
-                    continue
-                tally = summary.troubles.get(name)
-                outcome = self._cases[case].outcome(self._policy, tally) if tally else "passed"
-                failed = outcome == "failed"
-                rank = -place, key.leg == self._leg, failed
-                if outcome in ("passed", "failed") and rank >= found.get(key.run, [rank])[0]:
-                    flags = failed, key in self._outages, name in summary.cleared
-                    sighting = Sighting(key.run, summary.commit, tally or _PASS, *flags)
-                    found[key.run] = rank, sighting
-        return [sighting for _, sighting in found.values()]
+            plain_pass = Sighting(
+                key.run, summary.commit, _PASS, False, key in self._outages, False
+            )
+            runs[key.run].append(_MainLeg(summary, plain_pass, key.leg == self._leg))
+        return [sorted(legs, key=lambda each: not each.is_own) for legs in runs.values()]
 
     def _forerunners(self, case: Case) -> list[Case]:
         """The case as this leg tried it on other models, prompts or versions; likest first."""
@@ -127,9 +160,11 @@ class Past:
         outages = set()
         for runs in legs.values():
             for key, (failures, size) in runs.items():
-                usual = [count for count, cases in runs.values() if size / 2 <= cases <= size * 2]
-                if failures > outage_limit(usual, size):
-                    outages.add(key)
+                # The limit is never lower than with no failures elsewhere, which spares most runs.
+                if failures > outage_limit([], size):
+                    usual = [count for count, n in runs.values() if size / 2 <= n <= size * 2]
+                    if failures > outage_limit(usual, size):
+                        outages.add(key)
         return outages
 
 

@@ -1,7 +1,7 @@
 """What one case's runs on main say about a failure of it now."""
 
 from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from itertools import takewhile
 from typing import NamedTuple
 
@@ -22,7 +22,7 @@ class Record(NamedTuple):
     failures: int
     runs: int
     retried: int
-    """The runs in which it passed, but not at every try."""
+    """The runs in which it passed only on a retry."""
     unlike: int
     """Failures that do not count, since none was like this one."""
     streak: Sequence[Sighting]
@@ -40,13 +40,17 @@ class Record(NamedTuple):
         return None
 
 
-def read(sightings: Sequence[Sighting], signature: str, suite_has_prose: bool) -> Record:
+def read(
+    sightings: Sequence[Sighting], signature: str, suite_has_prose: Callable[[], bool]
+) -> Record:
     """`signature` is of the failure to explain."""
-    has_prose = _has_prose([sightings], default=suite_has_prose)
 
     def is_alike(failures: Iterable[Sighting]) -> bool:
         signatures = {each.tally.signature for each in failures}
-        return has_prose or not signature or bool(signatures & {signature, ""})
+        if not signature or not signatures or signatures & {signature, ""}:
+            return True
+        own = has_prose([sightings])
+        return suite_has_prose() if own is None else own
 
     calm = [each for each in sightings if not each.in_outage]
     broken = breakages([each.failed for each in calm])
@@ -59,31 +63,30 @@ def read(sightings: Sequence[Sighting], signature: str, suite_has_prose: bool) -
     return Record(
         failures=counted,
         runs=len(usual),
-        retried=sum(not each.failed and each.tally.failed > 0 for each in usual),
+        retried=sum(each.tally.needed_retry for each in usual),
         unlike=len(failures) - counted,
         streak=streak if is_alike(streak) else [],
         mended=last[-1] if last and not calm[-1].failed and is_alike(last) else None,
     )
 
 
-def suite_has_prose(records: Iterable[Sequence[Sighting]]) -> bool:
-    return _has_prose(records, default=False)
+def has_prose(records: Iterable[Sequence[Sighting]]) -> bool | None:
+    """Whether a case's next failure will likely read like none before, as a judge's words do.
 
-
-def _has_prose(records: Iterable[Sequence[Sighting]], default: bool) -> bool:
-    """Whether a case's next failure will likely read like none before, as a judge's words do."""
+    `None` if there are too few failures to tell.
+    """
     unique = total = 0
     for sightings in records:
         counts = Counter(each.tally.signature for each in sightings if each.failed)
         if counts.total() > 1:
             unique += sum(count == 1 for count in counts.values())
             total += counts.total()
-    return default if total < _FAILURES_TO_TELL_PROSE else unique > total / 2
+    return None if total < _FAILURES_TO_TELL_PROSE else unique > total / 2
 
 
 def _since_recovery(sightings: list[Sighting]) -> list[Sighting]:
     """A flake that has passed for longer than its past allows was mended, and starts afresh."""
-    clean = len(list(takewhile(lambda each: not each.failed, reversed(sightings))))
+    clean = len(list(takewhile(lambda each: not each.tally.failed, reversed(sightings))))
     before = sightings[: len(sightings) - clean]
     passes = sum(not each.failed for each in before)
     if before and streak_chance(clean, passes, len(before)) < _RECOVERED_CHANCE:

@@ -168,8 +168,7 @@ def _entry_words(entry: Entry) -> str:
 
 def _wavered(judged: JudgedCase) -> bool:
     """Whether it passed only on a retry or in a later attempt. Repetitions may differ freely."""
-    tally = judged.result.tally
-    return judged.failed_before or (tally.failed > 0 and tally.passed >= tally.seats)
+    return judged.failed_before or judged.result.tally.needed_retry
 
 
 def _is_newly_flaky(judged: JudgedCase) -> bool:
