@@ -85,6 +85,8 @@ def _troubles(
                 troubles[place][case] = tally
         elif tally.has_passed and case in troubles[place]:
             cleared[place].add(case)
+        elif tally.failed:
+            cleared[place].discard(case)
     return troubles, cleared
 
 

@@ -30,7 +30,7 @@ class Summary:
     troubles: Mapping[Case, Tally] = attrs.field(factory=dict)
     """Those of them that did not pass every try."""
     cleared: Set[Case] = frozenset()
-    """The troubles that passed in a later round or attempt."""
+    """The troubles that passed the last round or attempt that graded them."""
     conflicts: Mapping[str, list[str]] = attrs.field(factory=dict)
     """The trials of each case that are in conflict, and so do not count."""
 

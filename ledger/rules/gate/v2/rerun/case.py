@@ -117,7 +117,7 @@ class JudgedCase:
         known = self.record
         # An eval that has never passed is only hard. Any other streak keeps main red.
         if known.streak and not (self._policy.max_drop and known.failures == known.runs):
-            return _WHOLE_TRIES
+            return record.LEAST_RERUNS
         needed = known.reruns(self.leg.past.expected_failures, most)
         if needed is None and (known.runs < self._policy.min_trials or not known.failures):
             return most
@@ -158,10 +158,10 @@ class JudgedCase:
             return "cleared"
         if not self.can_block:
             return "cleared" if passes else "not_blocking"
-        if passes:
-            return self._after_passing_alone()
         if self.record.streak and not self.leg.is_on_main:
             return "inherited"
+        if passes:
+            return self._after_passing_alone()
         if self.reruns_needed is None:
             return "too_flaky"
         if self.failed_reruns >= self.reruns_needed:
@@ -170,12 +170,11 @@ class JudgedCase:
 
     def _after_passing_alone(self) -> State:
         """The change may have made another test pollute a case that was steady."""
-        if self._policy.max_drop or not self.is_steady:
+        if self._policy.max_drop or not (self.is_steady or self.record.streak):
             return "cleared"
-        if self.record.streak and not self.leg.is_on_main:
-            return "inherited"
-        failures = sum(each.is_whole and each.outcome == "failed" for each in self.later)
-        return "polluted" if failures >= _WHOLE_TRIES else self._again(whole=True)
+        if sum(each.is_whole and each.outcome == "failed" for each in self.later) < _WHOLE_TRIES:
+            return self._again(whole=True)
+        return "still_broken" if self.record.streak else "polluted"
 
     def _again(self, *, whole: bool) -> State:
         ungraded = sum(each.is_whole and each.outcome != "failed" for each in self.later)

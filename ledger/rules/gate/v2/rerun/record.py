@@ -8,7 +8,7 @@ from typing import NamedTuple
 from ledger.rules.gate.v2.rerun.past import Sighting
 from ledger.stats.failures import breakages, streak_chance
 
-_LEAST_RERUNS = 2
+LEAST_RERUNS = 2
 _FALSE_BLOCKS = 0.01
 """The share of innocent changes that a whole suite's flakes may block."""
 _INHERITED_CHANCE = 0.05
@@ -33,7 +33,7 @@ class Record(NamedTuple):
     def reruns(self, expected_failures: float, most: int) -> int | None:
         """How many more failures in a row rule out a flake; `None` if even `most` would not."""
         allowed = _FALSE_BLOCKS / max(1, expected_failures)
-        for count in range(_LEAST_RERUNS, most + 1):
+        for count in range(LEAST_RERUNS, most + 1):
             # The failure that was just seen is one more in the record.
             if streak_chance(count, self.failures + 1, self.runs + 1) <= allowed:
                 return count
@@ -95,7 +95,9 @@ def _since_recovery(sightings: list[Sighting]) -> list[Sighting]:
 
 
 def _streak(sightings: Sequence[Sighting]) -> list[Sighting]:
-    failing = list(takewhile(lambda each: each.failed and not each.cleared, reversed(sightings)))
+    failing = list(takewhile(lambda each: each.failed, reversed(sightings)))
+    if not failing or failing[0].cleared:
+        return []
     # One run that failed en masse was an outage. Two in a row are a break of many cases.
     if len(failing) == 1 and failing[0].in_outage:
         return []
