@@ -1,7 +1,7 @@
 """An S3-compatible bucket as an endpoint of a transfer: a store's files, and an index of them."""
 
 import os
-from collections.abc import Iterable, Iterator, Sequence, Set
+from collections.abc import Collection, Iterable, Iterator, Sequence, Set
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from tempfile import SpooledTemporaryFile
@@ -14,7 +14,7 @@ from ledger.records.batch import Batch
 from ledger.records.canonical import digest
 from ledger.records.values import is_whole_id
 from ledger.sharing.cloud import Objects
-from ledger.sharing.endpoint import Inventory, path_of, warn_of_strays
+from ledger.sharing.endpoint import AbsentRemoteError, Inventory, path_of, warn_of_strays
 from ledger.storage.catalog import until_settled
 from ledger.storage.layout import NEW_SETTINGS, parse_settings
 from ledger.storage.segment import MAX_SEGMENT_BYTES, Segment, is_segment_name
@@ -25,7 +25,7 @@ _MOST_INDEX_FILES = 32
 _MOST_ASKED = 256
 _THREADS = 16
 _IN_MEMORY_BYTES = 8 * 2**20
-_INDEX, _TOKEN = ".index", ".pack-token"
+_INDEX, _HINTS, _TOKEN = ".index", ".hints", ".pack-token"
 _INDEX_VERSION = 1
 _BATCH_TYPES = [str, list, str, bool, int, int]
 
@@ -41,7 +41,7 @@ class Bucket:
         if settings is None:
             # If there is no such bucket, listing it fails in the server's own words.
             next(self._objects.listing(), None)
-            raise StoreError(f"no store at {self.address}; `ledger push` makes one")
+            raise AbsentRemoteError(f"no store at {self.address}; `ledger push` makes one")
         parse_settings(settings, f"{self.address}/{_SETTINGS}")
 
     def inventory(self) -> Inventory:
@@ -66,6 +66,22 @@ class Bucket:
     def delivery(self) -> "Bucket":
         """Files go straight to their places, as none counts until the index lists it."""
         return self
+
+    def hints(self, topics: Collection[str]) -> dict[str, bytes]:
+        while True:
+            keys = [key for topic in topics for key in self._objects.listing(f"{_HINTS}/{topic}")]
+            with suppress(FileNotFoundError), ThreadPoolExecutor(_THREADS) as pool:
+                bodies = pool.map(b"".join, map(self._objects.read, keys))
+                return dict(zip(map(_hint_name, keys), bodies, strict=True))
+
+    def hint_names(self) -> list[str]:
+        return list(map(_hint_name, self._objects.listing(_HINTS)))
+
+    def write_hint(self, name: str, body: bytes, files: Set[str]) -> None:
+        self._objects.put(f"{_HINTS}/{name}", body)
+
+    def delete_hints(self, names: Collection[str]) -> None:
+        self._objects.delete(f"{_HINTS}/{name}" for name in names)
 
     def recover(self, name: str) -> None:
         return None
@@ -186,6 +202,10 @@ class _Index:
         raise StoreError(
             f"{file} is damaged. Delete it, and push again from a store that has its batches"
         )
+
+
+def _hint_name(key: str) -> str:
+    return key.removeprefix(f"{_HINTS}/")
 
 
 def _segment(name: str, batches: list[Any], redacted: list[str], excused: list[str]) -> Segment:

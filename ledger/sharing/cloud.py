@@ -66,9 +66,12 @@ class Objects:
             )
 
     def listing(self, folder: str = "") -> Iterator[str]:
+        return (key for key, _ in self.sizes(folder))
+
+    def sizes(self, folder: str) -> Iterator[tuple[str, int]]:
         with self._explaining("cannot be listed", keep_not_found=False):
             for page in self._store.list(folder or None, chunk_size=1000):
-                yield from (each["path"] for each in page)
+                yield from ((each["path"], each["size"]) for each in page)
 
     def size(self, key: str) -> int | None:
         try:

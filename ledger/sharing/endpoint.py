@@ -1,7 +1,8 @@
 """What a transfer needs of the two places between which it copies, and a folder as one."""
 
 import os
-from collections.abc import Iterable, Iterator, Mapping, Sequence, Set
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence, Set
+from contextlib import suppress
 from pathlib import Path
 from typing import Protocol
 
@@ -9,7 +10,7 @@ from ledger.errors import StoreError, counted, shown, warn
 from ledger.records.batch import History
 from ledger.records.values import is_whole_id
 from ledger.storage.catalog import list_log
-from ledger.storage.files import file_chunks, writing
+from ledger.storage.files import file_chunks, write_durably, writing
 from ledger.storage.incoming import IncomingFiles
 from ledger.storage.pack import retire, sweep_temporaries
 from ledger.storage.segment import DamagedSegmentError, Segment, checked, is_segment_name, scan
@@ -18,6 +19,10 @@ from ledger.storage.store import Store
 
 class UnsoundTransferError(StoreError):
     """What one endpoint offers would not verify at the other, and none of it was taken."""
+
+
+class AbsentRemoteError(StoreError):
+    """Nothing has been pushed to this address yet."""
 
 
 class Inventory:
@@ -70,9 +75,28 @@ class Endpoint(Protocol):
     def blobs_among(self, blob_ids: Set[str]) -> set[str]: ...
 
     def read(self, name: str) -> Iterator[bytes]:
-        """Raises `FileNotFoundError` if the file was packed away or erased meanwhile."""
+        """Raises `FileNotFoundError` if the file was packed away or erased meanwhile.
 
-    def delivery(self) -> Delivery: ...
+        A job reads the files that hints name, and asks for no inventory first.
+        """
+
+    def delivery(self) -> Delivery:
+        """A job delivers with no inventory either, so this must not cost one."""
+
+    def hints(self, topics: Collection[str]) -> dict[str, bytes]:
+        """The hints on these topics, by name: `TOPIC/LEAF`, both of `a-z`, `0-9` and `-`.
+
+        A hint is small, disposable and never changed. Only `sharing.hints` knows what it says.
+        """
+
+    def hint_names(self) -> list[str]:
+        """Of every topic. Only a search of the whole remote asks."""
+
+    def write_hint(self, name: str, body: bytes, files: Set[str]) -> None:
+        """`files` are the segments and blobs, all delivered by now, that its readers will read."""
+
+    def delete_hints(self, names: Collection[str]) -> None:
+        """Some may be gone already."""
 
     def retire(self, names: Set[str]) -> None:
         """Delete segments that others there supersede."""
@@ -115,6 +139,10 @@ def _outline(segment: Segment) -> list[object]:
     return [batch._replace(parents=tuple(batch.parents)) for batch in segment.batches]
 
 
+def _hint_name(path: Path) -> str:
+    return f"{path.parent.name}/{path.name}"
+
+
 class Folder:
     """A store's folder as an endpoint: this store, or a remote that is a store too."""
 
@@ -151,6 +179,31 @@ class Folder:
     def delivery(self) -> "_FolderDelivery":
         sweep_temporaries(self._layout)
         return _FolderDelivery(self._store)
+
+    def hints(self, topics: Collection[str]) -> dict[str, bytes]:
+        folder = self._layout.hints
+        while True:
+            try:
+                files = [path for topic in topics for path in folder.glob(f"{topic}/*")]
+                return {_hint_name(path): path.read_bytes() for path in files if path.is_file()}
+            except FileNotFoundError:
+                continue  # a newer one has taken its place
+            except OSError as error:
+                raise StoreError(f"{folder}: cannot be read: {error.strerror}") from None
+
+    def hint_names(self) -> list[str]:
+        return list(map(_hint_name, self._layout.hints.glob("*/*")))
+
+    def write_hint(self, name: str, body: bytes, files: Set[str]) -> None:
+        with writing(self._layout.root):
+            write_durably(self._layout.hints / name, body, self._layout.temporary)
+
+    def delete_hints(self, names: Collection[str]) -> None:
+        for path in map(self._layout.hints.joinpath, names):
+            with writing(self._layout.root):
+                path.unlink(missing_ok=True)
+            with suppress(OSError):
+                path.parent.rmdir()
 
     def retire(self, names: Set[str]) -> None:
         with writing(self._layout.root):

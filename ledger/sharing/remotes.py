@@ -6,7 +6,7 @@ from pathlib import Path
 from ledger.errors import InputError, StoreError, shown
 from ledger.sharing.bucket import Bucket
 from ledger.sharing.cloud import CLOUDS
-from ledger.sharing.endpoint import Endpoint, Folder, UnsoundTransferError
+from ledger.sharing.endpoint import AbsentRemoteError, Endpoint, Folder, UnsoundTransferError
 from ledger.sources.archives import Unpacker
 from ledger.sources.source import Source
 from ledger.storage.layout import Layout, parse_settings
@@ -45,7 +45,7 @@ def sources_at(address: str, scratch: Path, *, trusted: bool) -> list[Endpoint]:
         found = [Folder(Store(root, cached=trusted)) for root in roots]
     if not found:
         hint = "`ledger import` takes result files" if path.exists() else "`ledger push` makes one"
-        raise StoreError(f"no store at {path}; {hint}")
+        raise AbsentRemoteError(f"no store at {path}; {hint}")
     return found
 
 

@@ -26,6 +26,7 @@ from ledger.storage.segment import (
     read_checked,
     scan,
 )
+from ledger.storage.shallow import Shallow, read_mark
 
 Result = TypeVar("Result")
 
@@ -94,6 +95,11 @@ class Snapshot:
         self.segments = segments
         self.damage = damage
         self.history = History(batch for segment in segments for batch in segment.batches)
+
+    @cached_property
+    def shallow(self) -> Shallow | None:
+        """The store's mark, if it took only part of a remote's history."""
+        return read_mark(self.layout)
 
     def read(self, batch_ids: Iterable[str]) -> Iterator[tuple[Batch, bytes]]:
         """Each batch with its lines, checked again. Raises `FileNotFoundError` after a pack."""

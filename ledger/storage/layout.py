@@ -65,6 +65,8 @@ class Layout:
         self.cache = root / ".cache"
         self.temporary = root / ".tmp"
         self.pack_token = root / ".pack-token"
+        self.hints = root / ".hints"
+        self.shallow_mark = root / "shallow.json"
 
     def exists(self) -> bool:
         return self.settings_file.exists()
