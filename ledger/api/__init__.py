@@ -6,6 +6,7 @@ from ledger.api.agents import AgentMethods
 from ledger.api.base import PathLike
 from ledger.api.decisions import DecisionMethods
 from ledger.api.experiments import ExperimentMethods
+from ledger.api.jobs import JobMethods
 from ledger.api.pins import PinMethods
 from ledger.api.queries import QueryMethods
 from ledger.api.recording import RecordingMethods
@@ -23,6 +24,7 @@ class Ledger(
     ReportMethods,
     SeriesMethods,
     DecisionMethods,
+    JobMethods,
     ExperimentMethods,
     AgentMethods,
     VerificationMethods,

@@ -11,6 +11,14 @@ from ledger.cli.tables import Column, print_table, print_text
 from ledger.cli.terminal import note
 from ledger.records.spelling import short_id
 
+main_option = click.option(
+    "--main",
+    "branches",
+    multiple=True,
+    metavar="GLOB",
+    help="The branches whose runs make history.  [default: main, master]",
+)
+
 
 @command("gate")
 @click.option("--policy", type=click.Path(), metavar="FILE", help="A TOML file; none is needed.")
@@ -21,13 +29,7 @@ from ledger.records.spelling import short_id
     type=click.Choice(["sequential", "threshold", "rerun"]),
     help="rerun asks for failed cases to be run again.  [default: sequential]",
 )
-@click.option(
-    "--main",
-    "branches",
-    multiple=True,
-    metavar="GLOB",
-    help="The branches whose runs make history.  [default: main, master]",
-)
+@main_option
 @click.option("--retired", multiple=True, metavar="GLOB", help="Cases removed on purpose.")
 @click.option(
     "--require-history/--no-require-history",

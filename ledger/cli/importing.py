@@ -6,7 +6,7 @@ import click
 
 import ledger
 from ledger.cli.command import Invocation, command
-from ledger.cli.options import map_option, run_fields, take_fields
+from ledger.cli.options import map_option, run_fields, stacked, take_fields
 from ledger.cli.output import emit
 from ledger.cli.tables import Column, print_table, print_text
 from ledger.cli.terminal import note
@@ -38,22 +38,27 @@ def _format_names(_ctx: click.Context, _param: click.Parameter, typed: str) -> l
     return [name for name in installed_formats() if name.startswith(typed)]
 
 
+reading_options = stacked(
+    click.option(
+        "--from",
+        "format",
+        metavar="FORMAT",
+        shell_complete=_format_names,
+        help="The format, if not as recognised.",
+    ),
+    map_option("--map", "mapping", "Which column of a table holds a field.", "FIELD=COLUMN"),
+    click.option(
+        "--pass-mark", type=float, help="The least score that passes, if there are only scores."
+    ),
+    click.option("--encoding", metavar="NAME", help="The files' encoding, if not as detected."),
+)
+
+
 @command("import")
 @click.argument(
     "paths", metavar="PATH...", nargs=-1, required=True, type=click.Path(readable=False)
 )
-@click.option(
-    "--from",
-    "format",
-    metavar="FORMAT",
-    shell_complete=_format_names,
-    help="The format, if not as recognised.",
-)
-@map_option("--map", "mapping", "Which column of a table holds a field.", "FIELD=COLUMN")
-@click.option(
-    "--pass-mark", type=float, help="The least score that passes, if there are only scores."
-)
-@click.option("--encoding", metavar="NAME", help="The files' encoding, if not as detected.")
+@reading_options
 @click.option(
     "--here",
     is_flag=True,

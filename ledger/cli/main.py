@@ -36,6 +36,7 @@ COMMANDS = {
         "backtest": ("backtest", "Compare identity schemes on your history."),
     },
     "Decide": {
+        "ci": ("ci", "Run the tests, and block only what this change broke."),
         "gate": ("gate", "May this run merge?"),
         "quarantine": ("gate", "List quarantined cases, or change the list by hand."),
         "compare": ("compare", "Is one model, prompt or commit better than another?"),

@@ -1,13 +1,12 @@
 """What a rule is, and what it answers."""
 
-import os
 from collections.abc import Callable, Mapping, Sequence
 from datetime import datetime
 from typing import Any, Generic, TypeVar
 
 import attrs
 
-from ledger.config import load, read_settings, unstructure
+from ledger.config import Document, Source, load, read_settings, unstructure
 from ledger.decisions.policy import Policy
 from ledger.errors import InputError
 from ledger.query.evidence import Evidence
@@ -57,11 +56,11 @@ class Rule(Generic[PolicyT, FactsT]):
 
 def read_policy(
     rule: Rule[PolicyT, Any],
-    source: str | os.PathLike[str] | Mapping[str, Any] | None,
+    source: Source | Document,
     **overrides: object,
 ) -> PolicyT:
     """From a TOML file, its settings, or nothing. Overrides that are not `None` win."""
-    document = load(source)
+    document = source if isinstance(source, Document) else load(source)
     if document.origin and not document.values:
         hint = f'the defaults need rule = "{rule.name}"'
         raise InputError(f"{document.origin}the file is empty; {hint}")

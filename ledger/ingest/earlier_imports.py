@@ -40,7 +40,7 @@ class EarlierImports:
         self._copies: Counter[str] = Counter()
         self.replaced = TrialKeys(set(), set())
         """With `replace`, the stored trials that the files reconciled so far supersede."""
-        if not reader.is_empty():
+        if sources and not reader.is_empty():
             names, digests = map(_recorded_name, sources), (each.digest for each in sources)
             for _, record in imports_of(reader.session(), names, digests):
                 self._by_digest[record["digest"]].append(record)

@@ -3,9 +3,9 @@
 import os
 import tempfile
 from collections import Counter
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Container, Iterable, Mapping
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import attrs
 
@@ -27,8 +27,20 @@ from ledger.series.cited import Citations
 from ledger.sources.discovery import open_sources
 from ledger.sources.source import Source
 
+if TYPE_CHECKING:
+    from ledger.series.stamping import Stamper
+
 _KEYING_FIELDS = ("series_identity", "fixture", "harness")
 _SAMPLE_TRIALS = 5
+
+
+class FreshFiles(NamedTuple):
+    """Files that a command has just written. However like earlier ones, they are no repeat."""
+
+    paths: Container[Path]
+    stamper: "Stamper | None"
+    number: Callable[[Record], None]
+    """Gives a row its `part` and `retry`."""
 
 
 @attrs.frozen(kw_only=True)
@@ -42,6 +54,7 @@ class ImportSettings:
     replace: bool = False
     keep: bool = False
     dry_run: bool = False
+    fresh: FreshFiles | None = None
 
 
 @attrs.frozen(kw_only=True)
@@ -70,8 +83,11 @@ def import_files(
         Staging(reader.store, index, Path(scratch) if settings.dry_run else None) as staging,
     ):
         # 1. Find the files.
-        sources = list(open_sources(paths, Path(scratch), settings.encoding))
-        earlier = EarlierImports(reader, index, sources, replace=settings.replace)
+        only = settings.fresh.paths if settings.fresh else None
+        sources = list(open_sources(paths, Path(scratch), settings.encoding, only))
+        earlier = EarlierImports(
+            reader, index, [] if settings.fresh else sources, replace=settings.replace
+        )
         summary = _Summary(sources)
         # Copies, so that what a format caches on one is freed with each file.
         for source in map(attrs.evolve, sources):
@@ -83,7 +99,9 @@ def import_files(
             # 3. Look for an earlier import.
             reading = earlier.reconcile(flags.reading(source, format))
             # 4. Read the rows, and make trials.
-            for chunk in read_trials(reading, flags.stamp if flags.stamper else None):
+            for chunk in read_trials(
+                reading, flags.amend if flags.stamper or settings.fresh else None
+            ):
                 staging.add(chunk)
                 summary.add_chunk(chunk)
             summary.end_file(reading, earlier, keep=settings.keep)
@@ -121,7 +139,8 @@ class _Flags:
     def __init__(self, reader: Reader, settings: ImportSettings) -> None:
         self.format = format_named(settings.format) if settings.format else None
         self._fields = clean_fields(settings.fields)
-        self.stamper = None
+        self._fresh = settings.fresh
+        self.stamper = settings.fresh.stamper if settings.fresh else None
         if settings.here:
             # Late, as these bring in git and the identity schemes, which no other import needs.
             from ledger.ingest.provenance import with_provenance
@@ -145,7 +164,12 @@ class _Flags:
             citations=self._citations,
         )
 
-    def stamp(self, row: Record) -> None:
+    def amend(self, row: Record) -> None:
+        self._stamp(row)
+        if self._fresh:
+            self._fresh.number(row)
+
+    def _stamp(self, row: Record) -> None:
         """Key a row by the work tree, unless it or the flags say what it is a trial of."""
         case_id, labels = row.get("case_id"), row.get("labels")
         keyed = any(row.get(name) or name in self._fields for name in _KEYING_FIELDS)

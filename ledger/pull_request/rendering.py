@@ -1,8 +1,7 @@
 """A review as Markdown, and as GitHub's workflow commands. Users' text stays text in both."""
 
-import re
-
 from ledger.pull_request.result import Review, ReviewCheck, ReviewRemark
+from ledger.render.annotations import annotation
 from ledger.render.markdown import code, prose, table
 
 MOST_REMARKS = 20
@@ -10,7 +9,6 @@ MOST_REMARKS = 20
 
 _LEVELS = ("error", "warning", "notice")
 _MOST_CHARACTERS = 500
-_UNPRINTABLE = re.compile("[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069]")
 
 
 def headline(review: Review) -> str:
@@ -62,17 +60,8 @@ def as_annotations(review: Review) -> str:
         lines.append(f"{check.name}: {check.status}. {check.summary}.")
         for remark in listed(check):
             given = {"file": remark.file, "line": remark.line, "title": f"ledger {check.name}"}
-            properties = ",".join(
-                f"{name}={_escaped(str(value), ':,')}" for name, value in given.items() if value
-            )
-            lines.append(f"::{remark.level} {properties}::{_escaped(_brief(remark.message))}")
+            lines.append(annotation(remark.level, _brief(remark.message), **given))
     return "\n".join([*lines, f"{headline(review)}."])
-
-
-def _escaped(text: str, also: str = "") -> str:
-    """The runner reads a command to the end of its line, and its properties up to `,` or `::`."""
-    text = re.sub(f"[%\r\n{also}]", lambda found: f"%{ord(found[0]):02X}", text)
-    return _UNPRINTABLE.sub(lambda found: found[0].encode("unicode_escape").decode(), text)
 
 
 def _brief(text: str) -> str:

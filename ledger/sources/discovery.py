@@ -4,7 +4,7 @@ import glob
 import os
 import shutil
 import sys
-from collections.abc import Iterable, Iterator
+from collections.abc import Container, Iterable, Iterator
 from pathlib import Path
 from tempfile import NamedTemporaryFile
 from typing import IO
@@ -20,7 +20,10 @@ _FOREIGN_MARKERS = ("ledger.toml", "pyvenv.cfg", "conda-meta")
 
 
 def open_sources(
-    paths: Iterable[str | os.PathLike[str]], scratch: Path, encoding: str | None = None
+    paths: Iterable[str | os.PathLike[str]],
+    scratch: Path,
+    encoding: str | None = None,
+    only: Container[Path] | None = None,
 ) -> Iterator[Source]:
     """Each file under `paths`, once, unpacked and in UTF-8. Copies go into the folder `scratch`."""
     check_encoding(encoding)
@@ -28,9 +31,17 @@ def open_sources(
     for given in [os.fspath(path) for path in paths]:
         with reporting_os_errors(given):
             for found in finder.find(given):
+                if only is not None and found.path not in only:
+                    continue
                 with reporting_os_errors(found.name):
                     for source in Unpacker(found.path.stat().st_size, scratch).unpack(found):
                         yield as_utf8(source, scratch, encoding)
+
+
+def find_files(given: str, scratch: Path) -> list[Path]:
+    """The files that `open_sources` would open."""
+    with reporting_os_errors(given):
+        return [found.path for found in _Finder(scratch).find(given)]
 
 
 class _Finder:

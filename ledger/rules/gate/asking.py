@@ -1,9 +1,6 @@
 """Ask the gate about a run, and keep its baselines up to date."""
 
-import os
-from collections.abc import Mapping
-from typing import Any
-
+from ledger.config import Document, Source
 from ledger.decisions.decide import decide
 from ledger.decisions.decision import Decision
 from ledger.decisions.rule import read_policy
@@ -15,14 +12,12 @@ from ledger.rules.gate import baselines
 from ledger.rules.gate.question import ask
 from ledger.rules.gate.v2.policy import GatePolicy
 from ledger.rules.gate.v2.rule import RULE
-from ledger.rules.gate.v2.trials import run_selection
+from ledger.rules.gate.v2.trials import RUNNER, run_selection
 
-__all__ = ["GatePolicy", "gate", "gate_policy"]
+__all__ = ["RUNNER", "GatePolicy", "gate", "gate_policy"]
 
 
-def gate_policy(
-    source: str | os.PathLike[str] | Mapping[str, Any] | None, **overrides: object
-) -> GatePolicy:
+def gate_policy(source: Source | Document, **overrides: object) -> GatePolicy:
     return read_policy(RULE, source, **overrides)
 
 

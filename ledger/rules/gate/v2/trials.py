@@ -15,6 +15,9 @@ RUN = (
 LEG = "coalesce(labels['leg'], labels['ci_job'], '')"
 ROUND = "greatest(coalesce(TRY_CAST(labels['round'] AS INTEGER), 1), 1)"
 
+RUNNER = "(the runner)"
+"""The case under which `ledger ci` stores a failure that no case explains. It never passes."""
+
 _MERGE_QUEUE = "gh-readonly-queue/"
 
 

@@ -9,6 +9,7 @@ from ledger.rules.gate.v1.facts import Case
 from ledger.rules.gate.v2.baseline.summary import RunLeg, Summary
 from ledger.rules.gate.v2.policy import GatePolicy
 from ledger.rules.gate.v2.rerun.past import Past
+from ledger.rules.gate.v2.trials import RUNNER
 
 _TOLERATED_LOSS = 0.05
 
@@ -29,7 +30,7 @@ def lost_cases(policy: GatePolicy, past: Past, ran: Set[Case], excused: Set[str]
     if policy.partial or not recent:
         return Loss([], 0, 0)
     is_retired = glob_matcher(policy.retired)
-    expected = set.intersection(*recent)
+    expected = {case for case in set.intersection(*recent) if case.id != RUNNER}
     come = ran - expected
     # A case that has come on a new subject is not gone.
     kept = {case.id for case in come} | excused

@@ -20,7 +20,7 @@ from ledger.rules.gate.v2.baseline.summary import Summaries
 from ledger.rules.gate.v2.policy import GatePolicy
 from ledger.rules.gate.v2.rerun.facts import Facts, Leg, Result, Round
 from ledger.rules.gate.v2.tallies import Tally, case_of, tallies_sql
-from ledger.rules.gate.v2.trials import is_merge_queue, run_selection
+from ledger.rules.gate.v2.trials import RUNNER, is_merge_queue, run_selection
 
 Row = dict[str, Any]
 
@@ -107,7 +107,11 @@ def _runs(rows: list[Row]) -> list[list[Round]]:
 
 def _rounds(rows: list[Row]) -> list[Round]:
     rounds: dict[tuple[int, int], Round] = {}
+    newest = max((row["attempt"] for row in rows), default=0)
     for row in rows:
+        # A runner that crashed, and then was started again, speaks through the newer attempt.
+        if row["case_id"] == RUNNER and row["attempt"] < newest:
+            continue
         key, case = (row["attempt"], row["round"]), case_of(row["case_id"], row["subject"])
         results = rounds.setdefault(key, Round(*key, {})).results
         # Of two files that name no run and hold one case, a failure speaks.

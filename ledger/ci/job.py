@@ -1,0 +1,175 @@
+"""The steps of a job: fetch, run, judge, run again what the gate asks for, push and tell."""
+
+import math
+import os
+import time
+from collections.abc import Mapping
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import Any
+
+import attrs
+
+from ledger.ci import reports
+from ledger.ci.base_policy import base_policy
+from ledger.ci.remote import Remote
+from ledger.ci.rounds import Rounds, Runner, leg_trials
+from ledger.ci.runners import check_template
+from ledger.ci.summary import Remarks, annotations, write_summary
+from ledger.config import Document, Source
+from ledger.decisions.decision import Decision
+from ledger.errors import InputError, ShallowStoreError, counted, shown, warn
+from ledger.formats.registry import format_named
+from ledger.ingest.ci_systems import Job, current_job
+from ledger.ingest.files import ImportSettings
+from ledger.ingest.provenance import merge_fields, provenance_fields
+from ledger.query.for_rules import glob_matcher
+from ledger.query.reader import Reader
+from ledger.records.canonical import Record
+from ledger.records.trial import clean_fields
+from ledger.rules.gate.asking import GatePolicy, gate, gate_policy
+from ledger.series.cited import Citations
+from ledger.sources.encoding import check_encoding
+
+# Enough for the most reruns that a case can need, even if each takes the whole suite.
+_LEAST_RERUN_S, _FIRST_ROUNDS_OF_RERUNS = 600, 6
+_NO_BRANCH = "detached"
+_READ_ANNOTATIONS = ("github", "gitea", "forgejo")
+
+
+@attrs.frozen(kw_only=True)
+class JobSettings:
+    runner: Runner
+    importing: ImportSettings
+    remote: str | None
+    policy: Source
+    policy_keys: Mapping[str, Any]
+    rerun_timeout: float | None
+
+
+def run_job(reader: Reader, settings: JobSettings) -> Decision:
+    _check(settings)
+    remarks = Remarks()
+    fields = _run_fields(settings.importing.fields, remarks, is_shared=bool(settings.remote))
+    job = current_job(fields.get("commit_sha"))
+    policy = _policy(settings, job, remarks)
+    on_main = bool(glob_matcher(policy.branches)(fields["branch"])) and not (job and job.change)
+    reader.store.ensure()
+    remote = Remote(reader, settings.remote, policy, remarks) if settings.remote else None
+    if remote:
+        remote.fetch(commit=fields.get("commit_sha"), run_id=fields["run_id"], on_main=on_main)
+    Citations(reader).resolve(dict(fields))
+    fields |= _attempt(reader, fields, remarks)
+
+    with TemporaryDirectory(prefix="ledger-") as scratch:
+        importing = attrs.evolve(settings.importing, fields=fields)
+        rounds = Rounds(reader, settings.runner, importing, Path(scratch))
+        asker = _Asker(reader, policy, fields, remote)
+        decision = _decide(rounds, asker, settings.rerun_timeout, remarks)
+
+    if remote:
+        remote.push(on_main=on_main)
+    write_summary(reader, decision, remarks)
+    if job and job.system in _READ_ANNOTATIONS and (sink := settings.runner.on_stdout):
+        for line in annotations(decision, remarks):
+            sink(f"{line}\n".encode(errors="replace"))
+    return decision
+
+
+def _check(settings: JobSettings) -> None:
+    """Bad input must not cost a run of the suite."""
+    runner, seconds = settings.runner, settings.rerun_timeout
+    if not runner.command:
+        raise InputError("command: expected a program and its arguments")
+    if not runner.results or not {"", "-"}.isdisjoint(runner.results):
+        raise InputError("results: expected the file, folder or glob that the command writes")
+    if seconds is not None and not 0 <= seconds < math.inf:
+        raise InputError(f"rerun_timeout: expected 0 or more seconds, got {shown(seconds)}")
+    check_template(runner.template)
+    check_encoding(settings.importing.encoding)
+    if settings.importing.format:
+        format_named(settings.importing.format)
+
+
+def _run_fields(given: Mapping[str, Any], remarks: Remarks, *, is_shared: bool) -> Record:
+    made_up = {"run_id": os.urandom(16).hex()}
+    fields = clean_fields(merge_fields(made_up | provenance_fields(), clean_fields(given)))
+    if "branch" not in fields:
+        # The older methods let trials with no branch stand in for main's.
+        fields["branch"] = _NO_BRANCH
+        if is_shared or "commit_sha" in fields:
+            cause = "neither git nor a known CI system names the branch"
+            remarks.add(
+                "warning", f"{cause}, so this run is no part of main's history; give --branch"
+            )
+    return fields
+
+
+def _policy(settings: JobSettings, job: Job | None, remarks: Remarks) -> GatePolicy:
+    source: Source | Document = settings.policy
+    keys = {**settings.policy_keys, "method": "rerun"}
+    if job and job.change and isinstance(source, str | os.PathLike):
+        mains = [job.default_branch] if job.default_branch else gate_policy(None, **keys).branches
+        source = base_policy(source, job.change, mains, remarks)
+    return gate_policy(source, **keys)
+
+
+def _attempt(reader: Reader, fields: Record, remarks: Remarks) -> Record:
+    """Where nothing counts a job's attempts, one that finds its leg stored is the next."""
+    stored = {trial.get("attempt", 1) for trial in leg_trials(reader, fields)}
+    if "attempt" not in fields:
+        return {"attempt": max(stored) + 1} if stored else {}
+    if fields["attempt"] in stored:
+        cause = "this leg of the run has results already, and is judged with them"
+        remarks.add("warning", f"{cause}; give each job and each `ledger ci` its own --leg")
+    return {}
+
+
+@attrs.frozen
+class _Asker:
+    reader: Reader
+    policy: GatePolicy
+    fields: Record
+    remote: Remote | None
+
+    def ask(self, *, dry_run: bool = False) -> Decision:
+        """Fetches what a shallow store turns out to lack, and in the end all of it."""
+        for takes_all in (False, False, True):
+            try:
+                return self._gate(dry_run)
+            except ShallowStoreError as error:
+                if not self.remote:
+                    raise
+                self.remote.fetch_batches(() if takes_all else error.batches)
+        return self._gate(dry_run)
+
+    def _gate(self, dry_run: bool) -> Decision:
+        leg = self.fields.get("labels", {}).get("leg")
+        return gate(self.reader, self.policy, self.fields["run_id"], leg, dry_run=dry_run)
+
+
+def _decide(rounds: Rounds, asker: _Asker, seconds: float | None, remarks: Remarks) -> Decision:
+    first = rounds.run_first()
+    if seconds is None:
+        seconds = max(_LEAST_RERUN_S, _FIRST_ROUNDS_OF_RERUNS * first.duration_s)
+    deadline, first_reports = time.monotonic() + seconds, rounds.reports
+    # While the runner itself is suspect, a pass is not the last word, and so is not stored.
+    decision = asker.ask(dry_run=bool(rounds.suspected_fault))
+    while (wanted := decision.figures.get("rerun")) and wanted["round"] > rounds.number:
+        if (left := deadline - time.monotonic()) <= 0:
+            remarks.add(
+                "warning", f"reruns have had their {seconds:g} s; --rerun-timeout gives more"
+            )
+            break
+        # Only the whole suite can show whether the failed cases were all that was wrong.
+        whole = wanted["whole"] or bool(rounds.suspected_fault)
+        what = "the whole suite" if whole else counted(len(wanted["cases"]), "case")
+        warn(f"round {wanted['round']}: running {what} again")
+        with reports.set_aside(first_reports):
+            rounds.run_again(wanted["round"], wanted["cases"], whole, left)
+        decision = asker.ask(dry_run=bool(rounds.suspected_fault))
+    if rounds.suspected_fault:
+        if decision.verdict == "pass":
+            rounds.record_failure(rounds.suspected_fault)
+        decision = asker.ask()
+    return decision

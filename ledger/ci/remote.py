@@ -1,0 +1,48 @@
+"""A job's dealings with its remote. One that is out of reach never costs the job its verdict."""
+
+from collections.abc import Collection
+
+from ledger.ci.summary import Remarks
+from ledger.errors import StoreError
+from ledger.git.repo import GitError
+from ledger.query.reader import Reader
+from ledger.rules.gate.asking import GatePolicy
+from ledger.sharing.job import fetch_batches, fetch_for_gate, push_after_gate
+
+_OUT_OF_REACH = (StoreError, GitError, OSError)
+
+
+class Remote:
+    def __init__(self, reader: Reader, address: str, policy: GatePolicy, remarks: Remarks) -> None:
+        self._reader, self._address = reader, address
+        self._policy, self._remarks = policy, remarks
+
+    def fetch(self, *, commit: str | None, run_id: str, on_main: bool) -> None:
+        try:
+            fetch_for_gate(
+                self._reader,
+                self._address,
+                self._policy,
+                commit=commit,
+                run_id=run_id,
+                on_main=on_main,
+            )
+        except _OUT_OF_REACH as error:
+            way = "as on a first run" if self._reader.is_empty() else "by the local store alone"
+            self._remarks.add(
+                "warning", f"no history was fetched, so this is judged {way}: {error}"
+            )
+
+    def fetch_batches(self, batches: Collection[str]) -> None:
+        fetch_batches(self._reader, self._address, batches)
+
+    def push(self, *, on_main: bool) -> None:
+        try:
+            push_after_gate(self._reader, self._address, self._policy)
+        except _OUT_OF_REACH as error:
+            if on_main:
+                loss = "the push failed, so main's history lacks this run and the gate goes stale"
+                self._remarks.add("error", f"{loss}: {error}")
+            else:
+                cause = "this run was not pushed, as is usual for a job that may only read"
+                self._remarks.add("notice", f"{cause}: {error}")
