@@ -1,4 +1,4 @@
-"""A baseline's blob. `docs/format.md` describes it."""
+"""A baseline's blob. `docs/baselines.md` describes it."""
 
 from collections.abc import Iterator, Mapping, Sequence, Set
 from functools import lru_cache

@@ -9,6 +9,7 @@ import attrs
 
 from ledger.decisions.rule import Finding, Judgement
 from ledger.errors import counted
+from ledger.query.for_rules import glob_matcher
 from ledger.rules.gate.v2 import by_hand
 from ledger.rules.gate.v2.baseline.summary import all_cases
 from ledger.rules.gate.v2.conflicts import conflict_finding
@@ -26,7 +27,8 @@ def judge(policy: GatePolicy, facts: Facts, at: datetime) -> Judgement:
     legs = [JudgedLeg(policy, facts, leg, at) for leg in facts.legs]
     ids = {each.case.id for leg in legs for each in leg.cases}
     findings = [_in_leg(each, leg.name, len(legs)) for leg in legs for each in leg.findings]
-    findings += [*_absent_legs(policy, facts, ids), *_on_main(facts, ids, at)]
+    findings += [*_absent_legs(policy, facts, ids), *_conflicts_on_main(facts)]
+    findings += _unmatched(policy, facts, ids, at)
     findings.sort(key=lambda each: (not each.figures["blocks"], _URGENCY.index(each.verdict)))
     blocking = Counter(each.verdict for each in findings if each.figures["blocks"])
     figures: dict[str, Any] = {
@@ -90,8 +92,7 @@ def _absent_legs(policy: GatePolicy, facts: Facts, ids: set[str]) -> Iterator[Fi
             yield Finding(f"(the leg {leg})", "missing", reason, {"blocks": True, "leg": leg})
 
 
-def _on_main(facts: Facts, ids: set[str], at: datetime) -> Iterator[Finding]:
-    """What needs a maintainer, and costs the change nothing."""
+def _conflicts_on_main(facts: Facts) -> Iterator[Finding]:
     conflicts = {
         case_id: trials
         for summary in facts.history.values()
@@ -99,6 +100,16 @@ def _on_main(facts: Facts, ids: set[str], at: datetime) -> Iterator[Finding]:
     }
     for case_id in sorted(conflicts):
         yield conflict_finding(case_id, conflicts[case_id], is_in_run=False)
-    if entries := [e for e in facts.by_hand.values() if e.expires_at and at < e.expires_at]:
-        known = all_cases(facts.history.values())
-        yield from by_hand.unmatched(entries, ids | {case.id for case in known})
+
+
+def _unmatched(policy: GatePolicy, facts: Facts, ids: set[str], at: datetime) -> list[Finding]:
+    """An entry may be for a case outside the policy's selection, or in a leg yet to be seen."""
+    is_selected = glob_matcher([policy.case or "*"])
+    entries = [
+        each
+        for each in facts.by_hand.values()
+        if each.expires_at and at < each.expires_at and is_selected(each.case_id)
+    ]
+    if not entries or policy.where or not facts.history:
+        return []
+    return by_hand.unmatched(entries, ids | {case.id for case in all_cases(facts.history.values())})

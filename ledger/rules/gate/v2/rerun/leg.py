@@ -24,7 +24,7 @@ from ledger.rules.gate.v2.rerun.past import Past
 WHOLE_SUITE = "(the whole suite)"
 # In a small suite, a tenth is no more than a broken case or two.
 _MOST_EXCUSED, _ALWAYS_EXCUSABLE = 0.1, 5
-_ROUNDS_FOR_UNGRADED = 3
+_ROUNDS_FOR_UNGRADED, _ROUNDS_TO_FINISH = 3, 2
 
 
 class JudgedLeg:
@@ -62,7 +62,7 @@ class JudgedLeg:
         if self._too_many_ungraded and self.rounds_used < _ROUNDS_FOR_UNGRADED:
             states.append("ungradable")
         again = [each for each in self._deciding if each.state in states]
-        whole = any(each.state == "rerun_whole" for each in again)
+        whole = any(each.state == "rerun_whole" for each in again) or self._stopped_early
         is_unsure = self._comparison is not None and self._comparison.state == "unsure"
         return sorted({each.case.id for each in again}), whole or is_unsure
 
@@ -74,9 +74,19 @@ class JudgedLeg:
         for case_id, ids in self._leg.conflicts.items():
             yield conflict_finding(case_id, ids, is_in_run=True)
 
-    def _absences(self) -> Iterator[Finding]:
+    @cached_property
+    def _loss(self) -> absences.Loss:
         ran = set[Case]().union(*(each.ran for each in self._leg.rounds))
-        loss = absences.lost_cases(self._policy, self._past, ran, self._leg.conflicts.keys())
+        return absences.lost_cases(self._policy, self._past, ran, self._leg.conflicts.keys())
+
+    @property
+    def _stopped_early(self) -> bool:
+        """A runner that stops at a failure leaves the rest to run, once that failure is cleared."""
+        has_cleared = any(each.state == "cleared" for each in self._deciding)
+        return has_cleared and self._loss.blocks and self.rounds_used <= _ROUNDS_TO_FINISH
+
+    def _absences(self) -> Iterator[Finding]:
+        loss = self._loss
         if loss.blocks:
             yield _of_suite(
                 "missing",

@@ -1,0 +1,52 @@
+"""Write the frozen store of `gate --method rerun`: python -m tools.frozen.gate_v2 OUT
+
+A frozen store is written once, by the commit that releases the version, and never again. This one
+holds the synthetic teams of the method's own tests, each under a name of its own.
+"""
+
+import logging
+import shutil
+import sys
+from functools import partial
+from pathlib import Path
+
+from ledger import Ledger
+from tests.rules.gate import test_baselines, test_rerun
+from tests.rules.gate.teams import Team
+
+GROUPS = (
+    test_rerun.TestEvals,
+    test_rerun.TestWhatARunIs,
+    test_rerun.TestLegs,
+    test_rerun.TestPolicies,
+    test_baselines.TestWhatComesAfter,
+)
+
+
+def scenarios():
+    """Each is a list of steps that take a team."""
+    for situation in test_rerun.SITUATIONS.values():
+        yield [partial(test_rerun.test_situation, situation=situation)]
+    for group in (each() for each in GROUPS):
+        first = [group.prepare] if hasattr(group, "prepare") else []
+        for name in filter(lambda name: name.startswith("test_"), vars(type(group))):
+            yield [*first, getattr(group, name)]
+
+
+def main(out):
+    if out.exists():
+        sys.exit(f"{out} exists, and a frozen store is never written again")
+    logging.disable(logging.WARNING)
+    with Ledger.open(out, create=True) as book:
+        for number, steps in enumerate(scenarios()):
+            team = Team(book, f"t{number:02}.")
+            for step in steps:
+                step(team)
+        book.pack(compress=True)
+    for disposable in (".cache", ".tmp"):
+        shutil.rmtree(out / disposable, ignore_errors=True)
+    (out / ".pack-token").unlink(missing_ok=True)
+
+
+if __name__ == "__main__":
+    main(Path(sys.argv[1]).resolve())
