@@ -18,7 +18,7 @@ _OUTCOMES = {
 
 
 def _read(source: Source, options: ReadOptions) -> Iterator[Row]:
-    results = source.document["results"]
+    results = source.outline["results"]
     tests = results["tests"]
     environment = results.get("environment") or {}
     run_start = (results.get("summary") or {}).get("start")
@@ -29,7 +29,7 @@ def _read(source: Source, options: ReadOptions) -> Iterator[Row]:
         place, file = f"tests[{index}]", paths[path, name]
         shared = {
             "case_id": occurrences.case_id(case_name(file, name)),
-            "run_id": source.document.get("runId"),
+            "run_id": source.outline.get("runId"),
             "commit_sha": environment.get("commit"),
             "branch": environment.get("branchName"),
             "started_at": reports.epoch_time(test.get("start") or run_start),

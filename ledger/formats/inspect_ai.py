@@ -46,7 +46,7 @@ def _recognise_json(source: Source) -> bool:
 
 
 def _read_json(source: Source, options: ReadOptions) -> Iterator[Row]:
-    log = source.document
+    log = source.outline
     return _rows(source, log, log.get("samples") or [], options)
 
 

@@ -17,9 +17,9 @@ _FILE_FAILURE = "Test suite failed to run"
 
 
 def _read(source: Source, options: ReadOptions) -> Iterator[Row]:
-    if source.document.get("wasInterrupted"):
+    if source.outline.get("wasInterrupted"):
         source.warn(None, "the run was interrupted, so tests may be missing")
-    files = source.document["testResults"]
+    files = source.outline["testResults"]
     paths = project_paths(
         (file["name"], name)
         for file in files

@@ -81,7 +81,7 @@ def _task_and_run(source: Source, options: ReadOptions) -> tuple[str | None, Fie
         return None, {}
     task, results_name = name["task"], f"results_{name['time']}.json"
     with evals.side_file(source, results_name) as side:
-        results = side.document if side else {}
+        results = side.outline if side else {}
     model = _model(results)
     if model is None:
         evals.warn_of_unknown_model(source, options, f"no {results_name} beside the file names it")

@@ -6,6 +6,7 @@ from typing import Any
 from ledger.formats.base import Fields, Format, Occurrences, ReadOptions, Row, case_name
 from ledger.formats.common import reports
 from ledger.formats.common.project_paths import project_path, with_slashes
+from ledger.sources.large_json import LISTS
 from ledger.sources.source import Place, Source
 
 _OUTCOMES = {
@@ -19,7 +20,7 @@ _FAILURE_CLASSES = {"timedout": "timeout", "interrupted": "interrupted"}
 
 
 def _read(source: Source, options: ReadOptions) -> Iterator[Row]:
-    report = source.document
+    report = source.outline
     occurrences = Occurrences()
     case_ids: dict[object, str] = {}
     executions = reports.Executions()
@@ -94,7 +95,7 @@ FORMAT = Format(
     name="playwright-json",
     recognise=reports.document_recogniser(
         r'\A(?=.*"config"\s*:\s*\{).*"(?:configFile|forbidOnly|suites)"\s*:',
-        lambda report: "config" in report and isinstance(report.get("suites"), list),
+        lambda report: "config" in report and isinstance(report.get("suites"), LISTS),
     ),
     read=_read,
 )

@@ -1,10 +1,11 @@
 """promptfoo's JSON output: one result for each test, prompt and provider."""
 
 from collections import Counter, defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 
 from ledger.formats.base import Fields, Format, Json, PromptText, ReadOptions, Row, case_name
 from ledger.formats.common import evals
+from ledger.sources.large_json import LISTS
 from ledger.sources.source import Source
 
 _PROVIDER_ERROR = 2
@@ -27,7 +28,7 @@ def _recognise(source: Source) -> bool:
 
 
 def _read(source: Source, options: ReadOptions) -> Iterator[Row]:
-    output = source.document
+    output = source.outline
     summary = output["results"] if isinstance(output["results"], dict) else output
     results = summary["results"]
     if not all(result.get("provider") for result in results):
@@ -53,7 +54,7 @@ def _read(source: Source, options: ReadOptions) -> Iterator[Row]:
         yield place, {**run, **subject, **execution, **outcome}
 
 
-def _case_ids(results: list[Json]) -> list[str]:
+def _case_ids(results: Iterable[Json]) -> list[str]:
     """The description; then the variables, then the assertions, as far as tests need to differ."""
     paths = [_name_parts(result) for result in results]
     branches = defaultdict(set)
@@ -87,9 +88,9 @@ class _Subjects:
 
     def __init__(self, summary: Json, config: Json) -> None:
         head = (summary.get("table") or {}).get("head") or {}
-        self._columns: list[Json] = summary.get("prompts") or head.get("prompts") or []
+        self._columns: list[Json] = list(summary.get("prompts") or head.get("prompts") or [])
         providers = config.get("providers")
-        self._providers = providers if isinstance(providers, list) else []
+        self._providers = list(providers) if isinstance(providers, LISTS) else []
 
     def of(self, result: Json) -> Fields:
         provider = result.get("provider") or {}

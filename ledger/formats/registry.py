@@ -79,7 +79,7 @@ def identify(source: Source, forced: Format | None, options: ReadOptions) -> For
             raise source.error(None, _advice(source, options))
         if _RESULT_NAME(source.filename) and is_json(source) and not source.first_object:
             # It may be cut before the part by which its format is known.
-            _ = source.document
+            _ = source.outline
         return None
     source.warn_of_caveat()
     return format

@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from ledger.errors import shown
 from ledger.formats.base import Fields, Format, ReadOptions, Row
 from ledger.formats.common.evals import leading_keys, ungradable, warn_of_unknown_model
+from ledger.sources.large_json import LISTS
 from ledger.sources.source import Source
 
 # Model names often hold a dot (`gpt-4.1`); run ids seldom do.
@@ -28,14 +29,14 @@ def _recognise(source: Source) -> bool:
 
 
 def _read(source: Source, options: ReadOptions) -> Iterator[Row]:
-    report = source.document
+    report = source.outline
     if "resolved_ids" not in report:
         raise source.error(None, "the report has totals, but no resolved_ids to name its cases")
     run = _run_from_name(source, options)
     listed_in: dict[str, str] = {}
     for key, verdict in _VERDICTS.items():
         instances = report.get(key, [])
-        if not isinstance(instances, list):
+        if not isinstance(instances, LISTS):
             raise source.error(key, f"expected a list of instance ids, got {shown(instances)}")
         for instance in instances:
             if instance in listed_in:

@@ -1,7 +1,7 @@
 """tau-bench's results: an array with one conversation and its reward to an element."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from typing import Any
 
 from ledger.formats.base import Fields, Format, Json, ReadOptions, Row, case_name
@@ -27,7 +27,7 @@ def _recognise(source: Source) -> bool:
 
 
 def _read(source: Source, options: ReadOptions) -> Iterator[Row]:
-    results = source.document
+    results = source.outline
     domain = _domain(source, results)
     run = _run_from_name(source, options)
     for number, result in enumerate(results, 1):
@@ -56,7 +56,7 @@ def _result(result: Json, options: ReadOptions) -> Fields:
     }
 
 
-def _domain(source: Source, results: list[Any]) -> str | None:
+def _domain(source: Source, results: Iterable[Any]) -> str | None:
     """Task ids restart in each domain. The runner's file names lack it, but its prompts do not."""
     found = _DOMAIN_IN_NAME(source.filename)
     openings = (result["traj"][0].get("content") for result in results if result.get("traj"))

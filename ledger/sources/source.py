@@ -12,10 +12,13 @@ import orjson
 from blake3 import blake3
 
 from ledger.errors import InputError, warn
+from ledger.sources import large_json
 
 HEAD_BYTES = 256 * 1024
 MAX_LINE_BYTES = 64 * 2**20
 MAX_DOCUMENT_BYTES = 2**30
+# Parsed, JSON takes up to 30 times its size.
+MOST_BYTES_PARSED_WHOLE = 4 * 2**20
 _CHUNK_BYTES = 2**20
 
 Place = int | str | None
@@ -65,11 +68,53 @@ class Source:
 
     @cached_property
     def first_object(self) -> dict[str, Any]:
-        """The first line if it is a JSON object, else an empty one."""
+        """The first line, as an `outline`, if it is a JSON object; else an empty one."""
         if self.head.startswith("{"):
             with suppress(InputError):
-                return next((value for _, value in self.json_lines()), {})
+                end = self._first_line_end
+                return dict(self._outline_to(end) if self.has_several_lines else self.outline)
         return {}
+
+    @cached_property
+    def has_several_lines(self) -> bool:
+        """Whether more than one line is not blank."""
+        rest = attrs.evolve(self, span=(self._first_line_end, self.path.stat().st_size))
+        return any(chunk.strip() for chunk in rest.chunks())
+
+    @cached_property
+    def _first_line_end(self) -> int:
+        """The offset after the first line that is not blank."""
+        has_begun = False
+        with self.path.open("rb") as file:
+            while piece := file.readline(_CHUNK_BYTES):
+                has_begun = has_begun or not piece.isspace()
+                if has_begun and piece.endswith(b"\n"):
+                    break
+            return file.tell()
+
+    @cached_property
+    def outline(self) -> Any:
+        """As `document`, but a long list that is in no other list is a sequence, read when used."""
+        return self._outline_to(self.path.stat().st_size)
+
+    def _outline_to(self, end: int) -> Any:
+        if end <= MOST_BYTES_PARSED_WHOLE:
+            with self.path.open("rb") as file:
+                return self.parse_json(file.read(end))
+        try:
+            return large_json.read_outline(self.path, self._parse_item, end)
+        except large_json.MalformedError as error:
+            line, column = large_json.line_and_column(self.path, error.offset)
+            raise self._malformed(error.cause, line, column) from None
+        except RecursionError:
+            raise self.error(1, "JSON is nested too deeply") from None
+        except ValueError as error:
+            raise self.error(1, f"not valid JSON: {error}") from None
+
+    def _parse_item(self, data: bytes) -> Any:
+        if len(data) > MAX_DOCUMENT_BYTES:
+            raise self.error(None, "one item of the JSON is over the limit of 1 GiB")
+        return self.parse_json(data)
 
     @cached_property
     def document(self) -> Any:
@@ -117,12 +162,14 @@ class Source:
             # Python writes NaN and half surrogate pairs, which orjson will not read.
             return json.loads(data)
         except json.JSONDecodeError as error:
-            cause = f"not valid JSON: {error.msg.removesuffix(' at')} at column {error.colno}"
-            raise self.error(first_line + error.lineno - 1, cause) from None
+            raise self._malformed(error.msg, first_line + error.lineno - 1, error.colno) from None
         except RecursionError:
             raise self.error(first_line, "JSON is nested too deeply") from None
         except ValueError as error:
             raise self.error(first_line, f"not valid JSON: {error}") from None
+
+    def _malformed(self, cause: str, line: int, column: int) -> InputError:
+        return self.error(line, f"not valid JSON: {cause.removesuffix(' at')} at column {column}")
 
     def pieces(self, size: int) -> Iterator["Source"]:
         """Stretches of whole lines of about `size` bytes, which can be read apart."""

@@ -178,5 +178,5 @@ def _whole_or_float(text: str) -> float:
 
 def _spelt(value: object) -> str:
     """One spelling for each JSON value: keys are sorted, and 1.0 is 1."""
-    value = json.loads(json.dumps(value), parse_float=_whole_or_float)
+    value = json.loads(json.dumps(value, default=list), parse_float=_whole_or_float)
     return json.dumps(value, sort_keys=True, ensure_ascii=False, separators=(",", ":"))

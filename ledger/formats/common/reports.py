@@ -26,7 +26,7 @@ def document_recogniser(marks: str, fits: Callable[[Any], bool]) -> Callable[[So
         if not source.head.startswith("{") or not search(source.head):
             return False
         try:
-            return fits(source.document)
+            return fits(source.outline)
         except InputError:
             return not source.first_object or fits(source.first_object)
 

@@ -12,11 +12,13 @@ import attrs
 
 from ledger.errors import shown
 from ledger.formats.base import Row
+from ledger.sources.large_json import LISTS
 from ledger.sources.source import MAX_LINE_BYTES, Source
 
 _DELIMITERS = ",;\t|"
 _TITLE_ROWS = 50
 _SAMPLE_ROWS = 100
+_PATH_DEPTH = 4
 _JSON_OPENING = re.compile(r'(?:\[\s*)?\{\s*["}]|\[\s*\]\s*$').match
 _DECLARED_DELIMITER = re.compile(r'"?sep=(.)', re.IGNORECASE).match
 _GUARDED_FORMULA = re.compile(r"'+[=+\-@\t\r]").match
@@ -142,17 +144,17 @@ def _unguarded(cell: str) -> str:
 
 
 def _json_table(source: Source, suffices: ColumnTest) -> Table:
-    filled_lines = (line for _, line in source.lines() if line.strip())
-    if source.first_object and any(islice(filled_lines, 1, None)):
+    if source.has_several_lines and source.first_object:
         return _table_of(source.json_lines)
-    document = source.document
-    if isinstance(document, list):
+    document = source.outline
+    if isinstance(document, LISTS):
         return _table_of(lambda: _items(source, document, "item", {}))
     lists = dict(_lists_in(source, document, ""))
     fitting = {path: table for path, table in lists.items() if suffices(table.columns)}
     if len(fitting) > 1:
         raise source.error(None, f"several lists could be the results: {', '.join(fitting)}")
-    whole = _table_of(lambda: iter([(None, document)]))
+    columns = list(dict.fromkeys(_paths(document, _PATH_DEPTH)))
+    whole = Table(columns, lambda: iter([(None, source.document)]))
     if fitting or (len(lists) == 1 and not suffices(whole.columns)):
         (only,) = (fitting or lists).values()
         return only
@@ -165,11 +167,13 @@ def _lists_in(source: Source, wrapper: dict[str, Any], path: str) -> Iterator[tu
     for key, value in wrapper.items():
         if isinstance(value, dict):
             yield from _lists_in(source, value, f"{path}{key}.")
-        elif isinstance(value, list) and value and isinstance(value[0], dict):
+        elif isinstance(value, LISTS) and value and isinstance(value[0], dict):
             yield path + key, _table_of(partial(_items, source, value, f"{key} item", shared))
 
 
-def _items(source: Source, items: list[Any], noun: str, shared: dict[str, Any]) -> Iterator[Row]:
+def _items(
+    source: Source, items: Iterable[Any], noun: str, shared: dict[str, Any]
+) -> Iterator[Row]:
     for number, item in enumerate(items, 1):
         if not isinstance(item, dict):
             raise source.error(f"{noun} {number}", "expected a JSON object")
@@ -177,14 +181,14 @@ def _items(source: Source, items: list[Any], noun: str, shared: dict[str, Any]) 
 
 
 def _table_of(rows: Callable[[], Iterator[Row]]) -> Table:
-    paths = (path for _, row in islice(rows(), _SAMPLE_ROWS) for path in _paths(row, depth=4))
+    paths = (path for _, row in islice(rows(), _SAMPLE_ROWS) for path in _paths(row, _PATH_DEPTH))
     return Table(list(dict.fromkeys(paths)), rows)
 
 
 def _paths(value: dict[str, Any], depth: int) -> Iterator[str]:
     for key, item in value.items():
         yield key
-        if isinstance(item, list):
+        if isinstance(item, LISTS):
             item = {"0": item[0]} if item and isinstance(item[0], dict) else None
         if isinstance(item, dict) and depth:
             yield from (f"{key}.{path}" for path in _paths(item, depth - 1))
