@@ -51,8 +51,8 @@ class Round:
         return {case for case, each in self.results.items() if each.tally.seats}
 
     def repeats(self, first: "Round") -> bool:
-        """Whether it ran the whole suite, as `first` did."""
-        suite = {case for case in first.ran if not first.results[case].is_error}
+        """Whether it ran the whole suite: also the cases that `first` gave no cause to rerun."""
+        suite = {case for case, each in first.results.items() if each.tally.has_passed}
         return bool(self.ran) and len(suite & self.ran) >= _SHARE_OF_A_WHOLE_ROUND * len(suite)
 
 
