@@ -22,7 +22,7 @@ class Loss(NamedTuple):
 
     @property
     def blocks(self) -> bool:
-        return self.net > _TOLERATED_LOSS * self.expected
+        return self.net > max(_TOLERATED_LOSS * self.expected, 1)
 
 
 def lost_cases(policy: GatePolicy, past: Past, ran: Set[Case], excused: Set[str]) -> Loss:

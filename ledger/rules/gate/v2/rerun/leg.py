@@ -77,7 +77,10 @@ class JudgedLeg:
     @cached_property
     def _loss(self) -> absences.Loss:
         ran = set[Case]().union(*(each.ran for each in self._leg.rounds))
-        return absences.lost_cases(self._policy, self._past, ran, self._leg.conflicts.keys())
+        # Some runners can only skip what is in quarantine.
+        shielded = {case.id for case, each in self._run.entries.items() if each.state == "holding"}
+        excused = shielded | self._leg.conflicts.keys()
+        return absences.lost_cases(self._policy, self._past, ran, excused)
 
     @property
     def _stopped_early(self) -> bool:
