@@ -9,8 +9,9 @@ from ledger.api.base import Base, PathLike
 
 class SharingMethods(Base):
     def push(self, remote: PathLike, *, pack: bool = False) -> "ledger.Pushed":
-        """Send a folder or `s3://BUCKET/PREFIX` what it lacks, all or nothing.
+        """Send a folder, `git:REMOTE` or a bucket (`s3://`, `gs://`, `az://`) what it lacks.
 
+        All of it arrives, or none.
         `pack` packs and compresses this store first, and replaces the remote's small segments.
         """
         from ledger.sharing.exchange import push
@@ -27,7 +28,7 @@ class SharingMethods(Base):
         since: datetime | str | None = None,
         api_url: str | None = None,
     ) -> "ledger.Pulled":
-        """Take in what this store lacks of folders, archives, buckets or `github:OWNER/NAME`.
+        """Take in what this store lacks of remotes, archives or `github:OWNER/NAME`.
 
         `trials_only` is for a store that is not trusted: its trials are marked with `origin`.
         `artifact` (a glob of names) and `since` choose among a repository's artifacts.

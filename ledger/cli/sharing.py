@@ -25,14 +25,15 @@ _ARTIFACTS = {
     "--pack", is_flag=True, help="Pack and compress first, and replace the remote's small segments."
 )
 def push_command(call: Invocation, remote: str, pack: bool) -> None:
-    """Send a folder or bucket what it lacks: all of it, or none.
+    """Send a remote what it lacks: all of it, or none.
 
-    REMOTE is a folder or s3://BUCKET/PREFIX, and is made if need be. There is no need to pull
-    first, and any number may push at once. A bucket is reached through AWS_ACCESS_KEY_ID,
-    AWS_SECRET_ACCESS_KEY, AWS_REGION and, unless it is Amazon's, AWS_ENDPOINT_URL.
+    REMOTE is a folder, git:REMOTE (a git remote's name, URL or path) or s3://BUCKET/PREFIX (or
+    gs://, az://), and is made if need be. There is no need to pull first, and any number may push
+    at once. Credentials are the checkout's, or come from the AWS_*, GOOGLE_* or AZURE_* variables.
 
     \b
     Example:
+      ledger push git:origin
       ledger push s3://team-evidence/shop
     """
     done = call.open().push(remote, pack=pack)
@@ -60,7 +61,7 @@ def push_command(call: Invocation, remote: str, pack: bool) -> None:
 def pull_command(call: Invocation, remotes: tuple[str, ...], **options: Any) -> None:
     """Take in what this store lacks of a remote, another store, or past CI runs.
 
-    REMOTE is s3://BUCKET/PREFIX, a store's folder, a folder or archive that holds stores, or
+    REMOTE is one that `push` takes, a folder or archive that holds stores, or
     github:OWNER/NAME for the artifacts of its Actions runs (the token is GITHUB_TOKEN). Every
     file is checked before it is let in. The store is made if need be.
 

@@ -60,6 +60,9 @@ class Bucket:
             sizes = pool.map(self._objects.size, map(path_of, blob_ids))
             return {each for each, size in zip(blob_ids, sizes, strict=True) if size is not None}
 
+    def prefetch(self, names: Iterable[str]) -> None:
+        pass
+
     def read(self, name: str) -> Iterator[bytes]:
         return self._objects.read(path_of(name))
 
@@ -198,7 +201,7 @@ class _Index:
                 document = orjson.loads(body)
                 if document["v"] > _INDEX_VERSION:
                     raise StoreError(f"{file} is of a newer format; upgrade evidence-ledger")
-                return [_segment(*fields) for fields in document["segments"]]
+                return [listed_segment(*fields) for fields in document["segments"]]
         raise StoreError(
             f"{file} is damaged. Delete it, and push again from a store that has its batches"
         )
@@ -208,7 +211,9 @@ def _hint_name(key: str) -> str:
     return key.removeprefix(f"{_HINTS}/")
 
 
-def _segment(name: str, batches: list[Any], redacted: list[str], excused: list[str]) -> Segment:
+def listed_segment(
+    name: str, batches: list[Any], redacted: list[str], excused: list[str]
+) -> Segment:
     """Raises `ValueError` or `TypeError` unless every field is what a push would write."""
     is_sound = (
         is_segment_name(name)

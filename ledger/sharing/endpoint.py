@@ -64,7 +64,7 @@ class Delivery(Protocol):
 
 
 class Endpoint(Protocol):
-    """A store's folder, or a bucket. Threads may read and deliver at once."""
+    """A store's folder, a bucket or a git repository. Threads may read and deliver at once."""
 
     address: str
 
@@ -73,6 +73,9 @@ class Endpoint(Protocol):
     def blob_ids(self) -> set[str]: ...
 
     def blobs_among(self, blob_ids: Set[str]) -> set[str]: ...
+
+    def prefetch(self, names: Iterable[str]) -> None:
+        """These files are about to be read. A git remote fetches them all at once."""
 
     def read(self, name: str) -> Iterator[bytes]:
         """Raises `FileNotFoundError` if the file was packed away or erased meanwhile.
@@ -167,6 +170,9 @@ class Folder:
 
     def blobs_among(self, blob_ids: Set[str]) -> set[str]:
         return {each for each in blob_ids if self._store.blobs.path(each).is_file()}
+
+    def prefetch(self, names: Iterable[str]) -> None:
+        pass
 
     def read(self, name: str) -> Iterator[bytes]:
         try:

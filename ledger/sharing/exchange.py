@@ -10,6 +10,7 @@ from pathlib import Path
 import attrs
 
 from ledger.errors import InputError
+from ledger.git.scratch import without_credentials
 from ledger.query.gaps import conflict_count
 from ledger.query.reader import Reader
 from ledger.query.selection import parse_since
@@ -91,7 +92,8 @@ def pull(
 
 def _name_of(remote: str) -> str:
     """Its last two parts: the rest of a path is nobody's business."""
-    return "/".join(part for part in Path(remote).parts[-2:] if part.strip("./\\")) or "unknown"
+    parts = Path(without_credentials(remote)).parts[-2:]
+    return "/".join(part for part in parts if part.strip("./\\")) or "unknown"
 
 
 def _pull_store(

@@ -68,6 +68,7 @@ class _ForkImport:
         check_undamaged(self._source, offered, held)
         shares = list(offered.cover(offered.history.batches.keys() - held.history.batches.keys()))
         shares.sort(key=lambda each: (each[0].batches[0].received_at, each[0].name))
+        self._source.prefetch(segment.name for segment, _ in shares)
         for done, (segment, share) in enumerate(shares):
             progress.report("Reading segments", done, len(shares))
             plain = open_segment(self._source, segment, b"".join(self._source.read(segment.name)))

@@ -7,6 +7,7 @@ from ledger.errors import InputError, StoreError, shown
 from ledger.sharing.bucket import Bucket
 from ledger.sharing.cloud import CLOUDS
 from ledger.sharing.endpoint import AbsentRemoteError, Endpoint, Folder, UnsoundTransferError
+from ledger.sharing.git_remote import GIT, GitRemote
 from ledger.sources.archives import Unpacker
 from ledger.sources.source import Source
 from ledger.storage.layout import Layout, parse_settings
@@ -14,7 +15,7 @@ from ledger.storage.store import Store
 
 ARTIFACTS = "github:"
 
-_EXPECTED = "a folder or a bucket (s3://, gs:// or az://)"
+_EXPECTED = "a folder, git:REMOTE or a bucket (s3://, gs:// or az://)"
 _SCHEME = re.compile(r"([a-z][a-z0-9+.-]+)://", re.IGNORECASE).match
 # Deep enough for `artifacts/shard-1/store/`.
 _SETTINGS_BELOW = ("*/ledger.toml", "*/*/ledger.toml")
@@ -24,6 +25,8 @@ def target_at(address: str) -> Endpoint:
     """The remote to push to, which is made if need be."""
     if address.startswith(ARTIFACTS):
         raise InputError(f"{address}: artifacts can only be pulled")
+    if address.startswith(GIT):
+        return GitRemote(address, create=True)
     if _is_bucket(address):
         return Bucket(address, create=True)
     try:
@@ -33,7 +36,9 @@ def target_at(address: str) -> Endpoint:
 
 
 def sources_at(address: str, scratch: Path, *, trusted: bool) -> list[Endpoint]:
-    """A bucket, a store's folder, or the stores in a folder or an archive."""
+    """A git remote, a bucket, a store's folder, or the stores in a folder or an archive."""
+    if address.startswith(GIT):
+        return [GitRemote(address)]
     if _is_bucket(address):
         return [Bucket(address)]
     path = _path(address)
@@ -72,7 +77,7 @@ def _is_bucket(address: str) -> bool:
     if scheme and scheme[1].lower() not in (*CLOUDS, "file"):
         raise InputError(
             f"expected {_EXPECTED}, got an address that starts {scheme[0]}; "
-            "an S3 server's own address goes in AWS_ENDPOINT_URL"
+            "a repository is git:URL, and an S3 server's address goes in AWS_ENDPOINT_URL"
         )
     return bool(scheme and scheme[1].lower() in CLOUDS)
 

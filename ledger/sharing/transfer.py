@@ -94,6 +94,7 @@ class _Transfer:
         check_undamaged(self._source, self._offered, self._held)
         self._check_parents()
         shares = self._shares(repack)
+        self._source.prefetch(segment.name for segment, _ in shares)
         are_large = any(segment.size > _LARGE_BYTES for segment, _ in shares)
         sent = _in_threads("Copying segments", self._copy_segment, shares, are_large=are_large)
         segments = [each.segment for each in sent]
@@ -103,6 +104,7 @@ class _Transfer:
         cited = {blob for each in sent for blob in each.cited_blobs}
         self._check_cited(cited - redacted - available)
         blobs = available - self._target.blobs_among(available)
+        self._source.prefetch(blobs)
         _in_threads("Copying blobs", self._copy_blob, sorted(blobs))
         erased = self._commit(segments, blobs, redacted)
         retired = self._retire() if repack else 0

@@ -4,6 +4,7 @@ from contextlib import ExitStack
 import pytest
 
 from ledger import Ledger
+from tests.sharing.bare import BareRemote
 from tests.sharing.remotes import KEY, SECRET, BucketRemote, FolderRemote, seaweedfs
 
 
@@ -36,7 +37,18 @@ def folder(tmp_path):
     return FolderRemote(tmp_path / "remote")
 
 
-@pytest.fixture(params=["folder", pytest.param("bucket", marks=pytest.mark.programs)])
+@pytest.fixture
+def repository(tmp_path):
+    return BareRemote(tmp_path / "remote.git")
+
+
+@pytest.fixture(
+    params=[
+        "folder",
+        pytest.param("bucket", marks=pytest.mark.programs),
+        pytest.param("repository", marks=pytest.mark.slow),
+    ]
+)
 def remote(request):
     return request.getfixturevalue(request.param)
 

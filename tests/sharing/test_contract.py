@@ -8,6 +8,7 @@ from ledger import Ledger, StoreError
 from ledger.records.batch import batch_record
 from ledger.records.canonical import digest, record_line
 from ledger.sharing import transfer
+from tests.sharing.bare import BareRemote
 from tests.sharing.remotes import append_apart, cases
 from tests.stores import append_raw, kept_files, problem_kinds, segments, trial
 
@@ -88,6 +89,8 @@ def test_a_pull_outlasts_a_pack_of_the_remote(book, store, another, remote, monk
     def pack_meanwhile(self, repack):
         monkeypatch.setattr(transfer._Transfer, "_shares", shares)
         book.push(remote.address, pack=True)
+        if isinstance(remote, BareRemote):
+            remote.git("gc", "--quiet", "--prune=now")  # until then, git serves what was deleted
         return shares(self, repack)
 
     monkeypatch.setattr(transfer._Transfer, "_shares", pack_meanwhile)

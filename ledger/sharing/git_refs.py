@@ -1,0 +1,226 @@
+"""How a store lies in a git repository, under `refs/ledger/`.
+
+A *parcel* is a parentless commit of segments and blobs. A *note* is a small commit that says what
+parcels hold, and gives or drops hints. A push adds both under refs of their own:
+
+    files/ID    a parcel
+    new/ID      a note
+
+Gathering replaces those refs, in one atomic push, by a commit on each of two others:
+
+    index       a chain of notes, whose tip has all the hints
+    archive     a chain of empty commits, which keep the parcels reachable as their parents
+"""
+
+import re
+from collections.abc import Iterable, Mapping, Sequence
+from contextlib import suppress
+from typing import Any, NamedTuple
+
+import orjson
+
+from ledger.errors import StoreError
+from ledger.git.repo import GitError
+from ledger.git.scratch import NewCommit, Scratch
+from ledger.sharing.bucket import listed_segment
+from ledger.storage.layout import NEW_SETTINGS, parse_settings
+from ledger.storage.segment import Segment
+
+_FILES, _NEW = "refs/ledger/files/", "refs/ledger/new/"
+_INDEX, _ARCHIVE = "refs/ledger/index", "refs/ledger/archive"
+_SETTINGS, _NOTE = "ledger.toml", "note.json"
+_VERSION = 1
+_MOST_PARENTS = 64
+_is_commit = re.compile(r"[0-9a-f]{40}|[0-9a-f]{64}").fullmatch
+
+
+class Parcel(NamedTuple):
+    commit: str
+    paths: Sequence[str]
+    segments: Sequence[Segment]
+
+
+class Hint(NamedTuple):
+    body: bytes
+    places: Mapping[str, str]
+    """The parcel of each path that the hint's readers will read."""
+
+
+class Note(NamedTuple):
+    parcels: Sequence[Parcel] = ()
+    hints: Mapping[str, Hint] = {}
+    dropped_hints: Sequence[str] = ()
+
+
+class View(NamedTuple):
+    """The refs at one moment."""
+
+    index: str | None
+    indexed: Sequence[Note]
+    """Oldest first: the whole chain, or only its tip."""
+    is_whole: bool
+    new: Mapping[str, Note]
+    """By commit, oldest first."""
+
+    @property
+    def exists(self) -> bool:
+        return bool(self.index or self.new)
+
+    @property
+    def new_parcels(self) -> list[Parcel]:
+        return [parcel for note in self.new.values() for parcel in note.parcels]
+
+    @property
+    def parcels(self) -> list[Parcel]:
+        return [parcel for note in self.indexed for parcel in note.parcels] + self.new_parcels
+
+    @property
+    def hints(self) -> dict[str, Hint]:
+        notes = [*self.indexed[-1:], *self.new.values()]
+        dropped = {name for note in notes for name in note.dropped_hints}
+        given = (each for note in notes for each in note.hints.items())
+        return {name: hint for name, hint in given if name not in dropped}
+
+
+def places_in(parcels: Iterable[Parcel]) -> dict[str, str]:
+    """The parcel of each path. A later copy may have been sent to mend an earlier one."""
+    return {path: parcel.commit for parcel in parcels for path in parcel.paths}
+
+
+class Refs:
+    def __init__(self, scratch: Scratch, address: str) -> None:
+        self._scratch, self._address = scratch, address
+        self._notes: dict[str, Note] = {}
+
+    def look(self, *, whole: bool) -> View:
+        # In this order, a note that is gathered meanwhile is seen twice, and never missed.
+        self._scratch.fetch([f"{_NEW}*"])
+        self._scratch.fetch([f"{_INDEX}*"], tips_only=not whole)
+        refs = self._scratch.refs()
+        index = refs.get(_INDEX)
+        chain = [index] if index else []
+        if index and whole:
+            chain = self._scratch.run("rev-list", "--reverse", index).split()
+        new = [commit for ref, commit in refs.items() if ref == _NEW + commit]
+        self._load([commit for commit in chain + new if commit not in self._notes])
+        indexed = [self._notes[commit] for commit in chain]
+        return View(index, indexed, whole or not index, {each: self._notes[each] for each in new})
+
+    def fetch_parcels(self, commits: Iterable[str]) -> None:
+        wanted = set(commits)
+        if lacking := wanted - self._scratch.objects(wanted).keys():
+            try:
+                self._scratch.fetch(lacking)
+            except GitError:
+                # A server of the old protocol gives only what a ref points at.
+                self._scratch.fetch([f"{_FILES}*"])
+                if lacking - self._scratch.objects(lacking).keys():
+                    self._scratch.fetch([f"{_ARCHIVE}*"])
+
+    def add(self, note: Note) -> None:
+        commit = self._write(note)
+        refs = {_FILES + parcel.commit: parcel.commit for parcel in note.parcels}
+        self._scratch.push(refs | {_NEW + commit: commit}, expected={})
+
+    def gather(self, view: View) -> None:
+        """Raises `GitError`, and changes nothing, if another has gathered since the view."""
+        self._scratch.fetch([f"{_ARCHIVE}*"], tips_only=True)
+        self.fetch_parcels(parcel.commit for parcel in view.new_parcels)
+        self._replace(view, view.new_parcels, view.index, self._scratch.refs().get(_ARCHIVE))
+
+    def rewrite(self, view: View, without: set[str]) -> None:
+        """Gather a whole view into new chains, from which these paths cannot be reached."""
+        self._scratch.fetch([f"{_FILES}*", f"{_ARCHIVE}*"])
+        parcels = [self._repacked(parcel, without) for parcel in view.parcels]
+        self._replace(view, [parcel for parcel in parcels if parcel.paths], None, None, without)
+
+    def _repacked(self, parcel: Parcel, without: set[str]) -> Parcel:
+        if without.isdisjoint(parcel.paths):
+            return parcel
+        files = self._scratch.files_at(parcel.commit)
+        kept = {path: files[path] for path in parcel.paths if path in files and path not in without}
+        if not kept:
+            return Parcel(parcel.commit, [], [])
+        (commit,) = self._scratch.write_commits([NewCommit(kept)])
+        return Parcel(commit, list(kept), [s for s in parcel.segments if f"log/{s.name}" in kept])
+
+    def _replace(
+        self,
+        view: View,
+        parcels: Sequence[Parcel],
+        index: str | None,
+        archive: str | None,
+        without: Iterable[str] = (),
+    ) -> None:
+        """Put the view's hints and these parcels on top of `index` and `archive`."""
+        moved, gone = places_in(parcels), set(without)
+        hints = {
+            name: Hint(body, {p: moved.get(p, at) for p, at in places.items() if p not in gone})
+            for name, (body, places) in view.hints.items()
+        }
+        commits = list(dict.fromkeys(parcel.commit for parcel in parcels))
+        for start in range(0, max(len(commits), 1), _MOST_PARENTS):
+            parents = [*filter(None, [archive]), *commits[start : start + _MOST_PARENTS]]
+            (archive,) = self._scratch.write_commits([NewCommit({}, parents)])
+        small = {_NEW + commit: commit for commit in view.new}
+        small |= {_FILES + parcel.commit: parcel.commit for parcel in view.new_parcels}
+        large = {_INDEX: self._write(Note(parcels, hints), index), _ARCHIVE: archive or ""}
+        expected = small | {_INDEX: view.index or ""}
+        expected[_ARCHIVE] = self._scratch.refs().get(_ARCHIVE, "")
+        self._scratch.push(large | dict.fromkeys(small, ""), expected)
+
+    def _write(self, note: Note, parent: str | None = None) -> str:
+        document = {
+            "v": _VERSION,
+            "parcels": note.parcels,
+            # Latin-1 gives every byte a character.
+            "hints": {name: [h.body.decode("latin-1"), h.places] for name, h in note.hints.items()},
+            "dropped_hints": note.dropped_hints,
+        }
+        files = {
+            _SETTINGS: self._scratch.write_blob(NEW_SETTINGS.encode()),
+            _NOTE: self._scratch.write_blob(orjson.dumps(document, default=list)),
+        }
+        return self._scratch.write_commits([NewCommit(files, [parent] if parent else [])])[0]
+
+    def _load(self, commits: Sequence[str]) -> None:
+        names = [f"{commit}:{path}" for commit in commits for path in (_SETTINGS, _NOTE)]
+        found = self._scratch.read_blobs(names) if names else []
+        for commit, settings, body in zip(commits, found[::2], found[1::2], strict=True):
+            where = f"{self._address}: the commit {commit} under refs/ledger/"
+            if settings is None:
+                raise StoreError(f"{where} holds other files than a store's")
+            parse_settings(settings, f"{self._address}/{_SETTINGS}")
+            self._notes[commit] = _parse(body or b"", where)
+
+
+def _parse(body: bytes, where: str) -> Note:
+    with suppress(ValueError, TypeError, LookupError, AttributeError):
+        document = orjson.loads(body)
+        if document["v"] > _VERSION:
+            raise StoreError(f"{where} is of a newer format; upgrade evidence-ledger")
+        parcels = [
+            Parcel(_commit(commit), _texts(paths), [listed_segment(*row) for row in rows])
+            for commit, paths, rows in document["parcels"]
+        ]
+        hints = {
+            name: Hint(text.encode("latin-1"), {path: _commit(at) for path, at in places.items()})
+            for name, (text, places) in document["hints"].items()
+        }
+        return Note(parcels, hints, _texts(document["dropped_hints"]))
+    raise StoreError(
+        f"{where} is damaged. Delete its ref, and push again from a store that has its batches"
+    )
+
+
+def _commit(text: str) -> str:
+    """Anything else would reach `git fetch` as a ref to write."""
+    if not _is_commit(text):
+        raise ValueError(text)
+    return text
+
+
+def _texts(values: Any) -> list[str]:
+    if not all(type(each) is str for each in values):
+        raise TypeError(values)
+    return list(values)
