@@ -1,12 +1,26 @@
 """The command that runs chosen cases again. `docs/reruns.md` is the manual."""
 
 from collections.abc import Sequence
+from functools import partial
 from pathlib import Path
 
+from ledger.ci.runners import go, jest, nextest, playwright, pytest, scripts, vitest
+from ledger.ci.runners.launchers import find_program
 from ledger.ci.runners.names import is_shortened
 from ledger.ci.runners.template import fill, template_words
 from ledger.records.canonical import Record
 
+_RUNNERS = {
+    "pytest": pytest.rerun,
+    "py.test": pytest.rerun,
+    "jest": jest.rerun,
+    "vitest": vitest.rerun,
+    "playwright": playwright.rerun,
+    "go": go.rerun,
+    "gotestsum": go.rerun_gotestsum,
+    "cargo": nextest.rerun,
+    "cargo-nextest": nextest.rerun,
+}
 # Linux allows 128 KiB in one argument, and `npm` passes a whole command to a shell as one.
 _MAX_COMMAND_BYTES = 100_000
 
@@ -26,10 +40,26 @@ def rerun_command(
     until it has run.
     """
     case_ids = list(dict.fromkeys(case["case_id"] for case in cases))
-    if template is None or not case_ids or any(map(is_shortened, case_ids)):
+    if not case_ids or any(map(is_shortened, case_ids)):
         return None
-    rerun = fill(template_words(template), case_ids, scratch)
+    if template is None:
+        rerun = _narrowed(command, cases, scratch)
+    else:
+        rerun = fill(template_words(template), case_ids, scratch)
     return rerun if rerun and _can_start(rerun) else None
+
+
+def _narrowed(command: Sequence[str], cases: Sequence[Record], scratch: Path) -> list[str] | None:
+    launch = find_program(command)
+    if launch is None:
+        return None
+    narrow = partial(_narrowed, cases=cases, scratch=scratch)
+    if launch.program in scripts.SHELLS:
+        return scripts.through_shell(launch, narrow)
+    if launch.program in scripts.PACKAGE_MANAGERS:
+        return scripts.through_package_manager(launch, narrow)
+    rerun = _RUNNERS.get(launch.program)
+    return rerun(launch, cases, scratch) if rerun else None
 
 
 def _can_start(command: Sequence[str]) -> bool:

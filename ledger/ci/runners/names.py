@@ -3,6 +3,8 @@
 import re
 from collections.abc import Iterable
 
+from ledger.records.canonical import Record
+
 # `re.escape` also escapes spaces and dashes, which Go, Rust and JavaScript may refuse.
 _SPECIAL = re.compile(r"[\\.^$|?*+()\[\]{}]")
 _OCCURRENCE = re.compile(r" #\d+$")
@@ -30,3 +32,24 @@ def without_occurrence(name: str) -> str:
 def is_shortened(case_id: str) -> bool:
     """Whether the name was too long to store, so that the id holds only its start."""
     return _SHORTENED.search(case_id) is not None
+
+
+def title_pattern(title: str) -> str | None:
+    """A JavaScript regex for a title's words in order; `None` if it has none.
+
+    Reports and runners differ in what stands between words: ` > ` or a space after a suite,
+    and white space or control characters that XML does not keep.
+    """
+    words = re.findall(r"\w+", without_occurrence(title))
+    return r"(?<!\w)" + r"\W+".join(words) + r"(?!\w)" if words else None
+
+
+def titles_pattern(case_ids: Iterable[str]) -> str | None:
+    """A JavaScript regex for the last part of each of these ids."""
+    patterns = [title_pattern(case_id.rpartition("::")[2]) for case_id in case_ids]
+    return None if None in patterns else any_of(filter(None, patterns))
+
+
+def file_of(case: Record) -> str:
+    """The test's file if the report named it, or else nothing."""
+    return str(case.get("labels", {}).get("file", ""))

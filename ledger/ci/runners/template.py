@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from ledger.ci.runners.names import any_of, escaped, without_occurrence
+from ledger.ci.runners.scripts import SCRIPT_OPTION, SHELLS
 from ledger.errors import InputError, shown, suggestion
 
 _LISTS = ("ids", "names")
@@ -14,7 +15,6 @@ _CHOICES = ", ".join(f"{{{name}}}" for name in _PLACEHOLDERS)
 # `${name}` belongs to a shell that the template itself starts.
 _PLACEHOLDER = re.compile(r"(?<!\$)\{([a-z_]+)\}")
 _SHELL_OPERATOR = re.compile(r"&&?|\|\|?|;|<|\d?>>?|\d?>&\d")
-_SHELLS = ("sh", "bash", "dash", "ksh", "zsh")
 _SEPARATOR_OUTSIDE_BRACKETS = re.compile(r"::(?![^\[(]*[\])])")
 
 
@@ -84,11 +84,11 @@ def _check_shell_script(words: Sequence[str]) -> None:
     """Refuse `sh -c '… {names}'`, in which a test's name would be run as shell text."""
     in_shell = False
     for index, word in enumerate(words[:-1]):
-        if in_shell and re.fullmatch(r"-[a-z]*c[a-z]*", word):
+        if in_shell and SCRIPT_OPTION.fullmatch(word):
             if set(_PLACEHOLDER.findall(words[index + 1])) - {"file"}:
                 raise InputError(
                     "rerun: a shell would read the names as code; "
                     """pass them after its script, as in sh -c 'run "$@"' sh {names}"""
                 )
             return
-        in_shell = in_shell or Path(word).name in _SHELLS
+        in_shell = in_shell or Path(word).name in SHELLS
