@@ -1,5 +1,6 @@
 """The command that runs chosen cases again. `docs/reruns.md` is the manual."""
 
+import os
 from collections.abc import Sequence
 from functools import partial
 from pathlib import Path
@@ -64,4 +65,4 @@ def _narrowed(command: Sequence[str], cases: Sequence[Record], scratch: Path) ->
 
 def _can_start(command: Sequence[str]) -> bool:
     text = " ".join(command)
-    return "\0" not in text and len(text.encode()) <= _MAX_COMMAND_BYTES
+    return "\0" not in text and len(os.fsencode(text)) <= _MAX_COMMAND_BYTES

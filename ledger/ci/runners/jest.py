@@ -13,7 +13,12 @@ _VALUE_OPTIONS = (
     *("--rootDir", "--env", "--testTimeout", "--coverageDirectory", "--selectProjects"),
 )
 _NAME_OPTIONS = ("-t", "--testNamePattern", "--test-name-pattern")
-_PATH_OPTIONS = ("--testPathPattern", "--testPathPatterns")
+_PATH_OPTIONS = (
+    "--testPathPattern",
+    "--testPathPatterns",
+    "--test-path-pattern",
+    "--test-path-patterns",
+)
 _HOOK_FAILURE = "Test execution failure: could be caused by test hooks"  # jest-junit's words
 
 

@@ -24,6 +24,7 @@ _LAUNCHERS: dict[tuple[str, ...], tuple[str, ...]] = {
     ("uvx",): ("--with", "--from", "--python", "-p"),
     ("poetry", "run"): (),
     ("pdm", "run"): (),
+    ("pipenv", "run"): (),
     ("conda", "run"): ("-n", "--name", "-p", "--prefix"),
     ("micromamba", "run"): ("-n", "--name", "-p", "--prefix"),
     ("node",): (),

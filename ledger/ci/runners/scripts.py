@@ -40,7 +40,7 @@ def through_package_manager(launch: Launch, narrow: Narrow) -> list[str] | None:
     """`npm test -- …`, `pnpm run unit …` or `yarn jest …`, with more arguments."""
     words = launch.arguments
     index = 1 if words[:1] == ["run"] else 0
-    if len(words) <= index:
+    if len(words) <= index or words[index].startswith("-"):
         return None
     name, start, arguments = words[index], launch.start + words[: index + 1], words[index + 1 :]
     line = _scripts().get(name)

@@ -42,8 +42,10 @@ def fill(words: Sequence[str], case_ids: Sequence[str], scratch: Path) -> list[s
     names = [_SEPARATOR_OUTSIDE_BRACKETS.split(case_id)[-1] for case_id in case_ids]
     stems = list(map(without_occurrence, names))
     used = {name for word in words for name in _PLACEHOLDER.findall(word)}
-    if "names" in used and stems != names:
+    if used & {"names", "regex"} and not all(stems):
         return None
+    if "names" in used and stems != names:
+        return None  # the ` #2` may be the import's or the test's own
     file = scratch.absolute() / "cases.txt"
     if "file" in used:
         if any(case_id.splitlines() != [case_id] for case_id in case_ids):
@@ -61,8 +63,8 @@ def fill(words: Sequence[str], case_ids: Sequence[str], scratch: Path) -> list[s
             command.append(word)
             continue
         filled = [word.replace(placeholder[0], value) for value in values[placeholder[1]]]
-        takes_options = placeholder.start() == 0 and "--" not in command
-        if takes_options and any(each.startswith("-") for each in filled):
+        # It would be an option or a file of options, even after the `--` of `npm test --`.
+        if placeholder.start() == 0 and any(each.startswith(("-", "@")) for each in filled):
             return None
         command += filled
     return command
