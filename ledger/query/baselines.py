@@ -3,10 +3,15 @@
 from collections.abc import Collection
 from typing import NamedTuple
 
+import orjson
+
 from ledger.query.engine import literal, literal_rows, one_of
 from ledger.query.retractions import with_twins
 from ledger.query.session import Session
+from ledger.records.canonical import Record
 from ledger.storage.blobs import Blobs
+
+_PLACED_KINDS = ("baseline", "quarantine", "rename", "retraction")
 
 
 class Place(NamedTuple):
@@ -18,14 +23,32 @@ class Place(NamedTuple):
 
 
 def places_of_kinds(session: Session, *kinds: str) -> list[Place]:
-    """Every record of these kinds, retracted or not."""
-    if not any((kind, 1) in session.tables.kinds for kind in kinds):
-        return []
-    rows = session.remembered(
-        f"SELECT DISTINCT kind, id, batch FROM internal.lines WHERE {one_of('kind', kinds)}"
-        " AND v = 1 ORDER BY ALL"
+    """Every record of these `_PLACED_KINDS`, retracted or not."""
+    places = session.shared(_records).places
+    return [each for each in places if each.kind in kinds and each.batch in session.batches]
+
+
+def baseline_records(session: Session) -> dict[str, Record]:
+    """Every baseline, retracted or not."""
+    records = session.shared(_records).baselines
+    return {each.id: records[each.id] for each in places_of_kinds(session, "baseline")}
+
+
+class _Records(NamedTuple):
+    places: list[Place]
+    baselines: dict[str, Record]
+
+
+def _records(session: Session) -> _Records:
+    kinds = [kind for kind in _PLACED_KINDS if (kind, 1) in session.tables.kinds]
+    if not kinds:
+        return _Records([], {})
+    rows = session.tuples(
+        "SELECT kind, id, batch, if(kind = 'baseline', record, NULL) FROM internal.lines"
+        f" WHERE {one_of('kind', kinds)} AND v = 1"
     )
-    return [Place(*row) for row in rows]
+    places = sorted({Place(kind, record_id, batch) for kind, record_id, batch, _ in rows})
+    return _Records(places, {each: orjson.loads(record) for _, each, _, record in rows if record})
 
 
 def places_retracted_in(session: Session, batches: Collection[str]) -> set[tuple[str, str]]:

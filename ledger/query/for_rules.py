@@ -5,6 +5,7 @@ Stored decisions replay through these, so what they answer never changes. Keep t
 
 from ledger.query.arms import FRESH, Arms, distinct, grouping_field
 from ledger.query.baselines import (
+    baseline_records,
     batches_retracting,
     blob_bytes,
     places_of_kinds,
@@ -13,7 +14,7 @@ from ledger.query.baselines import (
 )
 from ledger.query.columns import field_sql, listed
 from ledger.query.decisions import newest_decisions
-from ledger.query.engine import literal, literal_rows, statement
+from ledger.query.engine import literal, literal_rows, one_of, statement
 from ledger.query.evidence import Evidence, as_recorded
 from ledger.query.gaps import IN_CONFLICT
 from ledger.query.lookup import Stored, of_kind
@@ -34,6 +35,7 @@ __all__ = [
     "Stored",
     "Tally",
     "as_recorded",
+    "baseline_records",
     "batches_retracting",
     "blob_bytes",
     "distinct",
@@ -48,6 +50,7 @@ __all__ = [
     "literal_rows",
     "newest_decisions",
     "of_kind",
+    "one_of",
     "places_of_kinds",
     "places_retracted_in",
     "present_names",

@@ -65,12 +65,12 @@ class Selection:
             trials = rekeying.keyed(trials, self.scheme)
         if session is None or rekeying.has_renames(session):
             trials = rekeying.renamed(trials)
-        chosen = f"(FROM {trials} WHERE {self._condition()})"
+        chosen = f"(FROM {trials} WHERE {self._condition(session)})"
         if self.pool:
             return rekeying.with_series_ids(rekeying.pooled(chosen, self.pool))
         return chosen if trials == stored else rekeying.with_series_ids(chosen)
 
-    def _condition(self) -> str:
+    def _condition(self, session: Session | None) -> str:
         conditions = [_matches(field, values) for field, values in (self.where or {}).items()]
         if self.case is not None:
             conditions.append(glob_sql("case_id", self.case))
@@ -80,7 +80,8 @@ class Selection:
             fits = (glob_sql("coalesce(branch, '')", glob) for glob in self.branches)
             conditions.append(f"({' OR '.join(fits)})")
         if self.batches:
-            conditions.append(one_of("batch", self.batches))
+            batches = set(self.batches)
+            conditions.append(session.among(batches) if session else one_of("batch", batches))
         return " AND ".join(conditions) or "true"
 
 

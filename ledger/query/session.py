@@ -1,25 +1,36 @@
 """The store at one moment, as DuckDB views on connections that reach only the cache."""
 
 import threading
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Set
 from contextlib import contextmanager
+from datetime import datetime
 from functools import cached_property
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, TypeVar
 
 import attrs
 
 from ledger.errors import NotFoundError, StoreError
 from ledger.query.columns import disputed_query, no_rows
-from ledger.query.engine import Database, connect, literal, literal_rows, parquet, statement
+from ledger.query.engine import (
+    Database,
+    connect,
+    literal,
+    literal_rows,
+    one_of,
+    parquet,
+    statement,
+)
 from ledger.records.batch import ancestry
 from ledger.records.retraction import withdrawn
+from ledger.records.times import parse_time
 from ledger.storage.catalog import Snapshot
 
 if TYPE_CHECKING:
     from duckdb import DuckDBPyConnection
 
 Row = dict[str, Any]
+Result = TypeVar("Result")
 
 _MOST_BYTES_TO_LOAD = 2**20
 _HIDDEN = "(SELECT batch, line FROM internal.standing WHERE standing <> 'counts')"
@@ -38,6 +49,8 @@ class Tables:
     """Each kind of record that the parts hold, with its version."""
     size: int
     database: Database
+    shared: dict[object, Any] = attrs.field(factory=dict, init=False, eq=False)
+    """What `Session.shared` has worked out."""
 
     @property
     def are_small(self) -> bool:
@@ -109,7 +122,7 @@ class Session:
     def batches(self) -> set[str]:
         """The batches that this session reads."""
         held = self.snapshot.history.batches
-        return ancestry(held, self.heads, without=self._unseen)
+        return ancestry(held, self.heads, without=self._unseen) if self._is_past else set(held)
 
     @cached_property
     def absent(self) -> list[str]:
@@ -127,6 +140,29 @@ class Session:
             return None
         heads = self.heads if self._is_past else None
         return Session(self.snapshot, self.tables, heads, unseen=self._unseen, inverted=True)
+
+    def shared(self, work: Callable[["Session"], Result]) -> Result:
+        """What `work` gives for the whole snapshot, done once for all of its sessions."""
+        shared = self.tables.shared
+        if work not in shared:
+            shared[work] = work(Session(self.snapshot, self.tables) if self._is_past else self)
+        result: Result = shared[work]
+        return result
+
+    def among(self, batches: Set[str]) -> str:
+        """A condition that holds for the lines of these batches.
+
+        Lines lie roughly in order of arrival, so a range of times lets DuckDB skip most of them.
+        """
+        arrivals = self.shared(_arrivals)
+        if not (times := [arrivals[each] for each in batches if each in arrivals]):
+            return "false"
+        first, last = min(times), max(times)
+        in_range = f"received_at BETWEEN TIMESTAMP '{first}' AND TIMESTAMP '{last}'"
+        others = [each for each in arrivals.keys() - batches if first <= arrivals[each] <= last]
+        if len(others) > len(batches):
+            return f"{in_range} AND {one_of('batch', batches)}"
+        return f"{in_range} AND NOT {one_of('batch', others)}" if others else in_range
 
     def tuples(self, query: str) -> list[tuple[Any, ...]]:
         return self._execute(query).fetchall()
@@ -176,7 +212,8 @@ class Session:
     def _catalog(self) -> str:
         """Where this session's views are, in the database that it shares with others."""
         name = self.tables.database.add_catalog(owner=self)
-        views = self._schema(self.tables.lines, "TABLE" if self.tables.are_small else "VIEW")
+        relation = "TABLE" if self.tables.are_small or self._is_past else "VIEW"
+        views = self._schema(self.tables.lines, relation)
         self.tables.database.cursor().execute(f"USE {name}; {views}")
         return name
 
@@ -189,16 +226,13 @@ class Session:
     def _schema(self, all_lines: str, relation: str) -> str:
         """The statements that make the `internal` schema.
 
-        `relation` is TABLE to work out at once which lines are in scope and count, or VIEW to
-        leave that to each query.
+        `relation` is TABLE to work out at once which lines count, or VIEW to leave that to each
+        query.
         """
         disputed = self.tables.disputed
-        scope = f"WHERE batch IN {literal_rows(self.batches)}" if self._is_past else ""
+        scope = f"WHERE {self.among(self.batches)}" if self._is_past else ""
         lines = f"(FROM {all_lines} {scope})"
-        statements = [
-            "CREATE SCHEMA internal",
-            f"CREATE {relation if self._is_past else 'VIEW'} internal.lines AS {lines}",
-        ]
+        statements = ["CREATE SCHEMA internal", f"CREATE VIEW internal.lines AS {lines}"]
         if disputed or ("retraction", 1) in self.tables.kinds:
             none_disputed = f"({disputed_query(lines, '0')} LIMIT 0)"
             doubtful = parquet([disputed]) if disputed else none_disputed
@@ -222,6 +256,12 @@ class Session:
             f" WHERE target IN (SELECT id {retractions}) GROUP BY target"
         )
         return withdrawn(dict(named.fetchall()))
+
+
+def _arrivals(session: Session) -> dict[str, datetime]:
+    """Each batch's `received_at`, as the tables have it."""
+    batches = session.snapshot.history.batches.values()
+    return {each.id: parse_time(each.received_at).replace(tzinfo=None) for each in batches}
 
 
 @contextmanager

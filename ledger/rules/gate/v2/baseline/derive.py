@@ -11,9 +11,9 @@ from ledger.query.for_rules import (
     Evidence,
     Selection,
     Session,
+    baseline_records,
     batches_retracting,
     blob_bytes,
-    of_kind,
     places_of_kinds,
     places_retracted_in,
     refused_runs,
@@ -48,7 +48,7 @@ class MainHistory:
 
     def __init__(self, session: Session, main: Selection, baselines: Collection[str]) -> None:
         self._session, self._main, self._named = session, main, sorted(baselines)
-        self._records = dict(of_kind(session, "baseline", retracted=True))
+        self._records = baseline_records(session)
         self._places = places_of_kinds(session, "baseline", "quarantine", *_AMENDING)
         for record in map(self._records.__getitem__, self._named):
             if record["selection"] != main.stored():
@@ -176,6 +176,8 @@ class MainHistory:
             latest = self._latest.get(batches[baseline_id], "9")
             yield {
                 key: attrs.evolve(each, timing=each.timing.no_later_than(latest))
+                if each.timing.believed > latest
+                else each
                 for key, each in stored.summaries.items()
             }
 

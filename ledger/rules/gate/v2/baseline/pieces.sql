@@ -2,4 +2,4 @@
 SELECT $run AS run, $leg AS leg, batch, max(labels['ci']) AS system,
        strftime(min(happened_at), '%Y-%m-%dT%H:%M:%S.%fZ') AS stated, min(line) AS line,
        coalesce(max(branch), '') AS branch, coalesce(max(commit_sha), '') AS commit
-FROM $trials GROUP BY ALL ORDER BY ALL
+FROM $trials GROUP BY ALL

@@ -1,19 +1,42 @@
 """Summarise runs from their trials."""
 
 from collections import defaultdict
-from collections.abc import Collection, Iterator, Mapping
+from collections.abc import Collection, Iterator, Mapping, Sequence
+from functools import cache
+from itertools import repeat
 from pathlib import Path
+from typing import NamedTuple
 
 import attrs
 
-from ledger.query.for_rules import IN_CONFLICT, Evidence, Selection, Session, listed, statement
-from ledger.records.signature import signature_id
+from ledger.query.for_rules import (
+    IN_CONFLICT,
+    Evidence,
+    Selection,
+    Session,
+    listed,
+    one_of,
+    statement,
+)
 from ledger.records.trial import SUBJECT
 from ledger.rules.gate.v1.facts import Case
 from ledger.rules.gate.v2.baseline.summary import RunLeg, Summaries, Summary
 from ledger.rules.gate.v2.order import timing
-from ledger.rules.gate.v2.tallies import SUBJECT_JSON, Tally, case_of, tallies_sql
+from ledger.rules.gate.v2.tallies import SUBJECT_JSON, Tally, Try, case_of, tally_of
 from ledger.rules.gate.v2.trials import LEG, ROUND, RUN
+
+# This bounds the memory that a first baseline takes.
+_RUNS_AT_ONCE = 20
+_FIRST_ROUND = (1, 1)
+
+
+class _Alike(NamedTuple):
+    """Trials of one leg of one run that differ only in their case."""
+
+    round: tuple[int, int]
+    """The attempt, and the round within it."""
+    tried: Try
+    cases: list[Case]
 
 
 def outlines(
@@ -25,7 +48,7 @@ def outlines(
     """
     query = _sql("pieces", _trials(session, main, latest))
     for reader in filter(None, [session, session.uncounted]):
-        for run, leg, batch, system, stated, line, branch, commit in reader.tuples(query):
+        for run, leg, batch, system, stated, line, branch, commit in sorted(reader.tuples(query)):
             when = timing(run, system, stated, line, latest[batch])
             outline = Summary(batches=frozenset([batch]), timing=when, branch=branch, commit=commit)
             yield RunLeg(run, leg), outline
@@ -33,19 +56,28 @@ def outlines(
 
 def filled(session: Session, main: Selection, outlined: Mapping[RunLeg, Summary]) -> Summaries:
     """The same summaries, with their cases read from their batches."""
-    trials = _trials(session, main, {batch for each in outlined.values() for batch in each.batches})
-    cases, (troubles, cleared) = _case_sets(session, trials), _troubles(session, trials)
-    conflicts = conflicts_in(session, trials)
-    return {
-        key: attrs.evolve(
-            outline,
-            cases=cases.get(key, frozenset()),
-            troubles=troubles[key],
-            cleared=cleared[key],
-            conflicts=conflicts.get(key, {}),
-        )
-        for key, outline in outlined.items()
-    }
+    summaries, runs = dict(outlined), list(dict.fromkeys(key.run for key in outlined))
+    # Runs differ little, so each case and each set of them is held once.
+    case_named, sets = cache(case_of), dict[frozenset[Case], frozenset[Case]]()
+    for start in range(0, len(runs), _RUNS_AT_ONCE):
+        some = set(runs[start : start + _RUNS_AT_ONCE])
+        keys = [key for key in outlined if key.run in some]
+        trials = _trials(session, main, {batch for key in keys for batch in outlined[key].batches})
+        groups, conflicts = defaultdict(list), conflicts_in(session, trials)
+        for row in session.tuples(_sql("alike", trials, is_wanted=one_of(RUN, some))):
+            run, leg, attempt, number, subject, case_ids, *tried = row
+            cases = list(map(case_named, case_ids, repeat(subject)))
+            groups[run, leg].append(_Alike((attempt, number), Try(*tried), cases))
+        for key in keys:
+            ran, (troubles, cleared) = _first_cases(groups[key]), _troubles(groups[key])
+            summaries[key] = attrs.evolve(
+                outlined[key],
+                cases=sets.setdefault(ran, ran),
+                troubles=troubles,
+                cleared=cleared,
+                conflicts=conflicts.get(key, {}),
+            )
+    return summaries
 
 
 def conflicts_in(session: Session, trials: str) -> dict[RunLeg, dict[str, list[str]]]:
@@ -60,33 +92,34 @@ def conflicts_in(session: Session, trials: str) -> dict[RunLeg, dict[str, list[s
     return dict(found)
 
 
-def _case_sets(session: Session, trials: str) -> dict[RunLeg, frozenset[Case]]:
-    found, known = dict[RunLeg, frozenset[Case]](), dict[Case, Case]()
-    for legs, ids, subjects in session.stream(_sql("case_sets", trials), size=1):
-        # Sets differ little from run to run, so each case is held once.
-        cases = frozenset(known.setdefault(each, each) for each in map(case_of, ids, subjects))
-        found |= dict.fromkeys(map(RunLeg._make, legs), cases)
-    return found
+def _first_cases(groups: Sequence[_Alike]) -> frozenset[Case]:
+    first = (each for each in groups if each.round == _FIRST_ROUND)
+    return frozenset[Case]().union(
+        *(each.cases for each in first if each.tried.outcome != "skipped")
+    )
 
 
-def _troubles(
-    session: Session, trials: str
-) -> tuple[dict[RunLeg, dict[Case, Tally]], dict[RunLeg, set[Case]]]:
-    key = f"({RUN}, case_id)"
-    troubled = f"SELECT {key} FROM {trials} WHERE outcome IN ('failed', 'ungradable')"
-    query = tallies_sql(f"(FROM {trials} WHERE {key} IN ({troubled}))")
-    troubles: dict[RunLeg, dict[Case, Tally]] = defaultdict(dict)
-    cleared = defaultdict(set)
-    for run, leg, attempt, number, case_id, subject, *counts, message in session.tuples(query):
-        tally = Tally._make([*counts, signature_id(message)])
-        place, case = RunLeg(run, leg), case_of(case_id, subject)
-        if (attempt, number) == (1, 1):
-            if tally.failed or tally.ungradable:
-                troubles[place][case] = tally
-        elif tally.has_passed and case in troubles[place]:
-            cleared[place].add(case)
+def _troubles(groups: Sequence[_Alike]) -> tuple[dict[Case, Tally], set[Case]]:
+    """The cases that did not pass every try of the first round, and those cleared since."""
+    troubled = {
+        case
+        for each in groups
+        if each.round == _FIRST_ROUND and each.tried.outcome in ("failed", "ungradable")
+        for case in each.cases
+    }
+    tries = defaultdict(list)
+    for each in groups:
+        for case in filter(troubled.__contains__, each.cases):
+            tries[each.round, case].append(each.tried)
+    troubles, cleared = {}, set()
+    for its_round, case in sorted(tries):
+        tally = tally_of(tries[its_round, case])
+        if its_round == _FIRST_ROUND:
+            troubles[case] = tally
+        elif tally.has_passed:
+            cleared.add(case)
         elif tally.failed:
-            cleared[place].discard(case)
+            cleared.discard(case)
     return troubles, cleared
 
 
@@ -94,7 +127,7 @@ def _trials(session: Session, main: Selection, batches: Collection[str]) -> str:
     return Evidence([attrs.evolve(main, batches=sorted(batches))]).trials_sql(session)
 
 
-def _sql(name: str, trials: str) -> str:
+def _sql(name: str, trials: str, **pieces: str) -> str:
     return statement(
         name,
         Path(__file__).parent,
@@ -103,5 +136,6 @@ def _sql(name: str, trials: str) -> str:
         leg=LEG,
         round=ROUND,
         subject=SUBJECT_JSON,
-        any_subject=listed(SUBJECT, "any_value({0}) AS {0}"),
+        subject_fields=listed(SUBJECT),
+        **pieces,
     )

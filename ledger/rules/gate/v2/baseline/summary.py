@@ -51,6 +51,9 @@ def united(many: Iterable[Mapping[RunLeg, Summary]]) -> tuple[Summaries, set[Run
             offered[key].append(summary)
     union, outdated = {}, set()
     for key, rivals in offered.items():
+        if len(rivals) == 1:
+            union[key] = rivals[0]
+            continue
         fullest = max(rivals, key=lambda each: len(each.batches))
         batches = fullest.batches.union(*(each.batches for each in rivals))
         timing = min(each.timing for each in rivals)
