@@ -14,6 +14,8 @@ CI_MARKERS = (
     "GITEA_ACTIONS",
     "GITLAB_CI",
     "BUILDKITE",
+    "CIRCLECI",
+    "TF_BUILD",
     "JENKINS_URL",
     "JENKINS_HOME",
 )

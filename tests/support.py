@@ -48,5 +48,5 @@ def in_own_mounts(script):
 
 def without_ci():
     """This environment, less what would make a child think that it is a CI job."""
-    marks = ("CI", "GITHUB_", "GITEA_", "FORGEJO_", "GITLAB_", "BUILDKITE", "JENKINS_")
+    marks = ("CI", "GITHUB_", "GITEA_", "FORGEJO_", "GITLAB_", "BUILDKITE", "JENKINS_", "TF_BUILD")
     return {name: value for name, value in os.environ.items() if not name.startswith(marks)}

@@ -30,6 +30,11 @@ _OF_RUNS = ("tool", "tool_version", "exit_status", "outputs", "covers", "keep")
 )
 @checking_options
 @click.option("--registry", metavar="FILE", help="Names the harness.  [default: the store's]")
+@click.option(
+    "--summary",
+    type=click.File("a", encoding="utf-8"),
+    help="Also add the review to this file, as Markdown.",
+)
 @click.option("--record", is_flag=True, help="Store this review, or another tool's run.")
 @click.option("--tool", metavar="NAME", help="What was run.  [default: COMMAND's program]")
 @click.option("--tool-version", help="Its version.")
@@ -40,7 +45,12 @@ _OF_RUNS = ("tool", "tool_version", "exit_status", "outputs", "covers", "keep")
 )
 @click.option("--keep", is_flag=True, help="Store its outputs, and not only their hashes.")
 def review_command(
-    call: Invocation, words: tuple[str, ...], text: IO[bytes] | None, record: bool, **options: Any
+    call: Invocation,
+    words: tuple[str, ...],
+    text: IO[bytes] | None,
+    summary: IO[str] | None,
+    record: bool,
+    **options: Any,
 ) -> int:
     """Check all the evidence in a pull request. Exits with 1 if any of it does not hold.
 
@@ -60,14 +70,18 @@ def review_command(
     if words or any(value not in (None, ()) and value is not False for value in of_run.values()):
         if not record:
             raise click.UsageError("another tool's run is stored only with --record")
-        if text or options["roots"] or options["strict"] or options["registry"]:
-            raise click.UsageError("--text, --root, --strict and --registry are not for a run")
+        if text or summary or options["roots"] or options["strict"] or options["registry"]:
+            raise click.UsageError(
+                "--text, --summary, --root, --strict and --registry are not for a run"
+            )
         return _record_run(call, words, base=options["base"], repo=options["repo"], **of_run)
     if not options["base"]:
         raise click.UsageError("name what the pull request is merged into: --base origin/main")
     book = call.open(create=True) if record else open_if_any(call)
     found = book.review(text=text.read() if text else None, record=record, **options)
     end_progress()
+    if summary:
+        click.echo(rendering.as_markdown(found), summary)
     if call.output in _RENDERERS:
         click.echo(_RENDERERS[call.output](found))
     else:

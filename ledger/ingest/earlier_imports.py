@@ -56,6 +56,7 @@ class EarlierImports:
         if self._replace:
             self._supersede(reading, related)
         elif related:
+            reading = _as_first_read(reading, related)
             self._check_repeat(reading, related)
         return reading
 
@@ -196,6 +197,26 @@ class EarlierImports:
             same_params = params.items() <= trial.get("params", {}).items()
             if same_params and all(trial.get(name) == item for name, item in subject.items()):
                 yield trial
+
+
+def _as_first_read(reading: Reading, earlier: list[Record]) -> Reading:
+    """A repeat stays one, though the release that first read the file found less with `--here`."""
+    now, labels = reading.fields, dict(reading.fields.get("labels", {}))
+    labels.pop("leg", None)
+    for record in earlier:
+        then = record.get("fields", {})
+        lacked_system = (
+            labels.get("ci") in ("circleci", "azure")
+            and "ci" not in then.get("labels", {})
+            and record.get("dated")
+            and then.get("run_id") in (None, now.get("run_id"))
+            and then.get("commit_sha") == now.get("commit_sha")
+            and _subject(then) == _subject(now)
+        )
+        if lacked_system or then == now | {"labels": labels}:
+            options = attrs.evolve(reading.options, given=frozenset(then))
+            return attrs.evolve(reading, fields=then, options=options)
+    return reading
 
 
 def _read_keys(reading: Reading) -> TrialKeys:

@@ -2,6 +2,7 @@
 
 import json
 import platform
+from pathlib import Path
 
 import pytest
 
@@ -9,6 +10,7 @@ from ledger.ingest.ci_systems import Change, current_job
 from ledger.ingest.provenance import merge_fields, provenance_fields
 from ledger.records.trial import clean_fields
 from tests.commands import git
+from tests.processes import CI_MARKERS
 
 SHA = "a1" * 20
 GITHUB = {
@@ -273,3 +275,46 @@ def test_given_fields_win_and_maps_join():
         "run_id": "2",
         "labels": {"ci": "github", "os": "linux"},
     }
+
+
+@pytest.fixture
+def in_job(monkeypatch):
+    """Takes on a job's variables. Its results are in `junit.xml`."""
+    for name in CI_MARKERS:
+        monkeypatch.delenv(name, raising=False)
+    Path("junit.xml").write_text(
+        '<testsuite timestamp="2026-01-05T10:00:00"><testcase name="login"/></testsuite>'
+    )
+
+    def enter(environ):
+        for name, text in environ.items():
+            monkeypatch.setenv(name, text)
+
+    return enter
+
+
+def test_a_detached_checkout_on_an_unknown_system_is_warned_of(cli, head, in_job, tmp_path):
+    git(tmp_path, "checkout", "--detach")
+    assert "give --branch" in cli("import", "--here", "junit.xml", "--dry-run").err
+    assert "branch" not in cli("import", "--here", "junit.xml", "--dry-run", "--branch", "fix").err
+
+
+def test_a_given_leg_replaces_the_jobs(cli, in_job):
+    in_job(GITHUB)
+    done = cli("import", "--here", "junit.xml", "--leg", "shard 2", "--dry-run", "--format", "json")
+    assert {"leg": "shard 2", "ci_job": "unit"}.items() <= done.json["sample"][0]["labels"].items()
+
+
+@pytest.mark.parametrize(
+    ("environ", "found_then"),
+    [
+        (GITHUB, {"run_id": "900", "attempt": 2, "labels": {"ci": "github", "ci_job": "unit"}}),
+        (CIRCLECI, {}),
+    ],
+)
+def test_what_the_first_release_imported_here_stays_a_duplicate(book, in_job, environ, found_then):
+    book.import_files("junit.xml", fields={"commit_sha": SHA, "branch": "main"} | found_then)
+    before = sorted(Path(book.path, "log").iterdir())
+    in_job(environ)
+    assert book.import_files("junit.xml", here=True).duplicates == 1
+    assert sorted(Path(book.path, "log").iterdir()) == before

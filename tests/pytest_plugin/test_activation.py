@@ -43,9 +43,16 @@ def test_settings_and_options_name_the_store_the_run_and_the_subject(tmp_path):
     project.run(
         *("--ledger-store", "other", "--ledger-run-id", "41", "--ledger-model", "small"),
         *("--ledger-param", "os=linux", "--ledger-label", "team=a=b"),
+        *("--ledger-branch", "fix", "--ledger-leg", "shard 2"),
     )
-    assert project.rows("run_id, model, params, labels", "other") == [
-        ("41", "small", {"os": "linux"}, {"file": "test_a.py", "team": "a=b"})
+    assert project.rows("run_id, branch, model, params, labels", "other") == [
+        (
+            "41",
+            "fix",
+            "small",
+            {"os": "linux"},
+            {"file": "test_a.py", "team": "a=b", "leg": "shard 2"},
+        )
     ]
 
 
