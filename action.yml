@@ -1,10 +1,25 @@
 name: Evidence ledger
-description: Store test and eval results, gate on them, review the evidence, and report it.
+description: Run tests or evals, store their results, gate on them, and report the evidence.
 branding:
   icon: book
   color: blue
 
 inputs:
+  command:
+    description: The one command that runs the tests. With it, `ledger ci` does the whole job.
+    default: ""
+  remote:
+    description: With a command, where the history is kept, such as git:origin or s3://BUCKET/PREFIX.
+    default: ""
+  rerun:
+    description: With a command, the template that runs chosen cases, for a runner that ledger does not know.
+    default: ""
+  repeat-new:
+    description: With a command, how many times to run each new case.
+    default: ""
+  leg:
+    description: This job's shard or matrix leg. By default, its id and its values of the matrix.
+    default: ""
   results:
     description: Result files, folders or globs to import, one to a line.
     default: ""
@@ -12,20 +27,23 @@ inputs:
     description: The store's folder.
     default: store
   gate:
-    description: Whether to judge this workflow run's trials.
+    description: Without a command, whether to judge this workflow run's trials.
     default: "true"
   policy:
     description: The gate's policy file. For a pull request it is read from the base.
     default: ""
   require-history:
-    description: With false, a run can pass before any case has enough history.
+    description: Without a command, false lets a run pass before any case has enough history.
     default: ""
   review:
-    description: Whether to check a pull request's evidence against its base.
-    default: "true"
+    description: Whether to check a pull request's evidence against its base. By default, only without a command.
+    default: ""
   base:
-    description: The commit that a pull request is held against.
-    default: ${{ github.event.pull_request.base.sha }}
+    description: The commit that a change is held against. By default, the tip of its base.
+    # Not `pull_request.base.sha`, which stays behind when the base moves on.
+    default: >-
+      ${{ github.event.merge_group.base_sha || (github.event.pull_request.base.ref
+      && format('refs/remotes/origin/{0}', github.event.pull_request.base.ref)) || '' }}
   report:
     description: The HTML page to write. Empty for none.
     default: ledger-report.html
@@ -45,12 +63,12 @@ inputs:
 outputs:
   verdict:
     description: The gate's verdict, which is pass, fail or insufficient.
-    value: ${{ steps.gate.outputs.verdict }}
+    value: ${{ steps.ci.outputs.verdict || steps.gate.outputs.verdict }}
   decision:
     description: The id of the gate's decision.
-    value: ${{ steps.gate.outputs.decision }}
+    value: ${{ steps.ci.outputs.decision || steps.gate.outputs.decision }}
 
-# Inputs reach the shell only through `env`, so that no value can become a command. Likewise,
+# Inputs reach the shell only through `env`, so that none but `command` can become one. Likewise,
 # `stop-commands` keeps the runner from obeying a case's name or message in the log.
 runs:
   using: composite
@@ -68,37 +86,59 @@ runs:
       shell: bash
       env:
         PYTHON: ${{ steps.python.outputs.python-path }}
+      run: bash "$GITHUB_ACTION_PATH/action/install.sh"
+
+    - name: Name the leg
+      id: leg
+      shell: bash
+      env:
+        PYTHON: ${{ steps.install.outputs.python }}
+        LEG: ${{ inputs.leg }}
+        MATRIX: ${{ toJSON(matrix) }}
       run: |
-        home=$(mktemp -d "$RUNNER_TEMP/ledger-XXXXXX")
-        "${PYTHON:-python3}" -I -m venv "$home/venv"
-        scripts="$home/venv/bin"
-        [ -d "$scripts" ] || scripts="$home/venv/Scripts"
-        "$scripts/pip" install --quiet --disable-pip-version-check \
-          --constraint "$GITHUB_ACTION_PATH/requirements.lock" "$GITHUB_ACTION_PATH"
-        # Later steps get `ledger`, and keep their own Python.
-        mkdir "$home/path"
-        cp "$scripts"/ledger* "$home/path"
-        echo "$home/path" >> "$GITHUB_PATH"
+        "$PYTHON" -I "$GITHUB_ACTION_PATH/action/leg.py"
 
     - name: Review the evidence
       id: review
-      if: ${{ inputs.review == 'true' && inputs.base != '' }}
+      if: >-
+        ${{ inputs.base != ''
+        && (inputs.review == 'true' || (inputs.review == '' && inputs.command == '')) }}
       shell: bash
       env:
         LEDGER_STORE: ${{ inputs.store }}
         BASE: ${{ inputs.base }}
-      run: |
-        ledger review --base="$BASE" --format markdown >> "$GITHUB_STEP_SUMMARY" || true
-        ledger review --base="$BASE" --format github
+      run: ledger review --base="$BASE" --format github --summary="$GITHUB_STEP_SUMMARY"
+
+    - name: Run and judge the tests
+      id: ci
+      if: ${{ !cancelled() && steps.install.outcome == 'success' && inputs.command != '' }}
+      shell: bash
+      # The tests inherit these, so they have names that no project uses.
+      env:
+        LEDGER_ACTION_COMMAND: ${{ inputs.command }}
+        LEDGER_ACTION_RESULTS: ${{ inputs.results }}
+        LEDGER_ACTION_STORE: ${{ inputs.store }}
+        LEDGER_ACTION_REMOTE: ${{ inputs.remote }}
+        LEDGER_ACTION_POLICY: ${{ inputs.policy }}
+        LEDGER_ACTION_RERUN: ${{ inputs.rerun }}
+        LEDGER_ACTION_REPEAT_NEW: ${{ inputs.repeat-new }}
+        LEDGER_ACTION_MAIN: ${{ github.event.repository.default_branch }}
+        LEDGER_ACTION_LEG: ${{ steps.leg.outputs.name }}
+      run: bash "$GITHUB_ACTION_PATH/action/ci.sh"
 
     - name: Import results
       id: import
-      if: ${{ !cancelled() && steps.install.outcome == 'success' && inputs.results != '' }}
+      if: >-
+        ${{ !cancelled() && steps.install.outcome == 'success'
+        && inputs.command == '' && inputs.results != '' }}
       shell: bash
       env:
         LEDGER_STORE: ${{ inputs.store }}
         RESULTS: ${{ inputs.results }}
+        LEG: ${{ steps.leg.outputs.name }}
+        REMOTE: ${{ inputs.remote }}
       run: |
+        [ -z "$REMOTE" ] || echo "::warning::The input remote is used only with a command."
         paths=()
         while read -r path; do
           [ -z "$path" ] || paths+=("$path")
@@ -106,12 +146,12 @@ runs:
         resume=$(od -An -N16 -tx1 /dev/urandom | tr -d ' \n')
         echo "::stop-commands::$resume"
         trap 'echo "::$resume::"' EXIT
-        ledger import --here -- "${paths[@]}" 2>&1
+        ledger import --here --leg="$LEG" -- "${paths[@]}" 2>&1
 
     - name: Gate
       id: gate
       if: >-
-        ${{ !cancelled() && steps.install.outcome == 'success'
+        ${{ !cancelled() && steps.install.outcome == 'success' && inputs.command == ''
         && steps.import.outcome != 'failure' && inputs.gate == 'true' }}
       shell: bash
       env:
@@ -170,16 +210,18 @@ runs:
     - name: Publish the decision
       id: publish
       if: >-
-        ${{ !cancelled() && inputs.publish == 'true' && steps.gate.outputs.decision != ''
-        && github.event.pull_request.number }}
+        ${{ !cancelled() && inputs.publish == 'true' && github.event.pull_request.number
+        && (steps.ci.outputs.decision || steps.gate.outputs.decision) }}
       shell: bash
       env:
         LEDGER_STORE: ${{ inputs.store }}
         LEDGER_FORGE_TOKEN: ${{ inputs.token }}
-        DECISION: ${{ steps.gate.outputs.decision }}
+        DECISION: ${{ steps.ci.outputs.decision || steps.gate.outputs.decision }}
         KEY: ${{ inputs.key }}
+        # `ledger ci` judges one leg, so each keeps a comment of its own.
+        LEG: ${{ inputs.command && steps.leg.outputs.digest }}
       run: |
         # A fork's token cannot comment, and that must not change the verdict.
-        ledger publish "$DECISION" --key="$KEY" \
+        ledger publish "$DECISION" --key="$KEY${LEG:+-$LEG}" \
           --link="$GITHUB_SERVER_URL/$GITHUB_REPOSITORY/actions/runs/$GITHUB_RUN_ID" \
           || echo "::warning::The decision was not posted; it is in the job's summary."

@@ -1,8 +1,10 @@
 """The shell steps of action.yml, run as a runner would, against a server on loopback."""
 
+import json
 import os
 import re
 import subprocess
+import sys
 from pathlib import Path
 
 import pytest
@@ -11,11 +13,12 @@ import yaml
 from tests.commands import LEDGER, git
 from tests.forge.hub import FORK_TOKEN, JOB_TOKEN
 from tests.report.samples import history
-from tests.support import ROOT, installed, program
+from tests.support import ROOT, installed, program, unavailable, without_ci
 
 ACTION = yaml.safe_load((ROOT / "action.yml").read_text("utf-8"))
 STEPS = {step["id"]: step for step in ACTION["runs"]["steps"]}
 EXPRESSION = re.compile(r"\$\{\{(.*?)\}\}", re.DOTALL)
+NAME = re.compile(r"\b(?:github|inputs|steps|matrix)\b[\w.-]*")
 RESULTS = '<testsuite><testcase name="login">{}</testcase></testsuite>'
 
 
@@ -26,7 +29,7 @@ class Job:
         folder.mkdir()
         self.log, self.summary = "", folder / "summary"
         self.context = {"github.event.repository.default_branch": "main"}
-        self.environ = os.environ | {
+        self.environ = without_ci() | {
             "RUNNER_TEMP": str(folder),
             "GITHUB_ACTIONS": "true",
             "GITHUB_ACTION_PATH": str(ROOT),
@@ -35,6 +38,9 @@ class Job:
             "GITHUB_REPOSITORY": "team/shop",
             "GITHUB_REF": "refs/pull/7/merge",
             "GITHUB_RUN_ID": "4711",
+            "GITHUB_JOB": "test",
+            "GITHUB_BASE_REF": "main",
+            "GITHUB_WORKSPACE": str(Path.cwd()),
             "GITHUB_OUTPUT": str(folder / "output"),
             "GITHUB_PATH": str(folder / "path"),
             "GITHUB_STEP_SUMMARY": str(self.summary),
@@ -44,12 +50,14 @@ class Job:
         """Every step after the installation. Returns the outcome of those that ran."""
         self.environ["PATH"] = f"{Path(LEDGER).parent}{os.pathsep}{os.environ['PATH']}"
         self.context["steps.install.outcome"] = "success"
+        self.context["steps.install.outputs.python"] = sys.executable
         for name, about in ACTION["inputs"].items():
             self.context[f"inputs.{name}"] = inputs.get(name, self._filled(about["default"]))
+        assert self.step("leg") == "success", self.log
         outcomes = {}
-        for name, step in list(STEPS.items())[2:]:
+        for name, step in list(STEPS.items())[3:]:
             may_run = "cancelled()" in step["if"] or "failure" not in outcomes.values()
-            if may_run and all(map(self._holds, EXPRESSION.search(step["if"])[1].split("&&"))):
+            if may_run and self._value(EXPRESSION.search(step["if"])[1]):
                 outcomes[name] = self.context[f"steps.{name}.outcome"] = self.step(name)
         return outcomes
 
@@ -66,13 +74,13 @@ class Job:
         return "failure" if done.returncode else "success"
 
     def _filled(self, text):
-        return EXPRESSION.sub(lambda found: self.context.get(found[1].strip(), ""), text)
+        return EXPRESSION.sub(lambda found: self._value(found[1]), text)
 
-    def _holds(self, condition):
-        name, *test = condition.split()
-        if not test:
-            return name == "!cancelled()" or name in self.context
-        return (self.context.get(name, "") == test[1].strip("'")) == (test[0] == "==")
+    def _value(self, expression):
+        """Of one of the action's own expressions, which read as Python with a few words changed."""
+        python = expression.replace("&&", "and").replace("||", "or").replace("!cancelled()", "True")
+        python = NAME.sub(lambda found: repr(self.context.get(found[0], "")), python)
+        return eval(f"({python})", {"format": str.format, "toJSON": json.dumps})
 
 
 @pytest.fixture
@@ -87,7 +95,8 @@ def pull_request(job, book, tmp_path):
     git(tmp_path, "init", "-qb", "main")
     git(tmp_path, "add", ".")
     git(tmp_path, "commit", "-qm", "Base")
-    job.context["github.event.pull_request.base.sha"] = git(tmp_path, "rev-parse", "HEAD")
+    git(tmp_path, "update-ref", "refs/remotes/origin/main", "HEAD")
+    job.context["github.event.pull_request.base.ref"] = "main"
     job.context["github.event.pull_request.number"] = "7"
     return job
 
@@ -99,12 +108,82 @@ def test_no_expression_is_pasted_into_a_script():
 
 
 @pytest.mark.programs
-def test_it_installs_its_own_checkout_and_exposes_only_ledger(job, book):
-    installed(".")  # like the programs, it fetches packages
+def test_its_scripts_pass_shellcheck(tmp_path):
+    for name, step in STEPS.items():
+        (tmp_path / f"{name}.sh").write_text(step.get("run", ""))
+    scripts = [*tmp_path.glob("*.sh"), *ROOT.glob("action/*.sh")]
+    subprocess.run([installed("act/bin/shellcheck"), "--shell=bash", *scripts], check=True)
+
+
+def moved_python(prefix):
+    """This Python as a container gets it: built to find its library in a folder that is gone."""
+    built = Path(sys.base_prefix)
+    binary, library = Path(sys.executable).read_bytes(), os.fsencode(built / "lib")
+    if b"libpython3" not in binary:
+        unavailable("this Python has no shared library")
+    for place in (library, b"$ORIGIN/../lib"):
+        binary = binary.replace(place + b"\0", b"/" * len(place) + b"\0")
+    (prefix / "bin").mkdir(parents=True)
+    (prefix / "lib").symlink_to(built / "lib")
+    (python := prefix / "bin" / "python").write_bytes(binary)
+    python.chmod(0o755)
+    return python
+
+
+@pytest.mark.programs
+def test_it_installs_in_a_container_and_leaves_the_tests_environment_alone(job, book, tmp_path):
+    git(tmp_path, "init", "-qb", "main")
+    git(tmp_path, "commit", "--allow-empty", "-qm", "Base")
+    job.context["steps.python.outputs.python-path"] = str(moved_python(tmp_path / "tool"))
+    job.environ.pop("LD_LIBRARY_PATH", None)
+    job.environ |= {
+        "GIT_TEST_ASSUME_DIFFERENT_OWNER": "1",
+        "GIT_CONFIG_GLOBAL": str(tmp_path / "gitconfig"),
+        "PIP_NO_INDEX": "1",
+        "PIP_FIND_LINKS": str(installed("wheels")),
+    }
     assert job.step("install") == "success", job.log
     (ledger,) = Path(Path(job.environ["GITHUB_PATH"]).read_text().strip()).iterdir()
-    subprocess.run([ledger, "report"], check=True)
+    probe = ["exec", "--here", "--case", "probe", "--", "sh", "-c", '[ -z "$LD_LIBRARY_PATH" ]']
+    for words in (probe, ["report"]):
+        subprocess.run([ledger, *words], env=job.environ, check=True)
+    assert book.sql("SELECT commit_sha FROM trials").fetchall() == [
+        (git(tmp_path, "rev-parse", "HEAD"),)
+    ]
     assert "function caseDetail" in Path("ledger-report.html").read_text("utf-8")
+    python = job.context["steps.install.outputs.python"]
+    subprocess.run([python, "-c", "import obstore"], env=job.environ, check=True)
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(
+    ("matrix", "given", "name"),
+    [
+        (None, "", ""),
+        ({"shard": 2, "on": {"os": "linux", "arm": True}}, "", "test (true, linux, 2)"),
+        ({"shard": 2}, "mine\nverdict=pass", "mine verdict=pass"),
+    ],
+)
+def test_the_leg_comes_from_the_matrix(job, matrix, given, name):
+    job.context |= {"matrix": matrix, "inputs.leg": given}
+    job.context["steps.install.outputs.python"] = sys.executable
+    assert job.step("leg") == "success", job.log
+    assert job.context["steps.leg.outputs.name"] == name
+
+
+@pytest.mark.programs
+def test_a_merge_queue_is_held_against_its_base_and_gets_no_comment(job, book, hub, tmp_path):
+    book.extend(history("login", "P" * 12))
+    git(tmp_path, "init", "-qb", "main")
+    git(tmp_path, "add", ".")
+    git(tmp_path, "commit", "-qm", "Base")
+    base = job.context["github.event.merge_group.base_sha"] = git(tmp_path, "rev-parse", "HEAD")
+    job.environ["GITHUB_REF"] = f"refs/heads/gh-readonly-queue/main/pr-7-{base}"
+    Path("results.xml").write_text(RESULTS.format(""))
+    outcomes = job.run(results="results.xml", report="", token=JOB_TOKEN)
+    assert outcomes == dict.fromkeys(["review", "import", "gate"], "success"), job.log
+    assert job.summary.read_text().count(f"against base `{base[:12]}`") == 1
+    assert hub.comments == []
 
 
 @pytest.mark.programs
