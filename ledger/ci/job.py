@@ -15,7 +15,7 @@ from ledger.ci.base_policy import base_policy
 from ledger.ci.remote import Remote
 from ledger.ci.rounds import Rounds, Runner, leg_trials
 from ledger.ci.runners import check_template
-from ledger.ci.summary import Remarks, annotations, write_summary
+from ledger.ci.summary import Remarks, annotations, write_outputs, write_summary
 from ledger.config import Document, Source
 from ledger.decisions.decision import Decision
 from ledger.errors import InputError, ShallowStoreError, counted, shown, warn
@@ -70,6 +70,7 @@ def run_job(reader: Reader, settings: JobSettings) -> Decision:
     if remote:
         remote.push(on_main=on_main)
     write_summary(reader, decision, remarks)
+    write_outputs(decision)
     if job and job.system in _READ_ANNOTATIONS and (sink := settings.runner.on_stdout):
         for line in annotations(decision, remarks):
             sink(f"{line}\n".encode(errors="replace"))

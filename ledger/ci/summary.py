@@ -48,6 +48,17 @@ def write_summary(reader: Reader, decision: Decision, remarks: Remarks) -> None:
         warn(f"{path}: the job summary cannot be written: {error.strerror}")
 
 
+def write_outputs(decision: Decision) -> None:
+    """For the later steps of an Actions job."""
+    if not (path := os.environ.get("GITHUB_OUTPUT")):
+        return
+    try:
+        with Path(path).open("a", encoding="utf-8") as file:
+            file.write(f"verdict={decision.verdict}\ndecision={decision.id}\n")
+    except OSError as error:
+        warn(f"{path}: the step's outputs cannot be written: {error.strerror}")
+
+
 def annotations(decision: Decision, remarks: Remarks) -> list[str]:
     """What blocks is an error. Findings that do not block are warnings."""
     lines = [annotation(level, text, title=_TITLE) for level, text in remarks]

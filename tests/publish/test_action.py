@@ -226,3 +226,39 @@ def test_removed_history_and_absent_results_fail_the_job(pull_request, store):
     outcomes = pull_request.run(results="absent.xml", report="")
     assert outcomes == {"review": "failure", "import": "failure"}, pull_request.log
     assert "::error" in pull_request.log
+
+
+@pytest.mark.programs
+def test_a_command_keeps_its_words_and_its_failure_fails_the_job(pull_request, book):
+    job = pull_request
+    job.context["matrix"] = {"shard": 2}
+    Path("my results.xml.in").write_text(RESULTS.format(""))
+    command = """sh -c 'cp "$0.in" "$0"; exit 7' "my results.xml"\n"""
+    outcomes = job.run(command=command, results="my results.xml\n", report="", publish="false")
+    assert outcomes == {"ci": "failure"}, job.log
+    assert job.context["steps.ci.outputs.verdict"] == "fail"
+    assert "exited with status 7" in job.summary.read_text()
+    legs = book.sql("SELECT DISTINCT labels['leg'] FROM trials WHERE run_id = '4711'")
+    assert legs.fetchall() == [("test (2)",)]
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("command", ["touch ran && true", "touch ran | cat", "touch ran\ntrue"])
+def test_several_commands_are_refused(job, command):
+    job.context |= {"inputs.command": command, "inputs.results": "results.xml"}
+    assert job.step("ci") == "failure"
+    assert "takes one command" in job.log
+    assert not Path("ran").exists()
+
+
+@pytest.mark.programs
+def test_on_a_real_runner():
+    for each in ("act/bin/act", "gitea/bin/gitea", "wheels"):
+        installed(each)
+    # Gitea will not run as root.
+    offline = [program("bwrap"), "--dev-bind", "/", "/", "--unshare-net", "--unshare-user"]
+    offline += ["--uid", "1000", "--die-with-parent"]
+    if subprocess.run([*offline, "true"]).returncode:
+        unavailable("this machine does not allow network namespaces")
+    inner = ["-m", "pytest", Path(__file__).with_name("on_a_runner.py"), "--basetemp", "inner"]
+    subprocess.run([*offline, sys.executable, *inner], check=True)
