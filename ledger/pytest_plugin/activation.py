@@ -1,11 +1,11 @@
 """Read the options, open the store, and register the parts that this process needs."""
 
 import os
+from contextlib import closing
 from pathlib import Path
 
 import pytest
 
-from ledger.api import Ledger
 from ledger.errors import InputError, LedgerError
 from ledger.ingest.provenance import RunFields
 from ledger.pytest_plugin.annotator import Annotator
@@ -14,6 +14,7 @@ from ledger.pytest_plugin.quarantine import WORKER_INPUT, Quarantine
 from ledger.pytest_plugin.recorder import Recorder
 from ledger.pytest_plugin.repeater import Repeater
 from ledger.query.reader import Reader
+from ledger.rules.gate.quarantine import Shields, shields
 from ledger.storage.layout import find_store
 from ledger.storage.store import Store
 
@@ -37,8 +38,8 @@ def _parts(config: pytest.Config) -> dict[str, object]:
     if worker_input is None:
         parts["recorder"] = _recorder(config, path)
     if config.option.ledger_quarantine:
-        reasons = _quarantined(path) if worker_input is None else worker_input[WORKER_INPUT]
-        parts["quarantine"] = Quarantine(config, reasons)
+        listed = _quarantined(path) if worker_input is None else worker_input[WORKER_INPUT]
+        parts["quarantine"] = Quarantine(config, listed)
     return parts
 
 
@@ -82,6 +83,6 @@ def _pairs(option: str, values: list[str] | None) -> dict[str, str]:
     return pairs
 
 
-def _quarantined(path: Path) -> dict[str, str]:
-    with Ledger.open(path) as book:
-        return {row["case_id"]: row["reason"] for row in book.quarantined()}
+def _quarantined(path: Path) -> Shields:
+    with closing(Reader(Store(path))) as reader:
+        return {} if reader.is_empty() else shields(reader.session())

@@ -38,7 +38,7 @@ class Attempt:
         if self.outcome == "failed" or (outcome == "passed" and report.when != "call"):
             return
         self.outcome = outcome
-        self.message = None if outcome == "passed" else _message(report, outcome)
+        self.message = None if outcome == "passed" else message_of(report, outcome)
         if outcome == "failed":
             self.failure_class = extras.get("ledger_exception") or _kind_of_failure(report)
 
@@ -100,7 +100,7 @@ def _kind_of_failure(report: Report) -> str:
     return OUTSIDE_TESTS if report.when in (*_PHASES, "collect") else "crash"
 
 
-def _message(report: Report, outcome: str) -> str:
+def message_of(report: Report, outcome: str) -> str:
     if outcome == "skipped" and hasattr(report, "wasxfail"):
         return f"expected to fail: {report.wasxfail}".removesuffix(": ")
     if isinstance(report.longrepr, tuple):

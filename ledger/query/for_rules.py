@@ -13,7 +13,7 @@ from ledger.query.baselines import (
     refused_runs,
 )
 from ledger.query.columns import field_sql, listed
-from ledger.query.decisions import newest_decisions
+from ledger.query.decisions import newest_decisions, unfollowed_decisions
 from ledger.query.engine import literal, literal_rows, one_of, statement
 from ledger.query.evidence import Evidence, as_recorded
 from ledger.query.gaps import IN_CONFLICT
@@ -58,4 +58,5 @@ __all__ = [
     "require",
     "statement",
     "tallying",
+    "unfollowed_decisions",
 ]

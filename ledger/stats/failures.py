@@ -5,9 +5,12 @@ kept failing. Neither is flakiness. Stored decisions replay through this module.
 """
 
 import math
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from itertools import groupby
 from statistics import median
+from typing import TypeVar
+
+Run = TypeVar("Run")
 
 SHORTEST_BREAKAGE = 3
 _BREAKAGE_CHANCE = 0.01
@@ -17,6 +20,18 @@ def outage_limit(failures: Sequence[int], cases: int) -> float:
     """How many of `cases` may fail in a run that is no outage, given other runs' `failures`."""
     usual = median(failures) if failures else 0
     return usual + max(4 * math.sqrt(usual), 5, 0.05 * cases)
+
+
+def outages(runs: Mapping[Run, tuple[int, int]]) -> set[Run]:
+    """The outages among runs, given each one's failures and cases.
+
+    A run is held against those of about its size, since suites may share a name.
+    """
+    limits = {}
+    for size in {cases for _, cases in runs.values()}:
+        usual = [failures for failures, cases in runs.values() if size / 2 <= cases <= size * 2]
+        limits[size] = outage_limit(usual, size)
+    return {run for run, (failures, size) in runs.items() if failures > limits[size]}
 
 
 def streak_chance(length: int, failures: int, runs: int) -> float:

@@ -1,7 +1,8 @@
 """A released rule version never changes, or `verify` would call users' decisions false.
 
-`frozen/NAME-vN/` is a synthetic store, written by the commit that released that version. Never
-write one again: give a rule that must change its next version.
+`frozen/NAME-vN/` is a synthetic store, written by the commit that released that version, and
+`NAME-vN-PART/` is one of several. Never write one again: give a rule that must change its next
+version.
 """
 
 import runpy
@@ -36,11 +37,13 @@ def test_released_decisions_replay(name, store):
 
 
 @pytest.mark.parametrize(("name", "version"), VERSIONS)
-def test_each_version_has_a_store_with_just_the_verdicts_that_it_declares(name, version, store):
+def test_each_version_has_stores_with_just_the_verdicts_that_it_declares(name, version, store):
     rule, declared = find_rule(name, version), verdicts_of(name, version)
     assert (rule.name, rule.version) == (name, version)
-    with open_copy(FROZEN / f"{name}-v{version}", store) as book:
-        records = [row["record"] for row in book.log(kind="decision", limit=0)]
+    records = []
+    for source in [*FROZEN.glob(f"{name}-v{version}"), *FROZEN.glob(f"{name}-v{version}-*")]:
+        with open_copy(source, store / source.name) as book:
+            records += [row["record"] for row in book.log(kind="decision", limit=0)]
     own = [each for each in records if (each["rule"], each["rule_version"]) == (name, version)]
     assert {each["verdict"] for each in own} == set(declared.of_decisions)
     findings = [finding for each in own for finding in each.get("findings", ())]

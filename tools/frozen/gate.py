@@ -11,7 +11,7 @@ import shutil
 import subprocess
 import sys
 import tempfile
-from collections.abc import Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import chdir
 from datetime import UTC, datetime, timedelta
 from pathlib import Path
@@ -89,10 +89,10 @@ class Scene:
         self.wait(minutes=1)
         self.ledger.release(self.named(case), reason="The race is mended")
 
-    def gate(self, run: str | None, **policy: Any) -> None:
+    def gate(self, run: str | None, leg: str | None = None, **policy: Any) -> None:
         self.wait(minutes=1)
         policy = {"name": self.name, "case": self.named("*")} | policy
-        decision = self.ledger.gate(policy, run=run and self.named(run))
+        decision = self.ledger.gate(policy, run=run and self.named(run), leg=leg)
         print(f"{self.name}: {decision.verdict}: {decision.summary}")
 
 
@@ -390,7 +390,7 @@ SCENARIOS = (
 )
 
 
-def main(out: Path) -> None:
+def write(out: Path, scenarios: Iterable[Callable[[Scene], None]]) -> None:
     if out.exists():
         sys.exit(f"{out} exists, and a frozen store is never written again")
     with (
@@ -399,7 +399,7 @@ def main(out: Path) -> None:
         time_machine.travel(datetime(2025, 1, 6, tzinfo=UTC), tick=False) as clock,
         Ledger.open(out, create=True) as ledger,
     ):
-        for scenario in SCENARIOS:
+        for scenario in scenarios:
             scenario(Scene(ledger, clock, scenario.__name__))
         ledger.pack(compress=True)
     for disposable in (".cache", ".tmp"):
@@ -408,4 +408,4 @@ def main(out: Path) -> None:
 
 
 if __name__ == "__main__":
-    main(Path(sys.argv[1]).resolve())
+    write(Path(sys.argv[1]).resolve(), SCENARIOS)

@@ -2,7 +2,8 @@
 
 Replay alone must take each line and branch of `ledger/rules/*/v*/`, and each piece of a sentence
 there must occur in a stored decision. Refusals are left out, since a refusal stores nothing.
-Exits with 1, and lists the gaps, if there are any.
+Exits with 1, and lists the gaps, if there are any. Name stores as arguments to replay only those,
+and see what they alone leave out.
 """
 
 import ast
@@ -19,6 +20,7 @@ import coverage
 from ledger import Ledger
 
 ROOT = Path(__file__).resolve().parents[2]
+FROZEN = ROOT / "tests/rules/frozen"
 SHARED_WORDS = [ROOT / "ledger/records/amounts.py", ROOT / "ledger/stats/wording.py"]
 SQL = re.compile(r"\b(SELECT|FROM|AS|IN|AND|OR|UNION|MAP)\b|::|<>|:=|\w\(|^\('|^\w+ !?= ")
 
@@ -75,11 +77,13 @@ def gaps(path: Path, measured: dict, said: str) -> Iterator[tuple[int, str]]:
             yield line, f"no stored decision says {piece!r}"
 
 
-def main() -> None:
+def main(names: list[str]) -> None:
+    if unknown := [name for name in names if not (FROZEN / name).is_dir()]:
+        sys.exit(f"{FROZEN} has no store named {unknown[0]}")
+    stores = [FROZEN / name for name in names] or sorted(FROZEN.iterdir())
     paths = sorted(ROOT.glob("ledger/rules/*/v[0-9]*/**/*.py")) + SHARED_WORDS
     tracer = coverage.Coverage(data_file=None, branch=True, include=[str(p) for p in paths])
     with tracer.collect():
-        stores = sorted(ROOT.glob("tests/rules/frozen/*"))
         said = "\n".join(sentence for store in stores for sentence in replay(store))
     with tempfile.TemporaryDirectory() as scratch:
         report = Path(scratch, "coverage.json")
@@ -99,4 +103,4 @@ def main() -> None:
 
 
 if __name__ == "__main__":
-    main()
+    main(sys.argv[1:])

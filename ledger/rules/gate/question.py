@@ -1,5 +1,6 @@
 """Choose the run to judge."""
 
+from collections.abc import Collection
 from datetime import datetime
 from typing import Any
 
@@ -8,26 +9,32 @@ from ledger.errors import NotFoundError, counted, shown, warn
 from ledger.query import lookup
 from ledger.query.engine import literal, literal_rows
 from ledger.query.gaps import IN_CONFLICT
-from ledger.query.selection import Selection
+from ledger.query.selection import Selection, glob_matcher
 from ledger.query.session import Session
 from ledger.rules.gate.v1.gather import IS_FILE_RUN
 from ledger.rules.gate.v1.policy import GatePolicy
+from ledger.rules.gate.v2.rates import timeline
 
 
 def ask(session: Session, policy: GatePolicy, run: str | None, at: datetime) -> Question:
     """The question for a run, by default the newest: its `runs`, and their `commit` or `branch`."""
     if run is not None:
         run = lookup.find_run(session, run)
-        if not _newest(session, policy.selection(at, {"run_id": [run]})):
+        if not _pieces(session, policy.selection(at, {"run_id": [run]})):
             cause = "are all retracted, or outside the policy's `case`, `where` and `since`"
             raise NotFoundError(f"the trials of run {shown(run, 80)} {cause}")
         return {"runs": [run]}
     selection = policy.selection(at)
-    if not (newest := _newest(session, selection)):
+    if not (pieces := _pieces(session, selection)):
         if policy.case or policy.where or policy.since:
             warn("no trial is within the policy's `case`, `where` and `since`")
         return {}
-    *_, run_id, is_file, batch, commit, branch = newest
+    newest = _newest(session, pieces, at)
+    query = (
+        f"SELECT run_id, {IS_FILE_RUN}, commit_sha, branch FROM {selection.sql(session)}"
+        f" WHERE batch = {literal(newest.batch)} AND line = {newest.line}"
+    )
+    run_id, is_file, commit, branch = pieces[newest].tuples(query)[0]
     if run_id is None:
         return {"branch": branch or ""}
     if not is_file:
@@ -35,26 +42,43 @@ def ask(session: Session, policy: GatePolicy, run: str | None, at: datetime) -> 
     # Files that were imported together are shards of one run.
     files = session.tuples(
         f"SELECT run_id, list(DISTINCT series_id) FROM {selection.sql(session)}"
-        f" WHERE {IS_FILE_RUN} AND batch IN {literal_rows(_whole_append(session, batch))}"
+        f" WHERE {IS_FILE_RUN} AND batch IN {literal_rows(_whole_append(session, newest.batch))}"
         f" AND coalesce(commit_sha, '') = {literal(commit or '')} GROUP BY run_id"
         " ORDER BY max((happened_at, received_at, line, id)) DESC"
     )
-    may_be_history = not commit and (not branch or branch in policy.branches)
+    may_be_history = not commit and (not branch or glob_matcher(policy.branches)(branch))
     runs = _newest_shards(files) if may_be_history else [each for each, _ in files]
     return {"runs": sorted({run_id, *runs}), "commit": commit or ""}
 
 
-def _newest(session: Session, selection: Selection) -> tuple[Any, ...] | None:
-    """Trials in conflict count here: their run must be refused, not passed over for an older."""
-    query = (
-        f"SELECT happened_at, received_at, line, id, run_id, {IS_FILE_RUN}, batch, commit_sha,"
-        f" branch FROM {selection.sql(session)}"
-    )
-    newest = "ORDER BY happened_at DESC, received_at DESC, line DESC, id DESC LIMIT 1"
-    found = session.tuples(f"{query} {newest}")
-    if session.uncounted:
-        found += session.uncounted.tuples(f"{query} WHERE {IN_CONFLICT} {newest}")
-    return max(found, key=lambda row: row[:4], default=None)
+def _pieces(session: Session, selection: Selection) -> dict[timeline.Piece, Session]:
+    """The pieces of runs, each with the session that holds its last trial.
+
+    Trials in conflict count here: their run must be judged, not passed over for an older.
+    """
+    trials = selection.sql(session)
+    found = dict.fromkeys(timeline.pieces(session, trials, by_end=True), session)
+    if uncounted := session.uncounted:
+        in_conflict = f"(FROM {trials} WHERE {IN_CONFLICT})"
+        found |= dict.fromkeys(timeline.pieces(uncounted, in_conflict, by_end=True), uncounted)
+    return found
+
+
+def _newest(session: Session, pieces: Collection[timeline.Piece], at: datetime) -> timeline.Piece:
+    """It warns if the dates alone would choose another run, which may be the one that is meant."""
+    order = timeline.placed(session, list(pieces), at)
+    newest, last_dated = order[-1].piece, max(order)
+    if last_dated.piece.run_id != newest.run_id:
+        cause = (
+            "its runner's clock was ahead, and nothing says when it ran"
+            if last_dated.is_adrift
+            else "its number, or when it was stored, shows that it is not the newest"
+        )
+        warn(
+            f"passed over run {shown(last_dated.piece.run_id, 80)}, dated "
+            f"{last_dated.piece.stated[:16]}Z: {cause}; to judge it, name it with --run"
+        )
+    return newest
 
 
 def _newest_shards(files: list[tuple[Any, ...]]) -> list[str]:

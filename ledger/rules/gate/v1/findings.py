@@ -41,15 +41,18 @@ class JudgedCase:
         return max(self.policy.min_trials - (self.series.trials if self.series else 0), 0)
 
     @property
+    def is_shielded(self) -> bool:
+        if self.entry is None or self.entry.state != "holding":
+            return False
+        return self.result is not None and self.result.passed >= self.policy.quarantine.min_passes
+
+    @property
     def verdict(self) -> str:
         result, state = self.result, self.entry and self.entry.state
         outcome = result and result.outcome
-        shielded = state == "holding" and (
-            result is not None and result.passed >= self.policy.quarantine.min_passes
-        )
         if outcome == "incomplete":
             return "missing"
-        if outcome == "violated" or (outcome == "failed" and not shielded):
+        if outcome == "violated" or (outcome == "failed" and not self.is_shielded):
             return "broken" if self.health.broken_runs else "failed"
         ordered = {
             "lapsed": "lapsed" in self.policy.fail_on and self._has_lapsed,

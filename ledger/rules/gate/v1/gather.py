@@ -37,7 +37,9 @@ def gather(
     by_hand = entries.hand_entries(session)
     previous = entries.previous_decision(session, policy.name)
     carried = entries.carried(session, previous.record) if previous else {}
-    queries = Queries(session, policy, main, run)
+    queries = Queries(
+        session, policy, Evidence([main]).trials_sql(session), Evidence([run]).trials_sql(session)
+    )
     attempts = queries.attempts(has_id="runs" in question)
     history = queries.history({case.id for case in carried} | by_hand.keys(), by_hand.values())
     recent = []
@@ -72,23 +74,24 @@ def main_selection(session: Session, policy: GatePolicy, at: datetime) -> Select
 
 
 class Queries:
-    """The SQL files of this folder, over the judged run and the main branch."""
+    """The SQL files of this folder, over subqueries for the main branch and the judged run."""
 
-    def __init__(
-        self, session: Session, policy: GatePolicy, main: Selection, run: Selection
-    ) -> None:
+    def __init__(self, session: Session, policy: GatePolicy, main: str, run: str) -> None:
         self._session, self._policy = session, policy
         self._pieces = {
-            "main": Evidence([main]).trials_sql(session),
-            "run": Evidence([run]).trials_sql(session),
+            "main": main,
+            "run": run,
             "subject": listed(SUBJECT),
             "any_subject": listed(SUBJECT, "any_value({0}) AS {0}"),
             "failing": "('failed', 'ungradable')" if policy.ungradable == "fail" else "('failed')",
             "tier": as_text(policy.tier_by),
         }
 
+    def judged_trials(self, *, has_id: bool) -> str:
+        return self._pieces["run"] if has_id else f"({self._sql('loose_trials')})"
+
     def attempts(self, *, has_id: bool) -> dict[Case, list[Attempt]]:
-        trials = self._pieces["run"] if has_id else f"({self._sql('loose_trials')})"
+        trials = self.judged_trials(has_id=has_id)
         found = defaultdict(list)
         for row in self._rows("attempts", trials=trials, kind=as_text(self._policy.panel_by)):
             found[take_case(row)].append(Attempt(**row))

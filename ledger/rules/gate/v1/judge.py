@@ -1,6 +1,7 @@
 """The gate's verdict, as a pure function of its policy, the facts and the time."""
 
 from collections import Counter
+from collections.abc import Callable
 from datetime import datetime
 from typing import Any
 
@@ -23,7 +24,10 @@ _ABSENT = Result(
 
 
 def judge(policy: GatePolicy, facts: Facts, at: datetime) -> Judgement:
-    judged = judge_cases(policy, facts, at)
+    return judgement(policy, facts, judge_cases(policy, facts, at))
+
+
+def judgement(policy: GatePolicy, facts: Facts, judged: list[JudgedCase]) -> Judgement:
     findings = sorted((each.finding() for each in judged), key=urgency)
     due = [each for each in judged if each.result]
     verdicts = Counter(each.verdict for each in findings)
@@ -43,7 +47,12 @@ def is_routine(finding: Finding) -> bool:
     return "quarantine" not in finding.figures
 
 
-def judge_cases(policy: GatePolicy, facts: Facts, at: datetime) -> list[JudgedCase]:
+def judge_cases(
+    policy: GatePolicy,
+    facts: Facts,
+    at: datetime,
+    health_of: Callable[[GatePolicy, Series], Health] = assess,
+) -> list[JudgedCase]:
     run, history = facts.run, facts.history
     results = {case: grade(policy, attempts) for case, attempts in run.items()}
     results |= dict.fromkeys(facts.missing, _ABSENT)
@@ -54,7 +63,7 @@ def judge_cases(policy: GatePolicy, facts: Facts, at: datetime) -> list[JudgedCa
     tiers = {case: attempts[-1].tier for case, attempts in run.items()}
     tiers |= {case: expected.tier for case, expected in facts.missing.items()}
     health = {
-        case: assess(policy, history[case][-1]) if case in history else Health()
+        case: health_of(policy, history[case][-1]) if case in history else Health()
         for case in sorted(results.keys() | facts.carried.keys())
     }
     entries = quarantine.draw_up(policy, facts, health, tiers, at)

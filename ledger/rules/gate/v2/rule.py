@@ -4,10 +4,11 @@ from datetime import datetime
 
 from ledger.decisions.rule import Judgement, Question, Rule
 from ledger.query.for_rules import Evidence, Session
-from ledger.rules.gate.v1 import facts as rates_facts
-from ledger.rules.gate.v1 import gather as rates_gather
-from ledger.rules.gate.v1 import judge as rates_judge
+from ledger.rules.gate.v1.judge import is_routine
 from ledger.rules.gate.v2.policy import GatePolicy
+from ledger.rules.gate.v2.rates import facts as rates_facts
+from ledger.rules.gate.v2.rates import gather as rates_gather
+from ledger.rules.gate.v2.rates import judge as rates_judge
 from ledger.rules.gate.v2.rerun import facts as rerun_facts
 from ledger.rules.gate.v2.rerun import gather as rerun_gather
 from ledger.rules.gate.v2.rerun import judge as rerun_judge
@@ -35,7 +36,7 @@ RULE = Rule(
     policy=GatePolicy,
     gather=gather,
     judge=judge,
-    is_routine=rates_judge.is_routine,
-    names_conflicts=lambda policy: policy.method == "rerun",
+    is_routine=is_routine,
+    names_conflicts=lambda policy: True,
     reads_baselines=lambda policy: policy.method == "rerun",
 )
