@@ -83,7 +83,7 @@ def clocks(scene: Scene) -> None:
         scene.clock.shift(timedelta(days=-2))
         scene.history({"a": "F"})
         merge(scene, clone)
-    for number, letter in (("8", "F"), ("9", "F"), ("1", "P")):
+    for number, letter in (("7", "F"), ("8", "F"), ("9", "F"), ("1", "P")):
         scene.run(None, {"a": letter}, run_id=number, branch="main", labels={"ci": "github"})
     scene.gate(None)
 
@@ -93,11 +93,13 @@ def conflicts(scene: Scene) -> None:
     scene.history({"a": STEADY, "b": STEADY})
     scene.run("disputed", {"a": "P", "b": "P"}, branch="main", part="job")
     with Ledger.open("disputing", create=True) as clone:
-        Scene(clone, scene.clock, scene.name).run("disputed", {"b": "F"}, branch="main", part="job")
+        rival = Scene(clone, scene.clock, scene.name)
+        wrong = rival.run("disputed", {"b": "F"}, branch="main", part="job")
         merge(scene, clone)
     scene.gate("disputed")
     scene.run("pull", {"a": "P", "b": "P"})
     scene.gate("pull", name="")
+    scene.ledger.retract(*wrong, reason="The wrong report was imported")
 
 
 if __name__ == "__main__":

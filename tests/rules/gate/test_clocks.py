@@ -34,21 +34,22 @@ def job(folder, number, outcome, *, pulls, numbered=False, ahead=timedelta()):
 @pytest.mark.parametrize("numbered", [False, True], ids=["unnumbered", "numbered"])
 @pytest.mark.parametrize("pulls", [False, True], ids=["push only", "pull first"])
 def test_a_run_from_a_clock_that_is_ahead_does_not_stay_the_newest(
-    book, tmp_path, caplog, pulls, numbered
+    tmp_path, caplog, pulls, numbered
 ):
     job(tmp_path, 1, "passed", pulls=pulls, numbered=numbered)
     job(tmp_path, 2, "passed", pulls=pulls, numbered=numbered, ahead=AHEAD)
     for number in (3, 4, 5, 6):
         job(tmp_path, number, "failed", pulls=pulls, numbered=numbered)
-    book.pull(tmp_path / "remote")
     # Again once a decision follows that run, and once its date has gone by.
     for hour in (7, 8, 100):
-        with at_hour(hour):
+        with at_hour(hour), Ledger.open(tmp_path / "gate", create=True) as book:
+            book.pull(tmp_path / "remote")
             decision = book.gate()
         assert (decision.question["runs"], verdicts(decision)) == (["6"], {"a": "broken"})
         assert "the last 4 runs" in decision.findings[0].reason
     assert caplog.text.count("passed over run '2'") == 3
-    assert book.verify().ok
+    with Ledger.open(tmp_path / "gate") as book:
+        assert book.verify().ok
 
 
 @pytest.mark.slow
@@ -57,18 +58,17 @@ def test_a_run_from_a_clock_that_is_ahead_does_not_stay_the_newest(
     [(True, False, AHEAD), (False, True, AHEAD), (False, False, timedelta(minutes=5))],
     ids=["follows the others", "has the highest number", "is only a little ahead"],
 )
-def test_a_run_dated_in_the_future_is_judged_if_it(book, tmp_path, pulls, numbered, ahead):
+def test_a_run_dated_in_the_future_is_judged_if_it(tmp_path, pulls, numbered, ahead):
     job(tmp_path, 1, "passed", pulls=pulls, numbered=numbered)
     job(tmp_path, 2, "failed", pulls=pulls, numbered=numbered, ahead=ahead)
-    with at_hour(2.01):
+    with at_hour(2.01), Ledger.open(tmp_path / "gate", create=True) as book:
         book.pull(tmp_path / "remote")
         assert book.gate().question["runs"] == ["2"]
 
 
-def test_the_only_run_is_judged_whatever_its_date(book):
-    with at_hour(0, AHEAD):
-        book.extend([run_of(1, "failed", numbered=False)])
-    with at_hour(1):
+def test_the_only_run_is_judged_whatever_its_date(tmp_path):
+    job(tmp_path, 1, "failed", pulls=False, ahead=AHEAD)
+    with at_hour(2), Ledger.open(tmp_path / "job-1") as book:
         assert book.gate().verdict == "fail"
 
 

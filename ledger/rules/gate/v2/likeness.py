@@ -11,12 +11,15 @@ def is_like(signature: str, known: Collection[str]) -> bool:
     return not signature or signature in known or "" in known
 
 
-def has_prose(cases: Iterable[Iterable[str]], default: bool) -> bool:
-    """Whether a case's next failure will likely read like none before, as a judge's words do."""
+def has_prose(cases: Iterable[Iterable[str]]) -> bool | None:
+    """Whether a case's next failure will likely read like none before, as a judge's words do.
+
+    `None` if there are too few failures to tell.
+    """
     unique = total = 0
     for signatures in cases:
         counts = Counter(signatures)
         if counts.total() > 1:
             unique += sum(count == 1 for count in counts.values())
             total += counts.total()
-    return default if total < _FAILURES_TO_TELL_PROSE else unique > total / 2
+    return None if total < _FAILURES_TO_TELL_PROSE else unique > total / 2

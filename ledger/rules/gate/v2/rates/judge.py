@@ -84,11 +84,12 @@ def _health(facts: Facts, policy: GatePolicy, series: Series) -> Health:
 def _known_failures(facts: Facts) -> dict[Case, list[str]]:
     """The signatures of each case's flakes on main. `""` stands for any failure."""
     flakes = {case: _flakes(sightings) for case, sightings in facts.sightings.items()}
-    suite_has_prose = has_prose(flakes.values(), default=False)
-    return {
-        case: [""] if has_prose([signatures], default=suite_has_prose) else sorted(set(signatures))
-        for case, signatures in flakes.items()
-    }
+    suite_has_prose, known = has_prose(flakes.values()), {}
+    for case, signatures in flakes.items():
+        own = has_prose([signatures])
+        is_prose = suite_has_prose if own is None else own
+        known[case] = [""] if is_prose else sorted(set(signatures))
+    return known
 
 
 def _flakes(sightings: list[Sighting]) -> list[str]:

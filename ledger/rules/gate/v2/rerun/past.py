@@ -11,7 +11,7 @@ from ledger.rules.gate.v2.baseline.summary import RunLeg, Summary, all_cases
 from ledger.rules.gate.v2.policy import GatePolicy
 from ledger.rules.gate.v2.rerun.facts import Result
 from ledger.rules.gate.v2.tallies import Tally
-from ledger.stats.failures import outage_limit
+from ledger.stats.failures import outage_limit, outages
 
 _RUNS_OF_A_RECORD = 200
 _PASS = Tally(seats=1, passed=1, failed=0, ungradable=0, has_passed=True, signature="")
@@ -153,19 +153,11 @@ class Past:
 
     @cached_property
     def _outages(self) -> set[RunLeg]:
-        """Each run is held against those of its leg, and of its size: suites may share a name."""
+        """Each run is held against those of its leg."""
         legs: dict[str, dict[RunLeg, tuple[int, int]]] = defaultdict(dict)
         for key, summary in self._history.items():
             legs[key.leg][key] = _failures(summary), len(summary.cases)
-        outages = set()
-        for runs in legs.values():
-            for key, (failures, size) in runs.items():
-                # The limit is never lower than with no failures elsewhere, which spares most runs.
-                if failures > outage_limit([], size):
-                    usual = [count for count, n in runs.values() if size / 2 <= n <= size * 2]
-                    if failures > outage_limit(usual, size):
-                        outages.add(key)
-        return outages
+        return {key for runs in legs.values() for key in outages(runs)}
 
 
 def _failures(summary: Summary) -> int:

@@ -1,10 +1,10 @@
 """What one case's runs on main say about a failure of it now."""
 
-from collections import Counter
 from collections.abc import Callable, Iterable, Sequence
 from itertools import takewhile
 from typing import NamedTuple
 
+from ledger.rules.gate.v2 import likeness
 from ledger.rules.gate.v2.rerun.past import Sighting
 from ledger.stats.failures import breakages, streak_chance
 
@@ -13,7 +13,6 @@ _FALSE_BLOCKS = 0.01
 """The share of innocent changes that a whole suite's flakes may block."""
 _INHERITED_CHANCE = 0.05
 _RECOVERED_CHANCE = 0.001
-_FAILURES_TO_TELL_PROSE = 3
 
 
 class Record(NamedTuple):
@@ -47,7 +46,7 @@ def read(
 
     def is_alike(failures: Iterable[Sighting]) -> bool:
         signatures = {each.tally.signature for each in failures}
-        if not signature or not signatures or signatures & {signature, ""}:
+        if not signatures or likeness.is_like(signature, signatures):
             return True
         own = has_prose([sightings])
         return suite_has_prose() if own is None else own
@@ -71,17 +70,9 @@ def read(
 
 
 def has_prose(records: Iterable[Sequence[Sighting]]) -> bool | None:
-    """Whether a case's next failure will likely read like none before, as a judge's words do.
-
-    `None` if there are too few failures to tell.
-    """
-    unique = total = 0
-    for sightings in records:
-        counts = Counter(each.tally.signature for each in sightings if each.failed)
-        if counts.total() > 1:
-            unique += sum(count == 1 for count in counts.values())
-            total += counts.total()
-    return None if total < _FAILURES_TO_TELL_PROSE else unique > total / 2
+    return likeness.has_prose(
+        [each.tally.signature for each in sightings if each.failed] for sightings in records
+    )
 
 
 def _since_recovery(sightings: list[Sighting]) -> list[Sighting]:
