@@ -14,7 +14,7 @@ from ledger.rules.gate.v2.tallies import SUBJECT_JSON
 from ledger.rules.gate.v2.trials import LEG, RUN
 from ledger.stats.failures import outages
 
-_RUN_LEG = f"to_json([{RUN}, {LEG}])::VARCHAR"
+_RUN_LEG = f"to_json([{RUN}, commit_sha, {LEG}])::VARCHAR"
 
 
 class Queries(v1.Queries):
