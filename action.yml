@@ -98,6 +98,20 @@ runs:
       run: |
         "$PYTHON" -I "$GITHUB_ACTION_PATH/action/leg.py"
 
+    - name: Find the base
+      id: base
+      shell: bash
+      env:
+        BASE: ${{ inputs.base }}
+        PULL_HEAD: ${{ github.event.pull_request.head.sha }}
+      run: |
+        commit() { git rev-parse --quiet --verify --end-of-options "$1^{commit}" 2> /dev/null; }
+        # A shallow checkout lacks the base's branch, but may hold the merge onto its tip.
+        if [[ $BASE == refs/remotes/* && -n $PULL_HEAD && $(commit HEAD^2) == "$PULL_HEAD" ]]; then
+          BASE=$(commit "$BASE" || commit HEAD^1)
+        fi
+        echo "ref=${BASE//$'\n'/ }" >> "$GITHUB_OUTPUT"
+
     - name: Review the evidence
       id: review
       if: >-
@@ -106,7 +120,7 @@ runs:
       shell: bash
       env:
         LEDGER_STORE: ${{ inputs.store }}
-        BASE: ${{ inputs.base }}
+        BASE: ${{ steps.base.outputs.ref }}
       run: ledger review --base="$BASE" --format github --summary="$GITHUB_STEP_SUMMARY"
 
     - name: Run and judge the tests
@@ -156,7 +170,7 @@ runs:
       shell: bash
       env:
         LEDGER_STORE: ${{ inputs.store }}
-        BASE: ${{ inputs.base }}
+        BASE: ${{ steps.base.outputs.ref }}
         POLICY: ${{ inputs.policy }}
         MAIN: ${{ github.event.repository.default_branch }}
         REQUIRE_HISTORY: ${{ inputs.require-history }}

@@ -52,10 +52,10 @@ class Job:
         self.context["steps.install.outcome"] = "success"
         self.context["steps.install.outputs.python"] = sys.executable
         for name, about in ACTION["inputs"].items():
-            self.context[f"inputs.{name}"] = inputs.get(name, self._filled(about["default"]))
-        assert self.step("leg") == "success", self.log
+            self.context[f"inputs.{name}"] = inputs.get(name, self.filled(about["default"]))
+        assert self.step("leg") == self.step("base") == "success", self.log
         outcomes = {}
-        for name, step in list(STEPS.items())[3:]:
+        for name, step in list(STEPS.items())[4:]:
             may_run = "cancelled()" in step["if"] or "failure" not in outcomes.values()
             if may_run and self._value(EXPRESSION.search(step["if"])[1]):
                 outcomes[name] = self.context[f"steps.{name}.outcome"] = self.step(name)
@@ -63,7 +63,7 @@ class Job:
 
     def step(self, name):
         (output := Path(self.environ["GITHUB_OUTPUT"])).write_text("")
-        given = {key: self._filled(value) for key, value in STEPS[name]["env"].items()}
+        given = {key: self.filled(value) for key, value in STEPS[name]["env"].items()}
         command = [program("bash"), "--noprofile", "--norc", "-eo", "pipefail", "-c"]
         done = subprocess.run(
             [*command, STEPS[name]["run"]], env=self.environ | given, capture_output=True, text=True
@@ -73,7 +73,7 @@ class Job:
             self.context[f"steps.{name}.outputs.{key}"] = value
         return "failure" if done.returncode else "success"
 
-    def _filled(self, text):
+    def filled(self, text):
         return EXPRESSION.sub(lambda found: self._value(found[1]), text)
 
     def _value(self, expression):
@@ -169,6 +169,28 @@ def test_the_leg_comes_from_the_matrix(job, matrix, given, name):
     job.context["steps.install.outputs.python"] = sys.executable
     assert job.step("leg") == "success", job.log
     assert job.context["steps.leg.outputs.name"] == name
+
+
+def test_the_base_is_its_branchs_tip_or_what_the_merge_was_made_onto(job, tmp_path):
+    def commit(message, *parents):
+        flags = [word for parent in parents for word in ("-p", parent)]
+        return git(tmp_path, "commit-tree", git(tmp_path, "write-tree"), "-m", message, *flags)
+
+    def base():
+        assert job.step("base") == "success", job.log
+        return job.context["steps.base.outputs.ref"]
+
+    git(tmp_path, "init", "-qb", "merge")
+    fork = job.context["github.event.pull_request.base.sha"] = commit("Fork")
+    head = job.context["github.event.pull_request.head.sha"] = commit("Head", fork)
+    merged_onto = commit("Main moves on", fork)
+    git(tmp_path, "update-ref", "HEAD", commit("Merge", merged_onto, head))
+    job.context["github.event.pull_request.base.ref"] = "main"
+    job.context["inputs.base"] = job.filled(ACTION["inputs"]["base"]["default"])
+    assert base() == merged_onto
+    tip = commit("Main moves again", merged_onto)
+    git(tmp_path, "update-ref", "refs/remotes/origin/main", tip)
+    assert base() == tip
 
 
 @pytest.mark.programs
