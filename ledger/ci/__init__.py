@@ -1,7 +1,7 @@
 """`ledger ci`: a whole CI job in one command. `docs/ci.md` is the manual.
 
-`job` has the steps in order. It takes the policy from `base_policy`, history from `remote`, and
-each start of the runner from `rounds`, which finds what was written through `reports` and reads
-how it ended through `endings`. `runners` makes the commands of reruns, and `summary` tells the
-CI system.
+`job` has the steps in order. It takes its settings from `policy`, history from `remote`, and each
+start of the runner from `rounds`. That finds what was written through `reports`, numbers it through
+`trials`, and reads how the runner ended through `endings`. `runners` makes the commands of reruns,
+and `summary` tells the CI system.
 """

@@ -2,11 +2,8 @@
 
 import re
 import signal
-from collections.abc import Iterable
 
 from ledger.process.command import Finished
-from ledger.records.canonical import Record
-from ledger.records.trial import SUBJECT
 from ledger.records.values import strip_ansi
 
 # How a shell reports a child that aborted, was killed, or touched bad memory.
@@ -14,13 +11,15 @@ _CRASHES = frozenset(128 + each for each in (6, 9, 11, 15))
 # These exit as a failed case does, so only the runner's last words can tell of them.
 _OTHER_FAULTS = re.compile(
     r"""^(?:
-        FAIL\ Required\ test\ coverage\ of\ .*             # pytest-cov
-      | (?:ERROR:\ )?Coverage\ failure:\ .*                # coverage.py
-      | Jest:\ .*(?:coverage\ threshold|does\ not\ meet).*
-      | ERROR:\ (?:Coverage\ for|Uncovered)\ .*threshold.* # Vitest, c8 and nyc
+        FAIL\ Required\ test\ coverage\ of\ .*                     # pytest-cov
+      | (?:ERROR:\ )?Coverage\ failure:\ .*                        # coverage.py
+      | !+\ .*(?:stopping\ after\ \d+|Interrupt\b|Exit:).*         # pytest, stopped early
+      | INTERNALERROR>.*                                           # pytest
+      | Jest:\ (?:.*coverage\ threshold|Coverage|Uncovered)\ .*
+      | ERROR:\ (?:Coverage\ for|Uncovered)\ .*threshold.*         # Vitest
       | Vitest\ caught\ \d+\ unhandled\ error.*
-      | !+\ (?:xdist.*:\ )?stopping\ after\ \d+\ failures.* # pytest -x
-      | INTERNALERROR>.*
+      | \ +\d+\ errors?\ (?:was|were)\ not\ a\ part\ of\ any\ test # Playwright
+      | \ +Summary\ \[.*\]\ \d+/\d+\ tests?\ run                   # nextest, stopped early
     )""",
     re.MULTILINE | re.VERBOSE,
 )
@@ -33,15 +32,6 @@ def how_it_ended(finished: Finished) -> str:
     if code < 0:
         return f"was ended by signal {-code} ({signal.strsignal(-code)})"
     return f"exited with status {code}"
-
-
-def has_failed_case(trials: Iterable[Record]) -> bool:
-    """Whether some case's last try failed. One that the runner's own retry passed did not."""
-    last_tries = {
-        repr([trial.get(name) for name in ("case_id", *SUBJECT, "part", "repetition")]): trial
-        for trial in sorted(trials, key=lambda trial: trial.get("retry", 0))
-    }
-    return any(each["outcome"] in ("failed", "ungradable") for each in last_tries.values())
 
 
 def other_fault(finished: Finished) -> str | None:

@@ -10,24 +10,24 @@ from typing import Any
 
 import attrs
 
-from ledger.ci import reports
-from ledger.ci.base_policy import base_policy
+from ledger.ci import reports, trials
+from ledger.ci.policy import job_policy
 from ledger.ci.remote import Remote
-from ledger.ci.rounds import Rounds, Runner, leg_trials
+from ledger.ci.rounds import Rounds, Runner
 from ledger.ci.runners import check_template
 from ledger.ci.summary import Remarks, annotations, write_outputs, write_summary
-from ledger.config import Document, Source
+from ledger.config import Source
 from ledger.decisions.decision import Decision
-from ledger.errors import InputError, ShallowStoreError, counted, shown, warn
+from ledger.errors import InputError, ShallowStoreError, shown
 from ledger.formats.registry import format_named
-from ledger.ingest.ci_systems import Job, current_job
+from ledger.ingest.ci_systems import current_job
 from ledger.ingest.files import ImportSettings
 from ledger.ingest.provenance import merge_fields, provenance_fields
 from ledger.query.for_rules import glob_matcher
 from ledger.query.reader import Reader
 from ledger.records.canonical import Record
 from ledger.records.trial import clean_fields
-from ledger.rules.gate.asking import GatePolicy, gate, gate_policy
+from ledger.rules.gate.asking import GatePolicy, gate
 from ledger.series.cited import Citations
 from ledger.sources.encoding import check_encoding
 
@@ -52,7 +52,7 @@ def run_job(reader: Reader, settings: JobSettings) -> Decision:
     remarks = Remarks()
     fields = _run_fields(settings.importing.fields, remarks, is_shared=bool(settings.remote))
     job = current_job(fields.get("commit_sha"))
-    policy = _policy(settings, job, remarks)
+    policy = job_policy(settings.policy, settings.policy_keys, job, fields["branch"], remarks)
     on_main = bool(glob_matcher(policy.branches)(fields["branch"])) and not (job and job.change)
     reader.store.ensure()
     remote = Remote(reader, settings.remote, policy, remarks) if settings.remote else None
@@ -72,8 +72,8 @@ def run_job(reader: Reader, settings: JobSettings) -> Decision:
     write_summary(reader, decision, remarks)
     write_outputs(decision)
     if job and job.system in _READ_ANNOTATIONS and (sink := settings.runner.on_stdout):
-        for line in annotations(decision, remarks):
-            sink(f"{line}\n".encode(errors="replace"))
+        # The command may have stopped in mid-line, and an annotation must start one.
+        sink("\n".join(["", *annotations(decision, remarks), ""]).encode(errors="replace"))
     return decision
 
 
@@ -106,18 +106,9 @@ def _run_fields(given: Mapping[str, Any], remarks: Remarks, *, is_shared: bool) 
     return fields
 
 
-def _policy(settings: JobSettings, job: Job | None, remarks: Remarks) -> GatePolicy:
-    source: Source | Document = settings.policy
-    keys = {**settings.policy_keys, "method": "rerun"}
-    if job and job.change and isinstance(source, str | os.PathLike):
-        mains = [job.default_branch] if job.default_branch else gate_policy(None, **keys).branches
-        source = base_policy(source, job.change, mains, remarks)
-    return gate_policy(source, **keys)
-
-
 def _attempt(reader: Reader, fields: Record, remarks: Remarks) -> Record:
     """Where nothing counts a job's attempts, one that finds its leg stored is the next."""
-    stored = {trial.get("attempt", 1) for trial in leg_trials(reader, fields)}
+    stored = {trial.get("attempt", 1) for trial in trials.of_leg(reader, fields)}
     if "attempt" not in fields:
         return {"attempt": max(stored) + 1} if stored else {}
     if fields["attempt"] in stored:
@@ -164,8 +155,6 @@ def _decide(rounds: Rounds, asker: _Asker, seconds: float | None, remarks: Remar
             break
         # Only the whole suite can show whether the failed cases were all that was wrong.
         whole = wanted["whole"] or bool(rounds.suspected_fault)
-        what = "the whole suite" if whole else counted(len(wanted["cases"]), "case")
-        warn(f"round {wanted['round']}: running {what} again")
         with reports.set_aside(first_reports):
             rounds.run_again(wanted["round"], wanted["cases"], whole, left)
         decision = asker.ask(dry_run=bool(rounds.suspected_fault))

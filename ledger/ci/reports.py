@@ -41,7 +41,9 @@ def set_aside(reports: Iterable[Path]) -> Iterator[None]:
         moved: dict[Path, Path] = {}
         try:
             for number, report in enumerate(map(Path.resolve, reports)):
-                moved[report] = shutil.move(report, Path(folder, str(number)))
+                # A container may have left it where we cannot write.
+                with suppress(OSError):
+                    moved[report] = shutil.move(report, Path(folder, str(number)))
             yield
         finally:
             for report, kept in moved.items():

@@ -8,6 +8,7 @@ from ledger.decisions.decision import Decision
 from ledger.errors import warn
 from ledger.query.lookup import records_by_id
 from ledger.query.reader import Reader
+from ledger.records.scrub import scrub_prose
 from ledger.render.annotations import annotation
 from ledger.render.comment import comment
 from ledger.render.description import Description
@@ -30,6 +31,7 @@ class Remarks(list[Remark]):
     """What happened to the job itself. Each is a warning now, and in the summary at the end."""
 
     def add(self, level: Level, text: str) -> None:
+        text = scrub_prose(text)
         warn(text)
         self.append(Remark(level, text))
 

@@ -68,4 +68,5 @@ def ci_command(
             on_stderr=errors,
             **options,
         )
+    output.end_line()
     return emit_decision(call.output, decision)

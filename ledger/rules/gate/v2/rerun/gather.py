@@ -6,6 +6,8 @@ from datetime import datetime
 from itertools import groupby, takewhile
 from typing import NamedTuple
 
+import attrs
+
 from ledger.decisions.rule import Question
 from ledger.query.for_rules import Evidence, Selection, Session, glob_matcher, listed, literal
 from ledger.records.times import parse_time
@@ -53,6 +55,10 @@ def gather(
 ) -> tuple[Evidence, Facts]:
     main = MainHistory(session, main_selection(policy), question.get("baselines", ()))
     selections = [run_selection(policy, question, at)]
+    if policy.case or policy.where:
+        # A runner that failed is no case of the suite, and no choice of cases may hide it.
+        of_runner = attrs.evolve(policy, case=RUNNER, where={})
+        selections.append(run_selection(of_runner, question, at))
     trials = Evidence(selections).trials_sql(session)
     rows = _tallies(session, policy, trials)
     runs, branches = {row.run for row in rows}, {row.branch for row in rows}

@@ -8,6 +8,7 @@ from ledger.records.times import spell_time
 from ledger.rules.gate.v1.panel import quoted_cause
 from ledger.rules.gate.v1.quarantine import Entry
 from ledger.rules.gate.v2.rerun.case import JudgedCase, State
+from ledger.rules.gate.v2.trials import RUNNER
 
 VERDICT_OF: dict[State, str] = {
     "violated": "failed",
@@ -62,6 +63,11 @@ def finding(judged: JudgedCase) -> Finding | None:
 def _words(judged: JudgedCase) -> str:
     cause = quoted_cause(judged.result.details.message)
     failed = f"Failed{cause}"
+    if judged.case.id == RUNNER and judged.state == "violated":
+        return (
+            f"The runner failed, and no failed case explains it{cause} That is never excused, even "
+            "if main does the same. Read the end of its output."
+        )
     if _YOURS.get(judged.state):
         return f"Yours. {_guilt(judged, failed)}"
     if VERDICT_OF.get(judged.state) == "undecided":

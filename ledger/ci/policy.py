@@ -1,33 +1,57 @@
-"""Read the policy from a change's base, so that no change can loosen the gate that judges it."""
+"""A job's policy. A change gets its base's, so that it cannot loosen the gate that judges it."""
 
 import os
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from pathlib import Path
+from typing import Any
 
 from ledger.ci.summary import Remarks
-from ledger.config import Document, Source
+from ledger.config import Document, Source, load
 from ledger.errors import InputError
 from ledger.git import Repo
 from ledger.git.repo import GitError
-from ledger.ingest.ci_systems import Change
+from ledger.ingest.ci_systems import Change, Job
+from ledger.rules.gate.asking import GatePolicy, gate_policy
 from ledger.sources.files import parse_toml
 
 _ORIGIN = "origin"
 
 
-def base_policy(
+def job_policy(
+    source: Source, keys: Mapping[str, Any], job: Job | None, branch: str, remarks: Remarks
+) -> GatePolicy:
+    """`keys` win over the file. Where neither names the main branch, the CI system may."""
+    keys = {**keys, "method": "rerun"}
+    mains = gate_policy(None, **keys).branches
+    default_branch = job.default_branch if job else None
+    is_unusual = default_branch and default_branch not in mains and not keys.get("branches")
+    if default_branch and is_unusual:
+        mains = [default_branch]
+    change = job.change if job else None
+    if not change and branch.startswith("pull/"):
+        change = Change(base_branch=None, base_commit=None, queued=False)
+    if change and isinstance(source, str | os.PathLike):
+        document = _on_base(source, change, mains, remarks)
+    else:
+        document = load(source)
+    if is_unusual and "branches" not in document.values:
+        keys |= {"branches": mains}
+    return gate_policy(document, **keys)
+
+
+def _on_base(
     file: str | os.PathLike[str], change: Change, mains: Sequence[str], remarks: Remarks
-) -> Source | Document:
+) -> Document:
     """`mains` are tried as the base, where the CI system does not name it."""
     name = os.fspath(file)
     repo = Repo.find(Path.cwd())
     if repo is None or repo.bare:
         cause = "there is no git checkout from which to read the base's policy"
         remarks.add("warning", f"{cause}, so {name} is used as this job has it")
-        return file
+        return load(file)
     path = _tracked_path(repo, name)
     if path is None:
-        return file
+        return load(file)
     base = _base_commit(repo, change, mains, name)
     content = _content(repo, base, path)
     if content is None:
@@ -35,7 +59,7 @@ def base_policy(
             raise InputError(f"{name}: no such file, here or on the base ({base[:12]})")
         cause = f"the base ({base[:12]}) has no {path}"
         remarks.add("warning", f"{cause}, so the defaults judge until it is merged")
-        return None
+        return load(None)
     origin = f"{name} on the base ({base[:12]})"
     return Document(parse_toml(content, origin), f"{origin}: ")
 
