@@ -20,6 +20,7 @@ from ledger.config import Source
 from ledger.decisions.decision import Decision
 from ledger.errors import InputError, ShallowStoreError, shown
 from ledger.formats.registry import format_named
+from ledger.formats.table.columns import mapped_field
 from ledger.ingest.ci_systems import current_job
 from ledger.ingest.files import ImportSettings
 from ledger.ingest.provenance import merge_fields, provenance_fields
@@ -88,6 +89,8 @@ def _check(settings: JobSettings) -> None:
         raise InputError(f"rerun_timeout: expected 0 or more seconds, got {shown(seconds)}")
     check_template(runner.template)
     check_encoding(settings.importing.encoding)
+    for name in settings.importing.mapping:
+        mapped_field(name)
     if settings.importing.format:
         format_named(settings.importing.format)
 

@@ -83,10 +83,11 @@ def test_two_jobs_under_one_leg_are_told_so(team):
 
 @slow
 def test_a_rerun_that_grades_nothing_uses_up_its_round():
-    script(BROKEN, ("<testsuite/>", 0, ""), (None, 0, ""), (None, 0, ""))
-    ci(*PARTIAL, code=3)
-    assert calls() == ["1", "2 b", "3", "4"]
-    assert rows("SELECT count(*) FROM trials WHERE outcome = 'skipped'") == [(3,)]
+    script(BROKEN, ("<testsuite/>", 0, ""), (None, 0, ""))
+    Path("gate.toml").write_text("max_rounds = 3")
+    ci(*PARTIAL, "--policy", "gate.toml", code=3)
+    assert calls() == ["1", "2 b", "3"]
+    assert rows("SELECT count(*) FROM trials WHERE outcome = 'skipped'") == [(2,)]
     assert Path("junit.xml").read_text() == report(BROKEN)
 
 
@@ -125,7 +126,7 @@ def test_only_fresh_files_of_a_folder_count_and_none_is_lost(monkeypatch):
 @slow
 def test_a_table_is_read_with_the_imports_options(cli):
     append = 'echo "q,mark" >> r.csv; for _ in 1 2; do echo "a,0.$LEDGER_ROUND" >> r.csv; done'
-    reading = ("--map", "case_id=q", "--map", "score=mark", "--pass-mark", "0.2")
+    reading = ("--map", "case_id=q", "--map", "outcome=mark", "--pass-mark", "0.2")
     fields = ("--param", "os=linux", "--label", "team=pay")
     cli("ci", "--results", "r.csv", *reading, *fields, "--", "sh", "-c", append)
     assert rows("SELECT retry, outcome, params['os'], labels['team'] FROM trials ORDER BY 1") == [
@@ -192,6 +193,7 @@ def test_the_default_branch_is_main(team):
         ("--policy", "absent.toml"),
         ("--remote", "ftp://localhost/x"),
         ("--results", "-"),
+        ("--map", "nonesuch=x"),
         ("--attempt", "0"),
     ],
 )

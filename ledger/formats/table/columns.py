@@ -52,7 +52,7 @@ class Columns:
         self._given = options.given
         spellings = {squashed(column): column for column in columns}
         self.mapped = {
-            _mapped_field(field): column
+            mapped_field(field): column
             if column in columns
             else spellings.get(squashed(column), column)
             for field, column in options.mapping.items()
@@ -106,7 +106,7 @@ def cell_at(row: Any, path: str) -> Any:
     return MISSING
 
 
-def _mapped_field(name: str) -> str:
+def mapped_field(name: str) -> str:
     field = field_named(name)
     if field is None or field in _PASSED_THROUGH:
         hint = suggestion(name, list(FIELDS))
