@@ -43,7 +43,7 @@ def set_aside(reports: Iterable[Path]) -> Iterator[None]:
             for number, report in enumerate(map(Path.resolve, reports)):
                 # A container may have left it where we cannot write.
                 with suppress(OSError):
-                    moved[report] = shutil.move(report, Path(folder, str(number)))
+                    moved[report] = Path(shutil.move(report, Path(folder, str(number))))
             yield
         finally:
             for report, kept in moved.items():

@@ -121,7 +121,7 @@ class Rounds:
         files = FreshFiles(paths, self._stamper, numbering)
         settings = attrs.evolve(self._settings, fields=self._fields(), fresh=files)
         try:
-            imported = import_files(self._reader, filter(fresh.get, fresh), settings)
+            imported = import_files(self._reader, [each for each in fresh if fresh[each]], settings)
         except InputError as error:
             return f"no report that can be read: {error}"
         self.reports = reports.holding(paths, [each["file"] for each in imported.files])

@@ -1,7 +1,8 @@
 """The stored trials of a job's leg, and the numbering of its next ones."""
 
 from collections import Counter
-from collections.abc import Collection, Iterable
+from collections.abc import Collection, Iterable, Mapping
+from typing import Any
 
 from ledger.query.reader import Reader
 from ledger.query.runs import run_trials
@@ -11,7 +12,7 @@ from ledger.records.values import clean_name
 from ledger.rules.gate.asking import RUNNER
 
 
-def of_leg(reader: Reader, fields: Record) -> list[Record]:
+def of_leg(reader: Reader, fields: Mapping[str, Any]) -> list[Record]:
     """The trials of the run and leg that these fields name, in every attempt."""
     leg = fields.get("labels", {}).get("leg")
     return [
