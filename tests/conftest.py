@@ -76,3 +76,11 @@ def book(store):
 def cli():
     """`cli("rates", "--since", "30d")` runs the command in the test's own folder."""
     return run_in_process
+
+
+@pytest.fixture(scope="session")
+def gitea():
+    from tests.gitea import running  # late: it brings in httpx
+
+    with running() as address:
+        yield address

@@ -30,7 +30,6 @@ _OWN_SETTINGS = {
 }
 _ENVIRONMENT = {"GIT_TERMINAL_PROMPT": "0", "SSH_ASKPASS": "", "SSH_ASKPASS_REQUIRE": "never"}
 _USER_IN_URL = re.compile(r"(?<=://)[^/\s]*@")
-_WHOLE_DEPTH = 2**31 - 1
 _CHUNK_BYTES = 2**20
 
 
@@ -76,12 +75,12 @@ class Scratch(Repo):
         location = named or [(f"remote.{_REMOTE}.url", _url(remote))]
         self._configure([*borrowed, *location, *_OWN_SETTINGS.items()])
 
-    def fetch(self, wanted: Iterable[str], *, tips_only: bool = False) -> None:
+    def fetch(self, wanted: Iterable[str], *, depth: int | None = None) -> None:
         """Commits by id, or refs by a pattern with `*`, which then stand here as they do there."""
         specs = [f"+{each}:{each}" if "*" in each else each for each in wanted]
         options = ["--quiet", "--prune", "--no-tags", "--no-recurse-submodules", "--stdin"]
-        if tips_only or (self.folder / "shallow").exists():
-            options.append(f"--depth={1 if tips_only else _WHOLE_DEPTH}")
+        if depth:
+            options.append(f"--depth={depth}")
         try:
             self.run("fetch", *options, _REMOTE, lines=specs)
         except GitError as error:

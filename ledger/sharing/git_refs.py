@@ -31,6 +31,8 @@ _INDEX, _ARCHIVE = "refs/ledger/index", "refs/ledger/archive"
 _SETTINGS, _NOTE = "ledger.toml", "note.json"
 _VERSION = 1
 _MOST_PARENTS = 64
+# Depths of a fetch. Git's own "infinite", one more, would deepen every other ref as well.
+_TIP, _WHOLE = 1, 2**31 - 2
 _is_commit = re.compile(r"[0-9a-f]{40}|[0-9a-f]{64}").fullmatch
 
 
@@ -95,7 +97,7 @@ class Refs:
     def look(self, *, whole: bool) -> View:
         # In this order, a note that is gathered meanwhile is seen twice, and never missed.
         self._scratch.fetch([f"{_NEW}*"])
-        self._scratch.fetch([f"{_INDEX}*"], tips_only=not whole)
+        self._scratch.fetch([f"{_INDEX}*"], depth=_WHOLE if whole else _TIP)
         refs = self._scratch.refs()
         index = refs.get(_INDEX)
         chain = [index] if index else []
@@ -115,7 +117,7 @@ class Refs:
                 # A server of the old protocol gives only what a ref points at.
                 self._scratch.fetch([f"{_FILES}*"])
                 if lacking - self._scratch.objects(lacking).keys():
-                    self._scratch.fetch([f"{_ARCHIVE}*"])
+                    self._scratch.fetch([f"{_ARCHIVE}*"], depth=_WHOLE)
 
     def add(self, note: Note) -> None:
         commit = self._write(note)
@@ -124,13 +126,13 @@ class Refs:
 
     def gather(self, view: View) -> None:
         """Raises `GitError`, and changes nothing, if another has gathered since the view."""
-        self._scratch.fetch([f"{_ARCHIVE}*"], tips_only=True)
+        self._scratch.fetch([f"{_ARCHIVE}*"], depth=_TIP)
         self.fetch_parcels(parcel.commit for parcel in view.new_parcels)
         self._replace(view, view.new_parcels, view.index, self._scratch.refs().get(_ARCHIVE))
 
     def rewrite(self, view: View, without: set[str]) -> None:
         """Gather a whole view into new chains, from which these paths cannot be reached."""
-        self._scratch.fetch([f"{_FILES}*", f"{_ARCHIVE}*"])
+        self._scratch.fetch([f"{_FILES}*", f"{_ARCHIVE}*"], depth=_WHOLE)
         parcels = [self._repacked(parcel, without) for parcel in view.parcels]
         self._replace(view, [parcel for parcel in parcels if parcel.paths], None, None, without)
 

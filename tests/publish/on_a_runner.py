@@ -13,7 +13,7 @@ from pathlib import Path
 
 from tests import recipes
 from tests.commands import git
-from tests.publish.test_gitea import api, site  # noqa: F401 (fixtures)
+from tests.publish.test_gitea import api  # noqa: F401 (a fixture)
 from tests.support import ROOT, installed, without_ci
 
 SETUP_PYTHON = f"""\
@@ -73,18 +73,18 @@ class Runner:
         return done.returncode, done.stdout.decode()
 
 
-def test_main_keeps_its_history_and_a_break_is_blocked(site, api, tmp_path):  # noqa: F811
+def test_main_keeps_its_history_and_a_break_is_blocked(gitea, api, tmp_path):  # noqa: F811
     def sign_in(name, *scopes):
         """As actions/checkout leaves a token for later steps."""
         token = api("/users/maintainer/tokens", name=name, scopes=scopes)["sha1"]
         basic = base64.b64encode(f"x-access-token:{token}".encode()).decode()
-        git(project, "config", f"http.{site}/.extraheader", f"AUTHORIZATION: basic {basic}")
+        git(project, "config", f"http.{gitea}/.extraheader", f"AUTHORIZATION: basic {basic}")
         return token
 
     project = recipes.write_project(tmp_path / "project")
     origin = api("/user/repos", name="shop", private=True)["clone_url"]
     git(project, "remote", "add", "origin", origin)
-    runner, token = Runner(tmp_path, site, project), sign_in("main", "write:repository")
+    runner, token = Runner(tmp_path, gitea, project), sign_in("main", "write:repository")
     git(project, "push", "origin", "main", "fix")
     code, log = runner.run(
         recipes.GITHUB, "push", {"ref": "refs/heads/main"}, token, GITHUB_RUN_ID=1

@@ -1,0 +1,186 @@
+"""What only a git remote has: a checkout beside it, and refs that are gathered."""
+
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+
+import orjson
+import pytest
+
+from ledger import StoreError
+from ledger.sharing import git_remote
+from ledger.sharing.git_refs import Refs
+from ledger.sharing.git_remote import GitRemote
+from tests.sharing.bare import git
+from tests.sharing.remotes import append_apart, cases
+from tests.stores import segments, trial
+
+pytestmark = pytest.mark.slow
+
+GATHERED = ["refs/ledger/archive", "refs/ledger/index"]
+
+
+@pytest.fixture
+def gather_after(monkeypatch):
+    return lambda refs: monkeypatch.setattr(git_remote, "_MOST_NEW_REFS", refs)
+
+
+@pytest.fixture
+def checkout(repository, tmp_path, monkeypatch):
+    root = tmp_path / "shop"
+    git(tmp_path, "init", "--quiet", "--initial-branch=main", root)
+    git(root, "commit", "--quiet", "--allow-empty", "--message=First")
+    git(root, "remote", "add", "origin", "../remote.git")
+    git(root, "push", "--quiet", "origin", "main")
+    (root / "tests").mkdir()
+    monkeypatch.chdir(root / "tests")
+    return root
+
+
+def contents(folder):
+    return {path: path.read_bytes() for path in folder.rglob("*") if path.is_file()}
+
+
+def test_the_checkout_and_its_clones_see_nothing(book, another, repository, checkout, tmp_path):
+    hook = checkout / ".git/hooks/pre-push"
+    hook.parent.mkdir(exist_ok=True)
+    hook.write_text("#!/bin/sh\nexit 1\n")
+    hook.chmod(0o755)
+    before = contents(checkout)
+    book.append(trial("a"))
+    book.push("git:origin")
+    another("new").pull("git:origin")
+    assert (cases(another("new")), contents(checkout)) == (["a"], before)
+    assert [ref for ref in repository.refs() if "/ledger/" not in ref] == ["refs/heads/main"]
+    git(tmp_path, "clone", "--quiet", "--branch=main", repository.root.as_uri(), "clone")
+    objects = git(tmp_path / "clone", "cat-file", "--batch-all-objects", "--batch-check")
+    assert b"blob" not in objects
+
+
+def test_ssh_and_rewritten_urls_are_the_checkouts(book, repository, checkout):
+    (checkout / "ssh").write_text('for last; do :; done\nexec sh -c "$last"\n')
+    git(checkout, "config", "core.sshCommand", "sh ./ssh")
+    git(checkout, "config", "ssh.variant", "simple")
+    git(checkout, "config", f"url.git@127.0.0.1:{repository.root}.insteadOf", "team:shop")
+    book.append(trial())
+    assert book.push("git:team:shop").files == len(repository.files("log")) == 1
+
+
+def test_a_sha256_repository_serves(book, another, tmp_path, gather_after):
+    gather_after(0)
+    git(tmp_path, "init", "--quiet", "--bare", "--object-format=sha256", "long.git")
+    git(tmp_path, "init", "--quiet", "--object-format=sha256")
+    git(tmp_path, "remote", "add", "origin", "long.git")
+    book.append(trial("a"))
+    book.push("git:origin")
+    assert another("new").pull("git:origin").files == 1
+
+
+def test_pushers_that_all_gather_lose_nothing(book, another, repository, gather_after, recwarn):
+    gather_after(2)
+
+    def work(job):
+        for turn in "ab":
+            job.append(trial(job.path.name + turn))
+            job.push(repository.address)
+
+    with ThreadPoolExecutor(4) as pool:
+        list(pool.map(work, map(another, "0123")))
+    repository.git("gc", "--quiet", "--prune=now")
+    book.pull(repository.address)
+    assert cases(book) == [job + turn for job in "0123" for turn in "ab"]
+    assert set(GATHERED) <= set(repository.refs())
+    assert not recwarn
+
+
+@pytest.mark.parametrize("step", ["gather", "rewrite"])
+def test_the_loser_of_a_race_undoes_nothing(
+    book, another, repository, gather_after, monkeypatch, step
+):
+    gather_after(0)
+    rival, method = another("rival"), getattr(Refs, step)
+    mine, theirs = book.add("blob", text="mine"), rival.add("blob", text="theirs")
+    book.push(repository.address)
+    rival.push(repository.address)
+    book.redact(mine, reason="leaked")
+    rival.redact(theirs, reason="leaked")
+    rival.append(trial("rival"))
+
+    def overtaken(*arguments, **options):
+        monkeypatch.setattr(Refs, step, method)
+        rival.push(repository.address)
+        method(*arguments, **options)
+
+    monkeypatch.setattr(Refs, step, overtaken)
+    book.push(repository.address)
+    assert (repository.refs(), repository.files("objects")) == (GATHERED, [])
+    repository.git("gc", "--quiet", "--prune=now")
+    another("new").pull(repository.address)
+    assert (cases(another("new")), another("new").verify().ok) == (["rival"], True)
+
+
+def test_a_redacted_blob_stays_until_git_collects_it(book, repository, gather_after):
+    gather_after(0)
+    blob = book.add("blob", text="a secret")
+    book.push(repository.address)
+    book.redact(blob, reason="leaked")
+    assert book.push(repository.address).erased == 1
+    everything = ("cat-file", "--batch-all-objects", "--batch")
+    assert b"a secret" in git(repository.root, *everything)
+    repository.git("gc", "--quiet", "--prune=now")
+    assert b"a secret" not in git(repository.root, *everything)
+
+
+@pytest.mark.parametrize("protocol", [2, 0])
+def test_a_hint_leads_to_one_old_file(book, store, repository, checkout, gather_after, protocol):
+    gather_after(0)
+    git(checkout, "config", "protocol.version", protocol)
+    append_apart(store, "old")
+    (old,) = segments(store)
+    book.push(repository.address)
+    writer = GitRemote(repository.address)
+    writer.write_hint("main/kept", b"\xff\n", {old.name})
+    writer.write_hint("main/dropped", b"", set())
+    writer.delete_hints(["main/dropped"])
+    for case in "ab":
+        append_apart(store, case)
+        book.push(repository.address)
+    assert repository.refs("refs/ledger") == GATHERED
+    job = GitRemote(repository.address)
+    assert job.hints(["main", "other"]) == {"main/kept": b"\xff\n"}
+    assert b"".join(job.read(old.name)) == old.read_bytes()
+    fetched = job._scratch.run("cat-file", "--batch-all-objects", "--batch-check")
+    # The tip of the index and one parcel, unless the server gives only what a ref points at.
+    assert (fetched.count("commit") == 2) == (protocol == 2)
+
+
+@pytest.mark.parametrize(
+    ("change", "cause"),
+    [
+        ({"v": 2}, "newer format"),
+        ({"hints": []}, "is damaged"),
+        ({"parcels": [["+refs/*:refs/*", [], []]]}, "is damaged"),
+        ({"parcels": [["0" * 40, [1], []]]}, "is damaged"),
+    ],
+)
+def test_a_bad_note_is_refused(book, repository, change, cause):
+    book.push(repository.address)
+    (ref,) = repository.refs()
+    note = orjson.loads(repository.git("show", f"{ref}:note.json"))
+    repository.replace_note(ref, "note.json", orjson.dumps(note | change))
+    with pytest.raises(StoreError, match=cause):
+        book.pull(repository.address)
+
+
+def test_a_parcel_that_was_deleted_is_named(cli, book, repository):
+    book.append(trial())
+    book.push(repository.address)
+    repository.git("update-ref", "-d", *repository.refs("refs/ledger/files"))
+    repository.git("gc", "--quiet", "--prune=now")
+    assert "is missing" in cli("pull", repository.address, "--store", "new", code=2).err
+
+
+def test_a_wrong_address_is_put_into_words(cli, book):
+    Path("plain").mkdir()
+    assert "the name of a remote" in cli("push", "git:origin", code=2).err
+    assert "the name of a remote" in cli("push", "git:", code=2).err
+    assert "not appear to be a git repository" in cli("push", "git:plain", code=2).err
