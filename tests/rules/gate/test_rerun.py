@@ -303,7 +303,8 @@ class TestPolicies:
         says(team, decision, SOUND[0], "conflict: This run has two results")
         for each in decision.findings:
             sides = team.book.get_many(each.cites).items()
-            team.book.retract([key for key, side in sides if "message" in side], reason="conflict")
+            (failure,) = (key for key, side in sides if "message" in side)
+            team.book.retract(failure, reason="conflict")
         assert team.gate(team.last_run).verdict == "pass"
 
 
