@@ -23,7 +23,8 @@ def merge(scene: Scene, clone: Ledger) -> None:
 
 def legs(scene: Scene) -> None:
     """One leg is run again and another is not; a leg alone; a selection of the suite."""
-    scene.history({"shared": STEADY, "own": STEADY}, branch="release/1", labels={"leg": "one"})
+    cases = {"shared": STEADY, "own": "PPPPFPPPPP"}
+    scene.history(cases, branch="release/1", labels={"leg": "one"})
     scene.history({"shared": "P", "other": "P"}, branch="release/1", labels={"leg": "two"})
     scene.run("pull", {"shared": "F"}, part="one", labels={"leg": "one"})
     for attempt in (1, 2):
