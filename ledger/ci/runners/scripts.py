@@ -39,6 +39,8 @@ def through_shell(launch: Launch, narrow: Narrow) -> list[str] | None:
 def through_package_manager(launch: Launch, narrow: Narrow) -> list[str] | None:
     """`npm test -- …`, `pnpm run unit …` or `yarn jest …`, with more arguments."""
     words = launch.arguments
+    if launch.program == "pnpm" and words[:1] == ["test"]:
+        words = ["run", *words]  # `pnpm test` takes the options after it for its own
     index = 1 if words[:1] == ["run"] else 0
     if len(words) <= index or words[index].startswith("-"):
         return None

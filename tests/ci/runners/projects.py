@@ -88,6 +88,11 @@ def playwright_project(root):
     return node_project(root, {"playwright.config.js": config, "e2e/shop/a.spec.js": tests})
 
 
+def node_test_project(root):
+    header = "const fs = require('fs'), {describe, test} = require('node:test');"
+    return write(root, {"a.test.js": _js_tests(header, "describe")})
+
+
 def go_project(root, monkeypatch):
     monkeypatch.setenv("PATH", str(installed("go/bin")), prepend=":")
     monkeypatch.setenv("GOCACHE", str(installed("go") / "build-cache"))

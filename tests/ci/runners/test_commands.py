@@ -68,6 +68,11 @@ def test_jest_behind_a_launcher(start):
     assert rerun(f"{start} --ci", JEST) == [*start.split(), "--ci", *JEST_ADDS, r"(a\.test\.js)"]
 
 
+def test_pnpm_passes_options_on_only_with_run():
+    scripts(test="jest")
+    assert rerun("pnpm test", JEST)[:6] == ["pnpm", "run", "test", *JEST_ADDS]
+
+
 @pytest.mark.parametrize(
     "command",
     [
