@@ -1,11 +1,11 @@
 """Jest, which selects by a regex of full names and by regexes of paths."""
 
 from collections.abc import Sequence
-from pathlib import Path, PurePath
+from pathlib import Path
 
 from ledger.ci.runners.arguments import operands, split_at, values_of, without
 from ledger.ci.runners.launchers import Launch
-from ledger.ci.runners.names import any_of, escaped, file_of, titles_pattern, without_occurrence
+from ledger.ci.runners.names import file_filter, file_of, titles_pattern, without_occurrence
 from ledger.records.canonical import Record
 
 _VALUE_OPTIONS = (
@@ -29,12 +29,12 @@ def rerun(launch: Launch, cases: Sequence[Record], scratch: Path) -> list[str] |
     arguments, rest = split_at(launch.arguments, "--")
     arguments = without(arguments, *_NAME_OPTIONS)
     added = ["--coverage=false", "--bail=0", f"--testNamePattern={names}"]
-    files = [PurePath(file_of(case)).name for case in cases]
+    files = [file_filter(file_of(case)) for case in cases]
     # Paths add up, so ours would widen the user's. Names alone leave a shard as it was.
     has_paths = rest or operands(arguments, _VALUE_OPTIONS) or values_of(arguments, *_PATH_OPTIONS)
     if all(files) and not has_paths:
         arguments = without(arguments, "--shard")
-        added.append(any_of(map(escaped, files)))
+        added += dict.fromkeys(files)
     return [*launch.start, *arguments, *added, *rest]
 
 

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterable
+from pathlib import PurePath
 
 from ledger.records.canonical import Record
 
@@ -48,6 +49,14 @@ def titles_pattern(case_ids: Iterable[str]) -> str | None:
     """A JavaScript regex for the last part of each of these ids."""
     patterns = [title_pattern(case_id.rpartition("::")[2]) for case_id in case_ids]
     return None if None in patterns else any_of(filter(None, patterns))
+
+
+def file_filter(path: str) -> str:
+    """The longest plain part of a file's name, which matches the file from any folder.
+
+    It is no option, and has nothing to quote: `pnpm run` garbles a quoted backslash.
+    """
+    return max(re.findall(r"\w[\w.-]*", PurePath(path).name), key=len, default="")
 
 
 def file_of(case: Record) -> str:

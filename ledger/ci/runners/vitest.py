@@ -2,11 +2,11 @@
 
 import re
 from collections.abc import Sequence
-from pathlib import Path, PurePath
+from pathlib import Path
 
 from ledger.ci.runners.arguments import operands, without
 from ledger.ci.runners.launchers import Launch
-from ledger.ci.runners.names import file_of, titles_pattern
+from ledger.ci.runners.names import file_filter, file_of, titles_pattern
 from ledger.records.canonical import Record
 
 _VALUE_OPTIONS = (
@@ -22,7 +22,7 @@ def rerun(launch: Launch, cases: Sequence[Record], scratch: Path) -> list[str] |
         return None
     arguments = without(launch.arguments, "-t", "--testNamePattern", "--bail")
     added = ["--coverage.enabled=false", "--bail=0", f"--testNamePattern={names}"]
-    files = list(map(_file_name, cases))
+    files = [file_filter(_file(case)) for case in cases]
     # Paths add up, so ours would widen the user's. Names alone leave a shard as it was.
     words = [arguments[index] for index in operands(arguments, _VALUE_OPTIONS)]
     if all(files) and words in ([], ["run"]):
@@ -37,8 +37,7 @@ def _is_file(case: Record) -> bool:
     return not separator or name == file
 
 
-def _file_name(case: Record) -> str:
-    """A part of the file's path that is the same from any folder, and is no option."""
+def _file(case: Record) -> str:
+    """JUnit has the file only as the id's first part, and a template can change that."""
     first = case["case_id"].partition("::")[0]
-    path = file_of(case) or (first if _SCRIPT_FILE.fullmatch(first) else "")
-    return PurePath(path).name.lstrip("-")
+    return file_of(case) or (first if _SCRIPT_FILE.fullmatch(first) else "")

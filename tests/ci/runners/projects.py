@@ -9,7 +9,7 @@ from pathlib import Path
 from tests.runners.projects import node_project, write
 from tests.support import installed, program
 
-HARD = """-it's "$(touch hacked)" [a|b] (x) `y` \\d+ é::z > w"""
+HARD = """-a::it's "$(touch hacked)" [a|b] (x) `y` \\d+ é > w"""
 _QUOTED = json.dumps(HARD, ensure_ascii=False)
 _JS_BODY = """
     const run = (name) => () => {

@@ -65,7 +65,7 @@ def test_a_path_that_the_command_sets_still_leads_to_the_plugin(tmp_path):
 )
 def test_jest_behind_a_launcher(start):
     scripts(test="jest", unit="NODE_ENV=test jest --config unit.js")
-    assert rerun(f"{start} --ci", JEST) == [*start.split(), "--ci", *JEST_ADDS, r"(a\.test\.js)"]
+    assert rerun(f"{start} --ci", JEST) == [*start.split(), "--ci", *JEST_ADDS, "a.test.js"]
 
 
 def test_pnpm_passes_options_on_only_with_run():
@@ -155,7 +155,7 @@ def test_jest_keeps_the_users_paths_and_so_the_shard(paths):
 
 def test_a_file_takes_the_place_of_a_shard_and_is_no_option():
     assert "--shard" not in rerun("jest --shard 1/2", JEST)
-    command = rerun("pnpm exec vitest run --shard=1/2", "src/-a.test.ts::cart > adds #2")
+    command = rerun("pnpm exec vitest run --shard=1/2", "src/[$x]-a.test.ts::cart > adds #2")
     assert command[4:] == ["--coverage.enabled=false", "--bail=0", BY_NAME, "a.test.ts"]
 
 
