@@ -136,7 +136,6 @@ runs:
         LEDGER_ACTION_POLICY: ${{ inputs.policy }}
         LEDGER_ACTION_RERUN: ${{ inputs.rerun }}
         LEDGER_ACTION_REPEAT_NEW: ${{ inputs.repeat-new }}
-        LEDGER_ACTION_MAIN: ${{ github.event.repository.default_branch }}
         LEDGER_ACTION_LEG: ${{ steps.leg.outputs.name }}
       run: bash "$GITHUB_ACTION_PATH/action/ci.sh"
 

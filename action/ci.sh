@@ -9,7 +9,6 @@ add --leg "$LEDGER_ACTION_LEG"
 add --rerun "$LEDGER_ACTION_RERUN"
 add --repeat-new "$LEDGER_ACTION_REPEAT_NEW"
 add --policy "$LEDGER_ACTION_POLICY"
-[ -n "$LEDGER_ACTION_POLICY" ] || add --main "$LEDGER_ACTION_MAIN"
 while read -r path; do
   add --results "$path"
 done <<< "$LEDGER_ACTION_RESULTS"
