@@ -8,6 +8,7 @@ import pytest
 from ledger.ci.endings import other_fault
 from ledger.process.command import Finished
 from tests.ci.jobs import PARTIAL, SOUND, calls, ci, decisions, report, script
+from tests.runners.projects import node_project
 
 pytestmark = pytest.mark.usefixtures("team")
 slow = pytest.mark.slow
@@ -106,6 +107,42 @@ def test_pytest_that_stops_at_a_flake_runs_the_rest(cli):
     command = (sys.executable, "-m", "pytest", "-x", "--junitxml", "junit.xml")
     ran = cli("ci", "--policy", "gate.toml", "--results", "junit.xml", "--", *command, code=3)
     assert "undecided  test_shop::test_broken" in ran.out
+
+
+FLAKY_JS = "test('flaky', () => { expect(process.env.LEDGER_ROUND).not.toBe('1') });"
+VITEST = {
+    "vitest.config.mjs": "export default {cacheDir: '.cache', test: {globals: true}}",
+    "a.test.mjs": FLAKY_JS + "test('leaks', () => { Promise.reject(Error('lost')) });",
+}
+JEST = {
+    "jest.config.json": """
+        {"cacheDirectory": ".cache", "coverageThreshold": {"global": {"functions": 90}}}
+        """,
+    "shop.js": "exports.untested = () => 1;",
+    "a.test.js": "require('./shop');" + FLAKY_JS,
+}
+
+
+@pytest.mark.programs
+@pytest.mark.parametrize(
+    ("files", "command", "cause"),
+    [
+        (
+            VITEST,
+            "vitest run --reporter=default --reporter=junit --outputFile.junit=out",
+            "unhandled",
+        ),
+        (JEST, "jest --coverage --json --outputFile=out", "threshold"),
+    ],
+    ids=["vitest", "jest"],
+)
+def test_real_runners_fault_beside_a_flake(files, command, cause, cli, tmp_path):
+    node_project(tmp_path, files)
+    Path("gate.toml").write_text("max_rounds = 3")
+    words = f"node_modules/.bin/{command}".split()
+    ran = cli("ci", "--policy", "gate.toml", "--results", "out", "--", *words, code=1)
+    assert "round 2 runs the whole suite" in ran.err
+    assert cause in ran.err.partition("the runner failed: ")[2]
 
 
 @pytest.mark.parametrize(
