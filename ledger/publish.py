@@ -4,12 +4,12 @@ import re
 from typing import Any
 
 from ledger.decisions.decision import Decision, find_decision
+from ledger.decisions.retracted_text import shown_records
 from ledger.errors import InputError, NotFoundError, shown
 from ledger.forge.addresses import find_thread
 from ledger.forge.client import Client
 from ledger.forge.comments import MOST_BYTES, keep_comment
 from ledger.query import lookup
-from ledger.query.lookup import records_by_id
 from ledger.query.retractions import retractions_of
 from ledger.query.session import Session
 from ledger.render.comment import comment
@@ -37,7 +37,7 @@ def publish(
     thread = find_thread(to, api_url) if to or not dry_run else None
     decision = _to_publish(session, decision_id)
     cites = {each for finding in decision.findings for each in finding.cites}
-    records = records_by_id(session, {decision.policy, *cites})
+    records = shown_records(session, {decision.policy, *cites})
     marker = f"<!-- evidence-ledger: {key or re.sub(r'[^a-z]', '', decision.rule)} -->"
     body = comment(Description(decision, records), opening=marker, link=link, most_bytes=MOST_BYTES)
     action, url = "none", None

@@ -136,8 +136,15 @@ class DecisionMethods(Base):
 
         return list_decisions(self._reader.session(), limit)
 
-    def get_many(self, ids: Iterable[str]) -> dict[str, dict[str, Any]]:
-        """The records with these whole ids, such as a finding's `cites`, in one query."""
+    def get_many(
+        self, ids: Iterable[str], *, retracted_text: bool = True
+    ) -> dict[str, dict[str, Any]]:
+        """The records with these whole ids, such as a finding's `cites`, in one query.
+
+        Without `retracted_text`, a retracted record has only the fields that say which it is.
+        """
+        from ledger.decisions.retracted_text import shown_records
         from ledger.query.lookup import records_by_id
 
-        return records_by_id(self._reader.session(), ids)
+        read = records_by_id if retracted_text else shown_records
+        return read(self._reader.session(), ids)

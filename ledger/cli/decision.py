@@ -51,7 +51,8 @@ def explain_decision(book: "Ledger", decision: "Decision") -> None:
     from ledger.render.description import Description
     from ledger.render.terminal import in_full
 
-    records = book.get_many({each for finding in decision.findings for each in finding.cites})
+    cites = {each for finding in decision.findings for each in finding.cites}
+    records = book.get_many(cites, retracted_text=False)
     end_progress()
     _print(in_full(Description(decision, records)))
 

@@ -5,6 +5,7 @@ from typing import Any
 
 import attrs
 
+from ledger.decisions.retracted_text import RetractedText
 from ledger.decisions.rule import Finding
 from ledger.errors import InputError, LedgerError, counted, shown
 from ledger.query import log, lookup
@@ -78,14 +79,15 @@ def from_record(
 
 def find_decision(session: Session, decision_id: str) -> Decision:
     found = lookup.find(session, decision_id)
-    decision = from_record(found.id, found.record)
+    decision = from_record(found.id, RetractedText(session).withheld_from(found.record))
     return attrs.evolve(decision, stale=Staleness(session).of(found.record))
 
 
 def list_decisions(session: Session, limit: int | None) -> list[Row]:
-    staleness = Staleness(session)
+    staleness, retracted = Staleness(session), RetractedText(session)
     return [
         row
+        | {"record": retracted.withheld_from(row["record"])}
         | {name: row["record"].get(name) for name in ("rule", "verdict")}
         | {"stale": [] if row["retracted"] else staleness.of(row["record"])}
         for row in log.records(session, "decision", limit)

@@ -1,6 +1,7 @@
 """Records other than trials, with their blobs, gathered before any is stored."""
 
 from collections.abc import Iterable, Iterator
+from itertools import chain, pairwise
 from pathlib import Path
 
 import attrs
@@ -11,6 +12,7 @@ from ledger.query.lookup import present_ids
 from ledger.query.reader import Reader
 from ledger.query.retractions import redactions
 from ledger.records.canonical import Record, new_record, record_id
+from ledger.records.environment import mask_secrets, secret_values, variables_in
 from ledger.records.scrub import holds_token, scrub_prose
 from ledger.records.values import clean_name
 from ledger.storage.blobs import blob_record
@@ -34,6 +36,13 @@ class Additions:
         self.record(record)
         self.blobs[record["blob"]] = content
         return str(record["blob"])
+
+    def kept_file(self, path: Path) -> str:
+        """A result file as a blob: byte for byte, but for the environment's secrets."""
+        if not _holds_secret(path):
+            return self.blob(path)
+        text = path.read_bytes().decode(errors="surrogateescape")
+        return self.blob(mask_secrets(text).encode(errors="surrogateescape"))
 
     def imported_prompt(self, name: str, text: str) -> str:
         blob = self.blob(scrub_prose(text).encode(errors="replace"))
@@ -68,10 +77,18 @@ def _chunks(content: Path | bytes) -> Iterable[bytes]:
     return [content] if isinstance(content, bytes) else file_chunks(content)
 
 
+def _holds_secret(path: Path) -> bool:
+    if not secret_values():
+        return False
+    # Two chunks at a time, as a value may lie across their border.
+    pairs = pairwise(chain([b""], file_chunks(path)))
+    return any(variables_in(before + after) for before, after in pairs)
+
+
 def _watched_for_tokens(content: Path | bytes) -> Iterator[bytes]:
     warned = False
     for chunk in _chunks(content):
-        if not warned and holds_token(chunk.decode("latin-1")):
+        if not warned and (holds_token(chunk.decode("latin-1")) or variables_in(chunk)):
             warned = True
             name = content if isinstance(content, Path) else "the text"
             warn(f"{name} seems to hold a credential; `ledger retract --blob` can erase it")

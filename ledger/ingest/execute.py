@@ -18,6 +18,7 @@ from ledger.process.command import (
     run_process,
 )
 from ledger.query.reader import Reader
+from ledger.records.environment import mask_secrets, reread_environment
 from ledger.records.scrub import scrub_prose
 from ledger.records.values import MAX_MESSAGE_CHARS, clean_name, strip_ansi
 
@@ -50,6 +51,7 @@ def execute(
         raise InputError(f"timeout: expected seconds above 0, got {shown(timeout)}")
     if measured := _MEASURED.intersection(fields):
         raise InputError(f"fields: {', '.join(sorted(measured))} cannot be set for a command")
+    reread_environment()
     run = RunFields(reader, fields, Path.cwd() if here else None)
     shared, appender = run.trial(case), Appender(reader)
     for repetition in range(1, repeat + 1):
@@ -102,6 +104,6 @@ def _result(finished: Finished, timeout_s: float | None) -> dict[str, Any]:
 
 def _end_of_output(output: bytes, most: int) -> str:
     # Scrub before cutting: the end of a credential alone would not be recognised.
-    text = scrub_prose(strip_ansi(output.decode(errors="replace")))
+    text = scrub_prose(mask_secrets(strip_ansi(output.decode(errors="replace"))))
     text = text.replace("\r\n", "\n").replace("\0", "\ufffd").strip()
     return text if len(text) <= most else "…" + text[1 - most :]

@@ -21,6 +21,7 @@ from ledger.ingest.rows import FileChunk, Reading, read_trials
 from ledger.ingest.staging import Staging
 from ledger.query.reader import Reader
 from ledger.records.canonical import Record
+from ledger.records.environment import reread_environment
 from ledger.records.retraction import retractions
 from ledger.records.trial import OUTCOMES, clean_fields
 from ledger.series.cited import Citations
@@ -77,6 +78,7 @@ def import_files(
     reader: Reader, paths: Iterable[str | os.PathLike[str]], settings: ImportSettings
 ) -> Imported:
     """The steps are numbered as in this package's docstring."""
+    reread_environment()
     flags, index = _Flags(reader, settings), TrialIndex(reader)
     with (
         tempfile.TemporaryDirectory(prefix="ledger-") as scratch,
@@ -214,7 +216,7 @@ class _Summary:
             warn(f"{source.name} holds no trials")
         if reading.token in self._runs and format_named(reading.format).free_rows:
             earlier.warn_of_edit(reading)
-        blob = self.additions.blob(source.path) if keep else None
+        blob = self.additions.kept_file(source.path) if keep else None
         if record := earlier.new_import_record(reading, self._dated, blob):
             self.additions.record(record)
         counts = {outcome: self._outcomes[outcome] for outcome in OUTCOMES}

@@ -18,6 +18,7 @@ from ledger.errors import InputError, shown, warn
 from ledger.ingest.duplicates import DuplicateFilter, TrialIndex
 from ledger.query.reader import Reader
 from ledger.records.canonical import BODY_OF_WHOLE_LINE, Record, line_id, record_line
+from ledger.records.environment import reread_environment, variables_in
 from ledger.records.trial import (
     FIELDS,
     NUMBERING,
@@ -57,11 +58,19 @@ class Staging(ExitStack):
         self._store, self._index, self._folder = store, index, dry_run_in
         self._draft = self._new_draft()
         self._hashes = array("Q")
+        self._unmasked: set[str] = set()
+        reread_environment()
         self._chunks: list[tuple[int, str, MutableSequence[Place]]] = []
         self.runs: set[str] = set()
         """The runs whose stored trials are compared with the staged ones."""
 
     def add(self, chunk: Chunk) -> None:
+        for name in sorted(variables_in(chunk.lines) - self._unmasked):
+            self._unmasked.add(name)
+            warn(
+                f"the value of {name} is in a field that is never masked, such as case_id or "
+                "params; if it is a secret, rotate it"
+            )
         self._draft.add(chunk.lines)
         self._chunks.append((self.count, chunk.origin, chunk.places))
         self._hashes += chunk.hashes

@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 from ledger.config import structure
 from ledger.decisions.decision import Staleness
 from ledger.decisions.derive import as_stored, derive
+from ledger.decisions.retracted_text import RetractedText
 from ledger.decisions.rule import policy_record
 from ledger.errors import LedgerError, counted, shown
 from ledger.pins.places import Place
@@ -130,13 +131,14 @@ def check_decisions(
     if not new and not quoted:
         return ReviewCheck("decisions", "No decision is cited or added")
     false = {problem.record for problem in verified.problems}
-    staleness, remarks = Staleness(session), []
+    staleness, retracted, remarks = Staleness(session), RetractedText(session), []
     for decision_id, decision in (quoted | new).items():
         found: list[tuple[Level, str]] = []
         if decision_id in false:
             found.append(("error", "does not replay"))
         else:
-            found.append(_remark_on(decision, staleness.of(decision), decision_id in quoted))
+            said_now = retracted.withheld_from(decision)
+            found.append(_remark_on(said_now, staleness.of(decision), decision_id in quoted))
             if decision_id in new:
                 found += _under_base_policy(session, decision, policies)
         for level, said in found:

@@ -7,6 +7,8 @@ from ledger.query.evidence import Evidence
 from ledger.query.lookup import Stored, find, of_kind
 from ledger.query.session import Row, Session
 
+_ANY_RETRACTED = "SELECT id FROM internal.retracted LIMIT 1"
+
 
 def with_twins(session: Session, record_ids: Iterable[str]) -> set[str]:
     """The given ids, and those of trials with the same key and result as one of them."""
@@ -58,6 +60,11 @@ def retracted_ids(session: Session) -> set[str]:
             " UNION SELECT id FROM internal.standing WHERE standing = 'retracted'"
         )
     )
+
+
+def retracted_texts(session: Session) -> list[tuple[str, str]]:
+    """Each text that a decision may quote of a retracted record, and its retraction's batch."""
+    return session.tuples(statement("retracted_texts")) if session.column(_ANY_RETRACTED) else []
 
 
 def already_retracted(session: Session, record_ids: Iterable[str]) -> set[str]:

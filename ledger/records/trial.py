@@ -114,7 +114,7 @@ _NOT_NAMES = {
     "usage": _NUMBERS,
     "message": FieldType(values.clean_message, "VARCHAR"),
     "violations": FieldType(values.clean_names, "VARCHAR[]"),
-    "labels": _SETTINGS,
+    "labels": _SETTINGS._replace(clean=values.clean_labels),
     "artifacts": FieldType(values.map_of(values.clean_id), "MAP(VARCHAR, VARCHAR)"),
 }
 FIELDS = {field.name: _NOT_NAMES.get(field.name, _NAME) for field in attrs.fields(Trial)}

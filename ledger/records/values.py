@@ -8,6 +8,7 @@ from typing import Any
 
 from ledger.errors import InputError, shown
 from ledger.records.canonical import MAX_SAFE_INTEGER, prepare_number, spell_number
+from ledger.records.environment import mask_secrets, secret_values
 from ledger.records.scrub import holds_token, scrub_name, scrub_prose, scrub_setting
 
 MAX_NAME_CHARS = 4096
@@ -52,8 +53,8 @@ def clean_message(value: object) -> str | None:
     if not isinstance(value, str):
         raise InputError(f"expected text, got {shown(value)}")
     # Scrub more than is kept, so that the cut cannot leave half a token unrecognised.
-    text = strip_ansi(value.lstrip()[: 4 * MAX_MESSAGE_CHARS]).replace("\r\n", "\n")
-    text = scrub_prose(_SURROGATE.sub("\ufffd", text)).strip()
+    text = strip_ansi(mask_secrets(value).lstrip()[: 4 * MAX_MESSAGE_CHARS]).replace("\r\n", "\n")
+    text = scrub_prose(mask_secrets(_SURROGATE.sub("\ufffd", text))).strip()
     if len(text) > MAX_MESSAGE_CHARS:
         text = text[: MAX_MESSAGE_CHARS - 1] + "…"
     return text or None
@@ -149,6 +150,14 @@ def clean_settings(value: object) -> dict[str, str] | None:
     """A map of text. Numbers and booleans are spelt as in JSON: `temperature=0.7`."""
     settings = _clean_setting_map(value) or {}
     return {name: scrub_setting(name, text) for name, text in settings.items()} or None
+
+
+def clean_labels(value: object) -> dict[str, str] | None:
+    """As settings, but labels are in no key, so the environment's secrets can go too."""
+    labels = clean_settings(value)
+    if labels and secret_values():
+        return {name: mask_secrets(text) for name, text in labels.items()}
+    return labels
 
 
 def _check_entries(count: int) -> None:

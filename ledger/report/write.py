@@ -9,10 +9,10 @@ from typing import Any
 import attrs
 
 from ledger.decisions.decision import Decision, Staleness, from_record
+from ledger.decisions.retracted_text import RetractedText, shown_records
 from ledger.errors import InputError, LedgerError, warn
 from ledger.git import Repo
 from ledger.query import lookup
-from ledger.query.lookup import records_by_id
 from ledger.query.selection import Selection, check_limit
 from ledger.query.session import Session
 from ledger.records.times import now, spell_time
@@ -47,7 +47,7 @@ def write_report(
     )
     decisions, older = _decisions(session, request.limit)
     cites = {each for made in decisions for finding in made.findings for each in finding.cites}
-    records = records_by_id(session, cites.union(each.policy for each in decisions))
+    records = shown_records(session, cites.union(each.policy for each in decisions))
     described = [Description(each, records) for each in decisions]
     cases = {track.case for track in found.rows}
     quarantined = [row for row in quarantine.in_force(session) if row["case_id"] in cases]
@@ -85,9 +85,10 @@ def _decisions(session: Session, limit: int | None) -> tuple[list[Decision], int
     check_limit(limit)
     stored, staleness = lookup.of_kind(session, "decision")[::-1], Staleness(session)
     newest, decisions = stored[: limit or None], []
+    retracted = RetractedText(session)
     for decision_id, record in newest:
         try:
-            decision = from_record(decision_id, record)
+            decision = from_record(decision_id, retracted.withheld_from(record))
         except InputError as error:
             warn(str(error))
         else:

@@ -2,13 +2,14 @@
 
 import orjson
 
+from ledger.records.environment import mask_secrets
 from ledger.records.scrub import scrub_prose
 
 _MOST_DEPTH = 100  # orjson reads deeper than it writes
 
 
 def text_blob(printed: bytes) -> bytes:
-    return scrub_prose(printed.decode(errors="replace")).encode()
+    return scrub_prose(mask_secrets(printed.decode(errors="replace"))).encode()
 
 
 def json_blob(value: object) -> bytes:
@@ -23,4 +24,4 @@ def _scrubbed(value: object, depth: int = 0) -> object:
         return {key: _scrubbed(item, depth + 1) for key, item in value.items()}
     if isinstance(value, list):
         return [_scrubbed(item, depth + 1) for item in value]
-    return scrub_prose(value) if isinstance(value, str) else value
+    return scrub_prose(mask_secrets(value)) if isinstance(value, str) else value

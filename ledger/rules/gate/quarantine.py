@@ -5,6 +5,7 @@ from datetime import datetime, timedelta
 from typing import Any
 
 from ledger.config import check_value
+from ledger.decisions.retracted_text import RetractedText, withhold
 from ledger.errors import InputError, NotFoundError, shown, suggestion, warn
 from ledger.formats.common.pytest_names import case_id_of
 from ledger.query.decisions import unfollowed_decisions
@@ -125,7 +126,9 @@ def _automatic(session: Session, entries: Mapping[str, HandEntry], at: datetime)
 def _carried_findings(session: Session) -> Iterable[tuple[str, Record, Record]]:
     """Of decisions made side by side, the newer entry speaks, and else one that does not hold."""
     found, ranks = {}, dict[object, tuple[datetime, bool]]()
+    retracted = RetractedText(session)
     for decision_id, decision in carriers(session):
+        texts = retracted.unknown_to(decision)
         for finding, entry in listed_entries(session, decision):
             if "entry" in entry:
                 continue
@@ -136,7 +139,8 @@ def _carried_findings(session: Session) -> Iterable[tuple[str, Record, Record]]:
             )
             rank = parse_time(entry.get("since")), entry.get("state") != "holding"
             if key not in ranks or rank > ranks[key]:
-                found[key], ranks[key] = (decision_id, finding, entry), rank
+                said = finding | {"reason": withhold(finding["reason"], texts)}
+                found[key], ranks[key] = (decision_id, said, entry), rank
     return found.values()
 
 
