@@ -1,5 +1,6 @@
 """Where a store is, and what its folder holds."""
 
+import codecs
 import glob
 import os
 import tomllib
@@ -41,6 +42,11 @@ def find_store(path: str | os.PathLike[str] | None = None) -> Path:
 
 
 def parse_settings(data: bytes, file: str) -> dict[str, Any]:
+    if are_settings_cut(data):
+        raise StoreError(
+            f"{file}: expected a line such as `format = 1`, but it is empty or cut short; "
+            "a pull into this store, or a push to it, writes it again"
+        )
     try:
         settings = tomllib.loads(data.decode("utf-8-sig"))
     except ValueError as error:
@@ -54,6 +60,12 @@ def parse_settings(data: bytes, file: str) -> dict[str, Any]:
             f"up to format {FORMAT_VERSION}; upgrade evidence-ledger"
         )
     return settings
+
+
+def are_settings_cut(data: bytes) -> bool:
+    """Whether a copy of the settings stopped before it had said anything."""
+    kept = data.removeprefix(codecs.BOM_UTF8).replace(b"\r", b"").strip(b"\0 \n")
+    return NEW_SETTINGS.rstrip()[:-1].encode().startswith(kept)
 
 
 class Layout:
@@ -70,6 +82,12 @@ class Layout:
 
     def exists(self) -> bool:
         return self.settings_file.exists()
+
+    def has_cut_settings(self) -> bool:
+        try:
+            return are_settings_cut(self.settings_file.read_bytes())
+        except OSError:
+            return False
 
     def settings(self) -> dict[str, Any]:
         """The contents of `ledger.toml`, if this release can read the store."""

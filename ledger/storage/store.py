@@ -12,6 +12,7 @@ from blake3 import blake3
 from ledger.errors import StoreError, warn
 from ledger.records.batch import batch_record
 from ledger.records.canonical import Record, line_id, record_line
+from ledger.records.environment import reread_environment
 from ledger.records.times import now
 from ledger.storage.blobs import Blobs
 from ledger.storage.catalog import Catalog, Snapshot
@@ -120,6 +121,7 @@ class Store:
 
         Without `cached`, its `.cache/` is neither trusted nor written.
         """
+        reread_environment()
         self.layout = Layout(root)
         self.blobs = Blobs(self.layout)
         self.lock = threading.RLock()
@@ -129,6 +131,11 @@ class Store:
         self._own_segments: list[Segment] = []
         self._last_time = now()
         self._absent = create and not self.layout.exists()
+        if create and self.layout.has_cut_settings():
+            warn(
+                f"{self.layout.settings_file} was empty or cut short, and has default settings now"
+            )
+            self.layout.create()
         self._made_folder = self._absent and not root.exists()
         if self._absent:
             self.layout.check_vacant()
