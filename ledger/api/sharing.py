@@ -8,16 +8,22 @@ from ledger.api.base import Base, PathLike
 
 
 class SharingMethods(Base):
-    def push(self, remote: PathLike, *, pack: bool = False) -> "ledger.Pushed":
+    def push(
+        self, remote: PathLike, *, pack: bool = False, mend: bool = False, reason: str | None = None
+    ) -> "ledger.Pushed":
         """Send a folder, `git:REMOTE` or a bucket (`s3://`, `gs://`, `az://`) what it lacks.
 
         All of it arrives, or none.
         `pack` packs and compresses this store first, and replaces the remote's small segments.
+        `mend` checks every file there, and restores the damaged and the missing from this store.
+        With a `reason`, it gives up those that it cannot restore, and records their absence.
         """
         from ledger.sharing.exchange import push
         from ledger.verify.segments import check_segment
 
-        return push(self._store, os.fspath(remote), check_segment, pack=pack)
+        return push(
+            self._store, os.fspath(remote), check_segment, pack=pack, mend=mend, reason=reason
+        )
 
     def pull(
         self,

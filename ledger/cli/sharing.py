@@ -24,7 +24,9 @@ _ARTIFACTS = {
 @click.option(
     "--pack", is_flag=True, help="Pack and compress first, and replace the remote's small segments."
 )
-def push_command(call: Invocation, remote: str, pack: bool) -> None:
+@click.option("--mend", is_flag=True, help="Check every file there, and restore the faulty ones.")
+@click.option("--reason", metavar="TEXT", help="With --mend: give up what cannot be restored.")
+def push_command(call: Invocation, remote: str, **options: Any) -> None:
     """Send a remote what it lacks: all of it, or none.
 
     REMOTE is a folder, git:REMOTE (a git remote's name, URL or path) or s3://BUCKET/PREFIX (or
@@ -36,10 +38,12 @@ def push_command(call: Invocation, remote: str, pack: bool) -> None:
       ledger push git:origin
       ledger push s3://team-evidence/shop
     """
-    done = call.open().push(remote, pack=pack)
+    done = call.open().push(remote, **options)
     said = _sentence(
         (done.files, f"sent {counted(done.files, 'file')}"),
         (done.erased, f"erased {counted(done.erased, 'redacted blob')}"),
+        (done.mended, f"mended {counted(done.mended, 'file')}"),
+        (done.lost, f"recorded {counted(done.lost, 'loss', 'losses')}"),
         (done.replaced, f"replaced {counted(done.replaced, 'segment')}"),
     )
     emit(call.output, done, lambda: print_text(said or "The remote lacks nothing."))

@@ -16,7 +16,7 @@ from ledger.records.values import is_whole_id
 from ledger.sharing.cloud import Objects
 from ledger.sharing.endpoint import AbsentRemoteError, Inventory, path_of, warn_of_strays
 from ledger.storage.catalog import until_settled
-from ledger.storage.layout import NEW_SETTINGS, parse_settings
+from ledger.storage.layout import NEW_SETTINGS, are_settings_cut, parse_settings
 from ledger.storage.segment import MAX_SEGMENT_BYTES, Segment, is_segment_name
 
 _SETTINGS = "ledger.toml"
@@ -36,7 +36,7 @@ class Bucket:
         self._index = _Index(self._objects)
         self.address = self._objects.address
         settings = self._objects.get(_SETTINGS)
-        if settings is None and create:
+        if create and (settings is None or are_settings_cut(settings)):
             settings = self._create()
         if settings is None:
             # If there is no such bucket, listing it fails in the server's own words.
@@ -116,19 +116,32 @@ class Bucket:
         self._objects.delete(map(path_of, names))
         self._index.merge(without=names)
 
+    def survey_index(self) -> tuple[list[str], list[Segment], set[str]]:
+        """The damaged index files, the segments that the others list, and the names of the rest."""
+        names = {key.removeprefix("log/") for key in self._objects.listing("log")}
+        damaged, listed = self._index.survey()
+        unlisted = set(filter(is_segment_name, names)) - {each.name for each in listed}
+        return damaged, listed, unlisted
+
+    def reindex(self, segments: Sequence[Segment], damaged: Iterable[str]) -> None:
+        """List these segments, in the place of damaged index files."""
+        self._index.add(segments)
+        self._objects.put(_TOKEN, os.urandom(16).hex().encode())
+        self._objects.delete(f"{_INDEX}/{name}" for name in damaged)
+
     def _look(self) -> Inventory:
         # In this order, a listed segment that is not found was deleted, and is not on its way.
         listed = self._index.read()
         keys = set(self._objects.listing("log"))
         if keys and not self._index.file_count:
             raise StoreError(
-                f"{self.address} has no index, so `ledger push` did not fill it; copy it to a "
-                "folder, and push that to another prefix"
+                f"{self.address} has no index: it was lost, or `ledger push` did not fill the "
+                "bucket. `ledger push --mend` writes one"
             )
         present = [segment for segment in listed if path_of(segment.name) in keys]
         held = {batch.id for segment in present for batch in segment.batches}
-        lost = [segment.name for segment in listed if not segment.batch_ids <= held]
-        return Inventory(present, dict.fromkeys(lost, "is missing"))
+        lost = [segment for segment in listed if not segment.batch_ids <= held]
+        return Inventory(present, {segment.name: "is missing" for segment in lost}, lost)
 
     def _create(self) -> bytes:
         """Safe to race: every maker writes the same settings."""
@@ -143,6 +156,10 @@ class Bucket:
         self._index.add([])
         self._objects.put(_SETTINGS, NEW_SETTINGS.encode())
         return NEW_SETTINGS.encode()
+
+
+class _DamagedIndexError(StoreError):
+    """An index file is not what its name says."""
 
 
 class _Index:
@@ -174,6 +191,17 @@ class _Index:
                 self._files = {name: self._files[name] for name in names}
                 return self._segments()
 
+    def survey(self) -> tuple[list[str], list[Segment]]:
+        """The names of the damaged files, and what the others list."""
+        damaged, listed = [], []
+        names = (key.removeprefix(f"{_INDEX}/") for key in self._objects.listing(_INDEX))
+        for name in filter(is_whole_id, names):
+            try:
+                listed += self._load(name)
+            except _DamagedIndexError:
+                damaged.append(name)
+        return damaged, listed
+
     def add(self, segments: Iterable[Segment]) -> None:
         # The nonce makes every file new, so that no merge can delete what another has just made.
         document = {"v": _INDEX_VERSION, "nonce": os.urandom(16).hex(), "segments": list(segments)}
@@ -202,8 +230,8 @@ class _Index:
                 if document["v"] > _INDEX_VERSION:
                     raise StoreError(f"{file} is of a newer format; upgrade evidence-ledger")
                 return [listed_segment(*fields) for fields in document["segments"]]
-        raise StoreError(
-            f"{file} is damaged. Delete it, and push again from a store that has its batches"
+        raise _DamagedIndexError(
+            f"{file} is damaged; `ledger push {self._objects.address} --mend` writes it again"
         )
 
 

@@ -28,10 +28,14 @@ class AbsentRemoteError(StoreError):
 class Inventory:
     """The segments that count in one place, at one moment."""
 
-    def __init__(self, segments: Sequence[Segment], faults: Mapping[str, str]) -> None:
+    def __init__(
+        self, segments: Sequence[Segment], faults: Mapping[str, str], lost: Sequence[Segment] = ()
+    ) -> None:
         self.segments = segments
         self.faults = faults
         """What is wrong with each segment that cannot be used, by name."""
+        self.lost = lost
+        """What those segments held, where that is known."""
         self.names = {segment.name for segment in segments}
         self.history = History(batch for segment in segments for batch in segment.batches)
         self.redacted = {blob for segment in segments for blob in segment.redacted}
@@ -113,7 +117,7 @@ def path_of(name: str) -> str:
 def refusal(endpoint: Endpoint, name: str, cause: str) -> UnsoundTransferError:
     return UnsoundTransferError(
         f"{endpoint.address}/{path_of(name)} {cause}, so nothing was transferred. To mend it, "
-        "delete it there, and send it again from a store that has a sound copy"
+        f"run `ledger push {endpoint.address} --mend` in a store that has a sound copy"
     )
 
 

@@ -16,7 +16,9 @@ from ledger.query.reader import Reader
 from ledger.query.selection import parse_since
 from ledger.sharing.endpoint import Endpoint, Folder
 from ledger.sharing.forks import take_trials
+from ledger.sharing.mend import mend_remote
 from ledger.sharing.remotes import ARTIFACTS, sources_at, target_at
+from ledger.sharing.restore import restore_store
 from ledger.sharing.transfer import Inspect, Pushed, transfer
 from ledger.storage.store import Store
 
@@ -50,8 +52,22 @@ class PullSettings:
     api_url: str | None = None
 
 
-def push(store: Store, remote: str, inspect: Inspect, *, pack: bool) -> Pushed:
+def push(
+    store: Store,
+    remote: str,
+    inspect: Inspect,
+    *,
+    pack: bool,
+    mend: bool = False,
+    reason: str | None = None,
+) -> Pushed:
+    if reason is not None and not (mend and reason.strip()):
+        raise InputError("--reason goes with --mend, and says why what is lost is given up")
+    if mend and pack:
+        raise InputError("--mend and --pack do not go together: mend first")
     target = target_at(remote)
+    if mend:
+        return mend_remote(store, target, inspect, reason)
     if pack:
         store.pack(compress=True)
     return transfer(Folder(store), target, inspect, repack=pack)
@@ -102,8 +118,9 @@ def _pull_store(
     """Counts under the names of `Pulled`'s fields. With an `origin`, the source is not trusted."""
     if origin is not None:
         return take_trials(reader, source, origin)
+    restored = restore_store(source, reader.store)
     moved = transfer(source, Folder(reader.store), inspect)
-    return Counter(files=moved.files, batches=moved.batches, erased=moved.erased)
+    return Counter(files=moved.files + restored, batches=moved.batches, erased=moved.erased)
 
 
 def _backfill(

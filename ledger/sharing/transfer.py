@@ -48,6 +48,10 @@ class Pushed:
     """Redacted blobs that were deleted there."""
     replaced: int
     """With `pack`, the remote's segments that packed ones took the place of."""
+    mended: int = 0
+    """With `mend`, the remote's damaged or missing files that were written again."""
+    lost: int = 0
+    """With `mend` and a reason, the files or batches whose absence was recorded."""
 
 
 class _Sent(NamedTuple):
@@ -120,7 +124,8 @@ class _Transfer:
             raise UnsoundTransferError(
                 f"{self._source.address} lacks {counted(len(unexplained), 'batch', 'batches')} of "
                 f"its history, and so does {self._target.address}: nothing was transferred. Fetch "
-                f"that first, or explain it with `ledger retract --absent {min(unexplained)}`"
+                f"that first, explain it with `ledger retract --absent {min(unexplained)}`, or "
+                f"run `ledger push {self._source.address} --mend`"
             )
 
     def _shares(self, repack: bool) -> list[tuple[Segment, set[str]]]:
@@ -179,7 +184,8 @@ class _Transfer:
         if lacking:
             raise UnsoundTransferError(
                 f"{self._source.address} lacks the blob {min(lacking)[:64]}, which its records "
-                "name, so nothing was transferred. Send it there again, or redact it there"
+                f"name, so nothing was transferred. `ledger push {self._source.address} --mend` "
+                "sends it there again, or redacts it"
             )
 
     def _copy_blob(self, blob_id: str) -> None:

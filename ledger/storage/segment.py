@@ -66,10 +66,10 @@ def read_unchecked(path: Path) -> bytes:
         raise
     except OSError as error:
         raise DamagedSegmentError(path, f"cannot be read: {error.strerror}") from None
-    return _plain(path, data)
+    return plain_bytes(path, data)
 
 
-def _plain(path: Path, data: bytes) -> bytes:
+def plain_bytes(path: Path, data: bytes) -> bytes:
     if path.name.endswith(COMPRESSED):
         data = _decompress(path, data)
     if len(data) >= MAX_SEGMENT_BYTES:
@@ -83,7 +83,7 @@ def read_checked(path: Path) -> bytes:
 
 def checked(path: Path, stored: bytes) -> bytes:
     """The plain bytes of a file that was read from elsewhere."""
-    return _as_named(path, _plain(path, stored))
+    return _as_named(path, plain_bytes(path, stored))
 
 
 def _as_named(path: Path, data: bytes) -> bytes:

@@ -36,7 +36,7 @@ def test_a_folder_of_other_files_is_not_taken_over(store):
 
 @pytest.mark.parametrize(
     ("settings", "said"),
-    [("format = 2", "upgrade"), ("format = ", "cannot be read"), ("", "format = 1")],
+    [("format = 2", "upgrade"), ("format = ", "cannot be read"), ("x = 1", "format = 1")],
 )
 @pytest.mark.parametrize("words", [["rates"], ["verify"], ["init"], ["import", "-"]])
 def test_a_newer_or_unreadable_store_is_refused(cli, book, store, settings, said, words):
