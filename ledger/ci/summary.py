@@ -5,8 +5,8 @@ from pathlib import Path
 from typing import Literal, NamedTuple
 
 from ledger.decisions.decision import Decision
+from ledger.decisions.retracted_text import shown_records
 from ledger.errors import warn
-from ledger.query.lookup import records_by_id
 from ledger.query.reader import Reader
 from ledger.records.scrub import scrub_prose
 from ledger.render.annotations import annotation
@@ -40,7 +40,7 @@ def write_summary(reader: Reader, decision: Decision, remarks: Remarks) -> None:
     if not (path := os.environ.get("GITHUB_STEP_SUMMARY")):
         return
     cites = {each for finding in decision.findings for each in finding.cites}
-    described = Description(decision, records_by_id(reader.session(), {decision.policy, *cites}))
+    described = Description(decision, shown_records(reader.session(), {decision.policy, *cites}))
     opening = "\n\n".join(f"> **{level.title()}:** {prose(text)}" for level, text in remarks)
     page = comment(described, opening=opening, link=None, most_bytes=_MOST_SUMMARY_BYTES)
     try:

@@ -17,6 +17,7 @@ def everything_shown(book, cli, decision, page):
     }
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("method", ["sequential", "rerun"])
 @pytest.mark.parametrize("message", [f"no (really): {SECRET}\nmore", SECRET + " x" * 400])
 def test_a_retracted_message_is_withheld(book, cli, tmp_path, method, message):

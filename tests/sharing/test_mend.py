@@ -13,6 +13,12 @@ DAMAGE = {
 }
 
 
+@pytest.fixture(params=["folder", pytest.param("bucket", marks=pytest.mark.programs)])
+def remote(request):
+    """Git checks its own objects, so a repository's files do not rot in these ways."""
+    return request.getfixturevalue(request.param)
+
+
 def damage(remote, key, how):
     if how == "missing":
         remote.delete(key)
@@ -31,6 +37,7 @@ def assert_pulls(remote, book, expected):
     assert cases(book) == list(expected)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("how", [*DAMAGE, "missing"])
 @pytest.mark.parametrize("packed", ["here", "there"])
 def test_a_segment_is_mended_from_a_copy_packed_otherwise(remote, store, another, how, packed):
@@ -104,6 +111,13 @@ def test_an_index_is_written_again_from_the_bucket_itself(bucket, store, another
         another("new").pull(bucket.address)
     assert another("empty").push(bucket.address, mend=True).mended
     assert_pulls(bucket, another("new"), "abc")
+
+
+@pytest.mark.slow
+def test_mending_a_sound_repository_is_a_push(repository, store, another):
+    append_apart(store, *"ab")
+    done = another("store").push(repository.address, mend=True)
+    assert (done.batches, done.mended) == (2, 0)
 
 
 def test_a_reason_needs_mend(book, folder):
