@@ -58,12 +58,21 @@ def _print_verification(found: ledger.Verification) -> None:
     if not found.ok:
         print_text(f"\nFAILED: {counted(len(found.problems), 'problem')} in {size}.", bold=True)
         return
-    replayed = f"; {counted(found.decisions, 'decision')} replayed" if found.decisions else ""
-    print_text(f"OK: {size}{replayed}.")
+    counts = {"decision": found.decisions, "baseline": found.baselines}
+    replayed = " and ".join(counted(count, noun) for noun, count in counts.items() if count)
+    print_text(f"OK: {size}; {replayed} replayed." if replayed else f"OK: {size}.")
     if found.decision:
         _print_bundled(found.decision, found.unproven)
     else:
+        _print_unproven(found.unproven)
         _print_anchors(found)
+
+
+def _print_unproven(unproven: list[str]) -> None:
+    for each in unproven:
+        print_text(f"This store is shallow, so it cannot prove {each}.")
+    if unproven:
+        print_text("`ledger pull` fetches the rest.")
 
 
 def _print_anchors(found: ledger.Verification) -> None:

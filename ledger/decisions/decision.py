@@ -9,11 +9,13 @@ from ledger.decisions.retracted_text import RetractedText
 from ledger.decisions.rule import Finding
 from ledger.errors import InputError, LedgerError, counted, shown
 from ledger.query import log, lookup
+from ledger.query.baselines import behind_baselines, named_baselines
 from ledger.query.decisions import moved_cases
 from ledger.query.engine import literal_rows
 from ledger.query.evidence import Evidence
 from ledger.query.log import batches_holding
 from ledger.query.retractions import retracted_ids, retractions_of
+from ledger.query.selection import Selection
 from ledger.query.session import Row, Session
 from ledger.records.batch import ancestry
 from ledger.records.canonical import Record
@@ -119,18 +121,24 @@ class Staleness:
     def _retracted(self, decision: Record, evidence: Evidence) -> Iterator[str]:
         session = self._session
         named = retracted_ids(session)
-        then = session.as_of(decision.get("heads", ()), decision.get("absent", ()))
-        gone = then.column(
-            f"SELECT id FROM {evidence.trials_sql(then)} WHERE id IN {literal_rows(named)}"
-        )
-        gone += {decision["policy"], *evidence.records, *evidence.decisions}.intersection(named)
+        heads, behind = decision.get("heads", ()), behind_baselines(session, evidence)
+        records = [decision["policy"], *evidence.records, *evidence.decisions, *behind.records]
+        gone = named.intersection(records)
+        # A baseline also stands for batches that the decision's own store lacked.
+        for rested_on, absent in ((evidence, decision.get("absent", ())), (behind, ())):
+            if rested_on.trials:
+                then = session.as_of(heads, absent)
+                trials = f"SELECT id FROM {rested_on.trials_sql(then)}"
+                gone.update(then.column(f"{trials} WHERE id IN {literal_rows(named)}"))
         if gone:
             retractions = retractions_of(session, gone)[:3]
             why = "; ".join(dict.fromkeys(str(each.record.get("reason")) for each in retractions))
             yield f"it rests on {counted(len(gone), 'retracted record')}: {why}"
 
     def _moved(self, evidence: Evidence, seen: set[str]) -> Iterator[str]:
-        if cases := moved_cases(self._session, evidence, seen):
+        baselines = named_baselines(self._session, evidence).values()
+        mains = [Selection(**each.get("selection", {})) for each in baselines]
+        if cases := moved_cases(self._session, Evidence([*mains, *evidence.trials]), seen):
             example = shown(cases[0], 200)
             yield f"the identity of {counted(len(cases), 'case')} has moved, such as {example}"
 

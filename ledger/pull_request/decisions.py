@@ -18,6 +18,7 @@ from ledger.query.engine import literal_rows
 from ledger.query.session import Session
 from ledger.records.canonical import Record, record_id
 from ledger.records.times import parse_time
+from ledger.rules.gate.baselines import asked_under
 from ledger.rules.registry import RULES, find_rule, newest_rule, verdicts_of
 from ledger.sources.files import parse_toml
 from ledger.verify.problems import Verification
@@ -30,6 +31,8 @@ class Policy(NamedTuple):
     rule: str
     settings: Mapping[str, Any]
     name: str
+    as_rerun: "Policy | None" = None
+    """What `ledger ci` makes of a gate's file that names no method."""
 
 
 class Policies:
@@ -46,9 +49,12 @@ class Policies:
                 self._after[path] = _in_file(path, b"".join(chunks))
         self._stored = [_from_record(*each) for each in added.old("policy")] if added else []
 
-    def governing(self, rule: str, policy_id: str) -> list[Policy]:
+    def governing(self, rule: str, used_policy: Policy) -> list[Policy]:
         """The base's policies that should have been used in place of this one, if any."""
+        policy_id, is_rerun = used_policy.id, used_policy.settings.get("method") == "rerun"
         files = [each for each in self._before.values() if each.rule == rule]
+        if is_rerun:
+            files = [each.as_rerun or each for each in files]
         if any(each.id == policy_id for each in files):
             return []
         used = {now.name for now in self._after.values() if now and now.id == policy_id}
@@ -104,11 +110,20 @@ def _in_file(path: str, content: bytes | None) -> Policy | None:
         name = settings.pop("rule", "gate" if settings else None)
         if not isinstance(name, str) or name not in RULES:
             return None
-        rule = newest_rule(name)
-        record = as_stored(policy_record(rule, structure(rule.policy, settings)))
+        policy = _of_settings(name, settings, path)
+        if name == "gate" and "method" not in settings:
+            return policy._replace(
+                as_rerun=_of_settings(name, settings | {"method": "rerun"}, path)
+            )
     except LedgerError:
         return None
-    return _from_record(record_id(record), record)._replace(name=path)
+    return policy
+
+
+def _of_settings(rule_name: str, settings: Mapping[str, Any], name: str) -> Policy:
+    rule = newest_rule(rule_name)
+    record = as_stored(policy_record(rule, structure(rule.policy, settings)))
+    return _from_record(record_id(record), record)._replace(name=name)
 
 
 def _flat(settings: Mapping[str, Any], place: str = "") -> Iterator[tuple[str, str]]:
@@ -162,12 +177,14 @@ def _remark_on(decision: Record, stale: list[str], is_cited: bool) -> tuple[Leve
 def _under_base_policy(
     session: Session, decision: Record, policies: Policies
 ) -> Iterator[tuple[Level, str]]:
-    governing = policies.governing(decision["rule"], decision["policy"])
+    if not lookup.holds_id(session, decision["policy"]):
+        return  # a shallow store, which has said that it cannot replay the decision
+    used = _from_record(*lookup.find(session, decision["policy"]))
+    governing = policies.governing(decision["rule"], used)
     if not governing:
         return
     verdicts = [(_verdict(session, decision, each), each) for each in reversed(governing)]
     verdict, policy = min(verdicts, key=lambda each: not _is_yes(decision, each[0]))
-    used = _from_record(*lookup.find(session, decision["policy"]))
     is_loosened = _is_yes(decision, decision["verdict"]) and not _is_yes(decision, verdict)
     yield (
         "error" if is_loosened else "warning",
@@ -179,10 +196,12 @@ def _under_base_policy(
 def _verdict(session: Session, decision: Record, policy: Policy) -> str:
     """The same question, on the same evidence and at the same time."""
     rule = find_rule(decision["rule"], decision["rule_version"])
-    then = session.as_of(decision.get("heads", ()), decision.get("absent", ()))
     at, question = parse_time(decision["decided_at"]), decision.get("question", {})
     try:
+        then = session.as_of(decision.get("heads", ()), decision.get("absent", ()))
         settings = structure(rule.policy, policy.settings)
+        if rule.reads_baselines(settings):
+            question = asked_under(then, settings, question)
         return str(derive(then, rule, settings, question, at).record["verdict"])
     except LedgerError as error:
         return f"nothing ({error})"

@@ -39,11 +39,12 @@ def review(
     if reader and not reader.store.layout.exists():
         reader = None
     layout = reader.store.layout if reader else None
-    store, verified = check_store(reader, change)
+    damaged = None
     try:
         added = StoreChange(reader, change) if reader else None
     except StoreError:
-        if store.status != "failed":
+        damaged = check_store(reader, change, ())
+        if damaged[0].status != "failed":
             raise
         # A damaged store answers no query, and its check has said why.
         reader = added = None
@@ -51,6 +52,7 @@ def review(
         checker = Checker(scope, reader, tracked=change.tracked)
         pins = checker.check(_documents_of(scope, change, text))
         policies = Policies(change, scope.tree, added)
+    store, verified = damaged or check_store(reader, change, checker.cited)
     checks = [store, _check_pins(pins, strict=strict), check_harness(change, layout, registry)]
     checks.append(policies.check())
     runs = _runs(added, change) if added else []

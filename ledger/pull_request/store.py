@@ -1,11 +1,12 @@
 """The store's part in a change: that it was only added to, and what was added."""
 
 import posixpath
+from collections.abc import Collection
 from functools import cached_property
 
 from ledger.errors import counted, shown
 from ledger.pull_request.change import Change
-from ledger.pull_request.result import ReviewCheck, ReviewRemark
+from ledger.pull_request.result import Level, ReviewCheck, ReviewRemark
 from ledger.query import lookup
 from ledger.query.engine import literal_rows
 from ledger.query.log import ids_of_kind
@@ -43,7 +44,10 @@ class StoreChange:
         return batches_at(self._store, self._change.base) if is_tracked else set()
 
 
-def check_store(reader: Reader | None, change: Change) -> tuple[ReviewCheck, Verification | None]:
+def check_store(
+    reader: Reader | None, change: Change, cited: Collection[str]
+) -> tuple[ReviewCheck, Verification | None]:
+    """Of the base's decisions, only the `cited` are replayed."""
     folder = change.folder_of(reader.store) if reader else None
     remarks = [] if f"{folder}{_SETTINGS}" in change.base_files else _vanished_stores(change)
     remarks += _other_stores(change, folder)
@@ -55,8 +59,18 @@ def check_store(reader: Reader | None, change: Change) -> tuple[ReviewCheck, Ver
         remarks.append(ReviewRemark("warning", message))
     else:
         signers = change.at_base(folder + SIGNERS_FILE)
-        found = verify(reader.store, since=change.ref, signers=signers)
+        found = verify(reader.store, since=change.ref, signers=signers, cited=cited)
         remarks += _changed_settings(change, folder)
+    mark = f"{folder}{reader.store.layout.shallow_mark.relative_to(reader.store.layout.root)}"
+    level: Level = "warning" if cited else "notice"
+    # A committed mark would excuse any decision that names a batch which never was.
+    if mark in change.paths or mark in change.base_files:
+        level = "error"
+    for each in found.unproven:
+        message = (
+            f"The store is shallow, so it cannot prove {each}. `ledger pull` fetches the rest."
+        )
+        remarks.append(ReviewRemark(level, message))
     for problem in found.problems:
         about = f" (record {problem.record[:12]})" if problem.record else ""
         file = folder + problem.file if folder and problem.file else None

@@ -1,12 +1,15 @@
 """What baselines need to know of the store: which batches hold what, and what was taken back."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Set
 from typing import NamedTuple
 
 import orjson
 
+from ledger.errors import StoreError, warn
 from ledger.query.engine import literal, literal_rows, one_of
+from ledger.query.evidence import Evidence
 from ledger.query.retractions import with_twins
+from ledger.query.selection import Selection
 from ledger.query.session import Session
 from ledger.records.canonical import Record
 from ledger.storage.blobs import Blobs
@@ -92,3 +95,47 @@ def refused_runs(session: Session, rule: str, batches: Collection[str]) -> set[s
 
 def blob_bytes(session: Session, blob_id: str) -> bytes:
     return b"".join(Blobs(session.snapshot.layout).read(blob_id))
+
+
+def batches_of(
+    session: Session, selection: Selection, among: Set[str], *, newest_attempt: bool = False
+) -> set[str]:
+    """Those of these batches that hold a trial of the selection, be it in conflict or retracted."""
+    trials = Evidence([selection]).trials_sql(session)
+    query = f"SELECT DISTINCT batch FROM {trials} WHERE {session.among(among)}"
+    if newest_attempt:
+        query += f" AND attempt = (SELECT max(attempt) FROM {trials})"
+    return {each for view in (session, session.uncounted) if view for each in view.column(query)}
+
+
+def named_baselines(session: Session, evidence: Evidence) -> dict[str, Record]:
+    baselines = session.shared(_records).baselines
+    return {each: baselines[each] for each in evidence.records if each in baselines}
+
+
+def behind_baselines(session: Session, evidence: Evidence) -> Evidence:
+    """What the evidence's baselines stand for: the runs that they list, and earlier baselines."""
+    named = named_baselines(session, evidence)
+    trials = [
+        Selection(**record.get("selection", {}), batches=batches)
+        for baseline_id, record in named.items()
+        if (batches := _listed_batches(session, baseline_id, record))
+    ]
+    earlier: dict[str, Record] = {}
+    frontier = list(named.values())
+    while frontier:
+        found = named_baselines(session, Evidence.from_stored(frontier.pop().get("evidence", {})))
+        frontier += [found[each] for each in found if each not in earlier]
+        earlier |= found
+    return Evidence(trials, sorted(earlier))
+
+
+def _listed_batches(session: Session, baseline_id: str, record: Record) -> list[str]:
+    if not Blobs(session.snapshot.layout).path(str(record.get("blob"))).is_file():
+        warn(f"the store lacks the blob of baseline {baseline_id[:12]}; `ledger pull` may fetch it")
+        return []
+    try:
+        runs = orjson.loads(blob_bytes(session, record["blob"]))["runs"]
+        return sorted({batch for run in runs for batch in run["batches"]})
+    except (ValueError, KeyError):
+        raise StoreError(f"the baseline {baseline_id[:12]} cannot be read") from None

@@ -2,6 +2,7 @@
 
 from ledger.errors import LedgerError, warn
 from ledger.query import lookup
+from ledger.query.baselines import behind_baselines
 from ledger.query.engine import literal
 from ledger.query.evidence import Evidence
 from ledger.query.session import Session, Tables
@@ -39,9 +40,18 @@ def define_citations(session: Session) -> None:
 def _cited(snapshot: Snapshot, tables: Tables, decision: Record) -> str:
     evidence = Evidence.from_stored(decision["evidence"])
     # Always a session of its own, since the caller's is in the middle of a query.
-    then = Session(snapshot, tables, decision.get("heads", []), unseen=decision.get("absent", ()))
-    trials = then.column(f"SELECT string_agg(id, ' ') FROM {evidence.trials_sql(then)}")
-    return " ".join(filter(None, [*trials, *evidence.records, *evidence.decisions]))
+    heads = decision.get("heads", [])
+    then = Session(snapshot, tables, heads, unseen=decision.get("absent", ()))
+    cited = _ids(then, evidence)
+    behind = behind_baselines(then, evidence)
+    if behind.trials or behind.records:
+        cited += _ids(Session(snapshot, tables, heads), behind)
+    return " ".join(dict.fromkeys(cited))
+
+
+def _ids(session: Session, evidence: Evidence) -> list[str]:
+    (trials,) = session.column(f"SELECT list(id) FROM {evidence.trials_sql(session)}")
+    return [*(trials or ()), *evidence.records, *evidence.decisions]
 
 
 def _union(queries: list[str]) -> str:

@@ -1,4 +1,4 @@
-"""The shape of a decision record. `docs/decisions.md` explains each member."""
+"""The shape of a decision record, and of a baseline. `docs/decisions.md` explains the first."""
 
 from collections.abc import Iterator, Mapping
 from typing import Any
@@ -30,6 +30,14 @@ _SHAPE: dict[str, Any] = {
     "more_retractions?": int,
     "otherwise?": {"ungradable": str, "verdict": str},
 }
+_BASELINE_SHAPE: dict[str, Any] = {
+    "selection": {},
+    "blob": str,
+    "evidence": {"trials?": [{}], "records?": [str]},
+    "keep?": [str],
+    "heads": [str],
+    "absent?": [str],
+}
 
 
 def malformation(record: Record) -> str | None:
@@ -38,7 +46,15 @@ def malformation(record: Record) -> str | None:
         return f"it is a {record.get('kind')} record"
     if record.get("v") != 1:
         return f"it has version {record.get('v')}, and this release reads version 1"
-    place = _misfit(record, _SHAPE, "")
+    return _misfit_of(record, _SHAPE)
+
+
+def baseline_malformation(record: Record) -> str | None:
+    return _misfit_of(record, _BASELINE_SHAPE)
+
+
+def _misfit_of(record: Record, shape: Mapping[str, Any]) -> str | None:
+    place = _misfit(record, shape, "")
     return place and f"{place.removeprefix('.')} is missing or of the wrong type"
 
 

@@ -6,6 +6,7 @@ history keeps its shape and its times, and the rule reads the same trials in the
 
 import io
 import os
+import tempfile
 from collections.abc import Iterable, Iterator
 from contextlib import closing
 from pathlib import Path
@@ -15,6 +16,7 @@ import orjson
 from ledger.decisions.decision import Decision, from_record
 from ledger.errors import InputError, StoreError, shown, warn
 from ledger.query import lookup
+from ledger.query.baselines import blob_bytes, named_baselines
 from ledger.query.cache import Cache
 from ledger.query.evidence import Evidence
 from ledger.query.log import first_batch, record_texts
@@ -22,9 +24,18 @@ from ledger.query.lookup import ids_of_other_kinds
 from ledger.query.retractions import with_twins
 from ledger.query.session import Session
 from ledger.records.batch import Batch, ancestry, is_well_formed
-from ledger.records.canonical import LINE_BODY, Record, frame, line_id, new_record, record_line
+from ledger.records.canonical import (
+    LINE_BODY,
+    Record,
+    digest,
+    frame,
+    line_id,
+    new_record,
+    record_line,
+)
 from ledger.records.trial import CITED_KINDS
 from ledger.sources.files import read_file
+from ledger.storage.blobs import Blobs
 from ledger.storage.catalog import Snapshot
 from ledger.storage.layout import Layout
 from ledger.storage.output import replacing
@@ -36,23 +47,34 @@ UNPROVEN = [
     "that the evidence was complete: only the whole store shows that no trial was left out",
     "that nothing has been retracted since, and that no later decision says otherwise",
 ]
+_UNPROVEN_BASELINE = "that its baselines are true to the trials that they summarise"
 # No rule reads these unless its evidence names them.
 _BYSTANDERS = ("trial", "decision", "import", "blob", "signature", "review", "fixture", "prompt")
 
 
 def write_bundle(session: Session, decision_id: str, output: str | os.PathLike[str]) -> Record:
-    content = _bundle_lines(session, decision_id)
-    with replacing(Path(output)) as pending, pending.open("wb") as file:
-        file.writelines(content)
-    return {"output": str(output), "records": len(content), "unproven": UNPROVEN}
-
-
-def _bundle_lines(session: Session, decision_id: str) -> list[bytes]:
     found = lookup.find(session, decision_id)
     decision = from_record(found.id, found.record)
-    home = first_batch(session, found.id)
+    content = _bundle_lines(session, decision)
+    with replacing(Path(output)) as pending, pending.open("wb") as file:
+        file.writelines(content)
+    return {"output": str(output), "records": len(content), "unproven": _unproven(decision)}
+
+
+def _unproven(decision: Decision | None) -> list[str]:
+    has_baselines = decision and decision.question.get("baselines")
+    return [*UNPROVEN, _UNPROVEN_BASELINE] if has_baselines else UNPROVEN
+
+
+def _bundle_lines(session: Session, decision: Decision) -> list[bytes]:
+    home = first_batch(session, decision.id)
     batches = ancestry(session.snapshot.history.batches, [home])
-    opening = record_line(new_record("bundle", decision=found.id, unproven=UNPROVEN))
+    baselines = named_baselines(session, Evidence.from_stored(decision.evidence)).values()
+    blobs = [
+        blob_bytes(session, str(each.get("blob"))).decode(errors="replace") for each in baselines
+    ]
+    header = new_record("bundle", decision=decision.id, unproven=_unproven(decision), blobs=blobs)
+    opening = record_line(header)
     # A rule may read what is no evidence, such as which cases earlier runs had.
     for ids in (_needed(session, decision), None):
         bundle = [opening, *(frame(body.encode()) for body in record_texts(session, batches, ids))]
@@ -61,7 +83,7 @@ def _bundle_lines(session: Session, decision_id: str) -> list[bytes]:
             if ids is None:
                 warn("the rule read more than its evidence, so the bundle holds all history")
             return bundle
-    raise StoreError(f"{found.id[:12]} cannot be bundled: {problems[0].message}")
+    raise StoreError(f"{decision.id[:12]} cannot be bundled: {problems[0].message}")
 
 
 def verify_bundle(path: Path) -> Verification:
@@ -85,10 +107,12 @@ def check_bundle(data: bytes, name: str) -> Verification:
         excerpt.report("changed_record", "the line was changed", line=1)
     elif not landed and not problems:
         excerpt.report("missing_record", "its decision is gone", record=decision_id)
-    if landed and not problems:
-        with closing(Cache(None)) as cache:
+    if header and landed and not problems:
+        with closing(Cache(None)) as cache, tempfile.TemporaryDirectory(prefix="ledger-") as folder:
+            excerpt.hold_blobs(header.get("blobs"), Path(folder))
             if fault := replay(Session(*cache.refresh(lambda: excerpt)), *landed):
                 excerpt.report(fault.kind, fault.message, record=decision_id)
+    decision = from_record(decision_id, landed[0]) if landed and not problems else None
     return Verification(
         ok=not problems,
         heads=excerpt.history.heads,
@@ -97,8 +121,8 @@ def check_bundle(data: bytes, name: str) -> Verification:
         records=rest.count(b"\n") - len(excerpt.history.batches),
         blobs=0,
         decisions=1 if landed else 0,
-        decision=from_record(decision_id, landed[0]) if landed and not problems else None,
-        unproven=UNPROVEN,
+        decision=decision,
+        unproven=_unproven(decision),
     )
 
 
@@ -125,6 +149,15 @@ class _Excerpt(Snapshot):
         if start < len(data) and not self.problems:
             self.report("cut_segment", "the file was cut short")
         super().__init__(Layout(Path()), [Segment(name, batches)], [])
+
+    def hold_blobs(self, texts: object, folder: Path) -> None:
+        """Each is named by its hash, so a changed one is simply not found."""
+        self.layout = Layout(folder)
+        for text in texts if isinstance(texts, list) else ():
+            data = str(text).encode()
+            path = Blobs(self.layout).path(digest(data))
+            path.parent.mkdir(parents=True, exist_ok=True)
+            path.write_bytes(data)
 
     def report(self, kind: str, why: str, line: int | None = None, record: str = "") -> None:
         self.problems.append(IntegrityProblem(kind, why, self._name, line, record or None))

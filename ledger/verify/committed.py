@@ -38,6 +38,10 @@ class CommittedStore:
         names = (path.removeprefix("log/") for path in self._files if path.startswith("log/"))
         return [present.get(name) or self._scan(name) for name in names if is_segment_name(name)]
 
+    def batches(self, now: Snapshot) -> set[str]:
+        """The ids of the batches that counted."""
+        return set(_counting(self.segments(now)))
+
     def losses(
         self, now: Snapshot, blobs: Collection[str], redacted: Collection[str]
     ) -> Iterator[IntegrityProblem]:
@@ -73,7 +77,7 @@ class CommittedStore:
 
 def batches_at(store: Store, ref: str) -> set[str]:
     """The ids of the batches that counted at a commit."""
-    return set(_counting(CommittedStore(store, ref).segments(store.snapshot())))
+    return CommittedStore(store, ref).batches(store.snapshot())
 
 
 def _counting(segments: list[Segment]) -> dict[str, Batch]:

@@ -16,6 +16,10 @@ class IntegrityProblem:
     record: str | None = None
 
 
+class Lack(IntegrityProblem):
+    """The store lacks something. In a shallow store, that is no fault."""
+
+
 @attrs.frozen
 class Signature:
     """A good signature by an allowed signer."""
@@ -37,6 +41,8 @@ class Verification:
     blobs: int
     decisions: int
     """How many were replayed."""
+    baselines: int = 0
+    """How many were replayed."""
     since: str | None = None
     """The commit that the store was compared with."""
     signatures: list[Signature] = attrs.field(factory=list)
@@ -45,4 +51,4 @@ class Verification:
     decision: Decision | None = None
     """What a bundle holds, if it replays."""
     unproven: list[str] = attrs.field(factory=list)
-    """What a bundle cannot show."""
+    """What a bundle or a shallow store cannot show."""

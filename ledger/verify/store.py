@@ -2,12 +2,15 @@
 
 import os
 from array import array
-from collections.abc import Iterable, Iterator
+from collections import Counter
+from collections.abc import Collection, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
 
+import attrs
+
 from ledger import progress
-from ledger.errors import InputError, StoreError, counted, shown
+from ledger.errors import InputError, ShallowStoreError, StoreError, counted, shown
 from ledger.process.workers import map_in_order
 from ledger.query import lookup
 from ledger.query.gaps import conflicts
@@ -23,7 +26,7 @@ from ledger.storage.files import file_chunks
 from ledger.storage.segment import COMPRESSED, Segment, is_segment_name
 from ledger.storage.store import Store
 from ledger.verify.committed import CommittedStore
-from ledger.verify.problems import IntegrityProblem, Verification
+from ledger.verify.problems import IntegrityProblem, Lack, Verification
 from ledger.verify.replay import replay
 from ledger.verify.segments import BatchContents, CheckedSegment, LocatedRecord, check_segment
 from ledger.verify.signatures import SIGNERS_FILE, check_signatures
@@ -39,8 +42,12 @@ def verify(
     since: str | None = None,
     signers: bytes | None = None,
     all_signed: bool = False,
+    cited: Collection[str] | None = None,
 ) -> Verification:
-    """Without `signers`, those in the store's folder count: as of `since`, if that is given."""
+    """Without `signers`, those in the store's folder count: as of `since`, if that is given.
+
+    With `cited`, only those decisions are replayed, and whatever is new since `since`.
+    """
     pinned = [lookup.id_prefix(head) for head in heads]
     base = None if since is None else CommittedStore(store, since)
     if signers is None:
@@ -63,11 +70,18 @@ def verify(
         if all_signed and signatures and unsigned:
             message = f"no signature covers {counted(unsigned, 'batch', 'batches')}"
             problems.append(IntegrityProblem("unsigned", message))
-    decisions = audit.unretracted("decision")
-    if is_readable and (decisions or audit.has_repeated_keys()):
+    claims = [*audit.unretracted("baseline"), *audit.unretracted("decision")] if is_readable else []
+    if base and cited is not None:
+        old, wanted = base.batches(snapshot), {*cited, *audit.ever_retracted()}
+        claims = [each for each in claims if each.batch.id not in old or each.id in wanted]
+    if is_readable and (claims or audit.has_repeated_keys()):
         with closing(Reader(store, distrusting=log.snapshot)) as reader:
             problems += _conflicts(reader)
-            problems += _false_decisions(reader, decisions)
+            problems += _false_claims(reader, claims)
+    lacks = [each for each in problems if snapshot.shallow and isinstance(each, Lack)]
+    problems = [each for each in problems if not (snapshot.shallow and isinstance(each, Lack))]
+    unreplayed = {each.record for each in lacks}
+    replayed = Counter(each.record["kind"] for each in claims if each.id not in unreplayed)
     return Verification(
         ok=not problems,
         heads=snapshot.history.heads,
@@ -75,11 +89,25 @@ def verify(
         batches=len(audit.contents),
         records=sum(each.count for each in audit.contents.values()),
         blobs=audit.blob_count,
-        decisions=len(decisions) if is_readable else 0,
+        decisions=replayed["decision"],
+        baselines=replayed["baseline"],
         since=base.commit if base else None,
         signatures=signatures,
         unsigned_batches=unsigned,
+        unproven=_unproven(lacks),
     )
+
+
+def _unproven(lacks: list[IntegrityProblem]) -> list[str]:
+    counts = Counter(each.kind for each in lacks)
+    unproven = [
+        f"that {counted(count, noun)} would replay"
+        for noun in ("baseline", "decision")
+        if (count := counts[f"unreplayable_{noun}"])
+    ]
+    if lacks:
+        unproven.append("that the history which it lacks is sound, and that none was left out")
+    return unproven
 
 
 def sound_heads(store: Store) -> list[str]:
@@ -89,6 +117,8 @@ def sound_heads(store: Store) -> list[str]:
         raise StoreError(
             f"the store does not verify: {problems[0].message}; `ledger verify` says more"
         )
+    if found.unproven:
+        raise ShallowStoreError
     return found.heads
 
 
@@ -150,18 +180,18 @@ def _conflicts(reader: Reader) -> Iterator[IntegrityProblem]:
         yield IntegrityProblem("conflict", message, record=sides[0])
 
 
-def _false_decisions(reader: Reader, decisions: list[LocatedRecord]) -> Iterator[IntegrityProblem]:
-    if not decisions:
+def _false_claims(reader: Reader, claims: list[LocatedRecord]) -> Iterator[IntegrityProblem]:
+    if not claims:
         return
     session = reader.session()
     # Most of a replay is DuckDB planning queries, on one core and without Python's lock.
     pool = ThreadPoolExecutor(min(os.cpu_count() or 1, _MOST_REPLAYS_AT_ONCE))
     try:
-        faults = pool.map(lambda each: replay(session, each.record, each.batch), decisions)
-        for done, (landed, fault) in enumerate(zip(decisions, faults, strict=True), 1):
-            progress.report("Replaying decisions", done, len(decisions))
+        faults = pool.map(lambda each: replay(session, each.record, each.batch), claims)
+        for done, (landed, fault) in enumerate(zip(claims, faults, strict=True), 1):
+            progress.report("Replaying decisions", done, len(claims))
             if fault:
-                yield IntegrityProblem(fault.kind, fault.message, landed.file, record=landed.id)
+                yield attrs.evolve(fault, file=landed.file, record=landed.id)
     finally:
         pool.shutdown(cancel_futures=True)
 
@@ -175,6 +205,7 @@ class _Audit:
         self._store, self._history, self.contents = store, snapshot.history, contents
         self._records = {k: v for each in contents.values() for k, v in each.others.items()}
         self._retractions = self._of_kind("retraction")
+        self._is_shallow = snapshot.shallow is not None
         self.blob_count = 0
         self.present_blobs = {path.name for path in store.layout.objects.glob("??/*")}
         self.redacted_blobs = {
@@ -199,10 +230,17 @@ class _Audit:
                     found.setdefault(record_id, landed)
         return list(found.values())
 
+    def ever_retracted(self) -> set[str]:
+        """Taking back a retraction revives a claim that nobody may have checked."""
+        return {each for record in self._retractions.values() for each in record.get("records", ())}
+
     def missing_heads(self, heads: list[str]) -> Iterator[IntegrityProblem]:
+        cause = "history was dropped or rewritten"
+        if self._is_shallow:
+            cause = "the store is shallow, so run `ledger pull` and ask again"
         for head in heads:
             if not any(batch_id.startswith(head) for batch_id in self.contents):
-                message = "the pinned head is not in the store: history was dropped or rewritten"
+                message = f"the pinned head is not in the store: {cause}"
                 yield IntegrityProblem("missing_head", message, record=head)
 
     def absences(self) -> Iterator[IntegrityProblem]:
@@ -212,12 +250,12 @@ class _Audit:
             for parent in self._history.batches[batch_id].parents:
                 if parent in self._history.absent and parent not in explained:
                     why = f"the batch is missing, though batch {batch_id} here follows it; {remedy}"
-                    yield IntegrityProblem("missing_batch", why, held.file, record=parent)
+                    yield Lack("missing_batch", why, held.file, record=parent)
                     explained.add(parent)
             for cited, citing in held.cited_records.items():
                 if cited not in self._records and cited not in explained:
                     why = f"the record is missing, though trial {citing} here cites it; {remedy}"
-                    yield IntegrityProblem("missing_record", why, held.file, record=cited)
+                    yield Lack("missing_record", why, held.file, record=cited)
                     explained.add(cited)
 
     def blobs(self) -> Iterator[IntegrityProblem]:
@@ -229,7 +267,8 @@ class _Audit:
             progress.report("Verifying blobs", done, len(every))
             if fault := self._blob_fault(blob_id, stated.get(blob_id)):
                 file = f"objects/{blob_id[:2]}/{blob_id}"
-                yield IntegrityProblem(*fault, file, record=cited.get(blob_id))
+                problem = Lack if fault[0] == "missing_blob" else IntegrityProblem
+                yield problem(*fault, file, record=cited.get(blob_id))
 
     def _blob_fault(self, blob_id: str, stated: Record | None) -> tuple[str, str] | None:
         redacted = blob_id in self.redacted_blobs

@@ -153,6 +153,31 @@ def test_a_forged_decision_does_not_replay(pr):
     expect(pr.remarks("decisions"), "error: : The gate decision * does not replay.")
 
 
+def test_the_bases_decisions_are_replayed_only_if_cited(pr):
+    with pr.book() as book:
+        record = book.get(book.gate().id)
+    (forged,) = append_raw(pr.store, record | {"summary": "All is well."})
+    pr.merge({"claim.txt": ""})
+    assert pr.review()["ok"]
+    pr.commit({"NOTES.md": f"Decision {forged} says so.\n"})
+    expect(pr.remarks("decisions"), "error: NOTES.md: The gate decision * does not replay.")
+
+
+def test_a_rerun_gate_is_held_to_the_bases_policy_with_that_policys_baselines(pr):
+    pr.merge({"gate.toml": 'rule = "gate"\n'})
+    with pr.book() as book:
+        book.append(trial("login", run_id="1", branch="main"))
+        book.gate(run="1", method="rerun")
+        book.gate({"case": "l*"}, run="1", method="rerun")
+        book.extend(trial(*each, run_id="2") for each in [("login",), ("search", "failed")])
+        narrowed = book.gate({"case": "l*"}, run="2", method="rerun")
+    pr.commit({})
+    remarks = [each for each in pr.remarks("decisions") if "not made under" in each]
+    assert [each.partition(":")[0] for each in remarks] == ["warning", "error"]
+    assert narrowed.id[:12] in remarks[1]
+    assert "which says insufficient" in remarks[1]
+
+
 @pytest.mark.parametrize("policy", ["gate.toml", "mine.toml"])
 def test_a_pull_request_cannot_loosen_its_own_policy(pr, policy):
     pr.merge({"gate.toml": STRICT})

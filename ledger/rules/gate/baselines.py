@@ -1,12 +1,17 @@
 """Choose the baselines that a gate reads, and write the next one."""
 
+from datetime import datetime
+
 from ledger.decisions.derive import refuse_gaps
+from ledger.decisions.rule import Question
 from ledger.query.lookup import of_kind
 from ledger.query.reader import Reader
+from ledger.query.selection import Selection
 from ledger.query.session import Session
 from ledger.records.canonical import Record, canonical_bytes, digest
 from ledger.rules.gate.v2.baseline.derive import MainHistory, main_selection
 from ledger.rules.gate.v2.policy import GatePolicy
+from ledger.rules.gate.v2.trials import run_selection
 from ledger.storage.blobs import Blobs, blob_record
 
 # A job reads at most about this much beside its baseline.
@@ -53,3 +58,19 @@ def write_if_due(reader: Reader, policy: GatePolicy) -> None:
             record, blob = history.next_record()
             reader.store.blobs.put(record["blob"], [blob])
             reader.store.append([blob_record([blob]), record])
+
+
+def replayed(session: Session, baseline: Record) -> Record:
+    """The record that the baseline's writer, who saw this session, should have written."""
+    earlier = baseline["evidence"].get("records", ())
+    return MainHistory(session, Selection(**baseline["selection"]), earlier).next_record()[0]
+
+
+def due_trials(policy: GatePolicy, question: Question, at: datetime) -> tuple[Selection, Selection]:
+    """Main's trials and the judged run's: what a gate must read, or have a baseline for."""
+    return main_selection(policy), run_selection(policy, question, at)
+
+
+def asked_under(session: Session, policy: GatePolicy, question: Question) -> Question:
+    """The same question, with the baselines that another policy would have read."""
+    return {**question, "baselines": to_read(session, policy)}
