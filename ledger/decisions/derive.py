@@ -13,6 +13,7 @@ from blake3 import blake3
 
 from ledger.decisions.rule import Finding, PolicyT, Question, Rule, policy_record
 from ledger.errors import ConflictError, StoreError, counted, shown
+from ledger.query.batchwise import batchwise, is_narrow
 from ledger.query.evidence import Evidence
 from ledger.query.gaps import conflicts_within, unexplained_absences
 from ledger.query.retractions import retractions_within
@@ -94,16 +95,26 @@ def substance(record: Record) -> Record:
 def _measure(session: Session, evidence: Evidence) -> tuple[int, str, bool]:
     """The digest is the BLAKE3 of the sorted ids, one to a line: trials, then other records."""
     hasher, count, has_ungradable = blake3(), 0, False
-    for lines, trials, ungradable in session.tuples(
-        "SELECT array_to_string(list_sort(list(id)), chr(10)), count(*),"
-        f" bool_or(outcome = 'ungradable') FROM {evidence.trials_sql(session)}"
-        " GROUP BY id[:2] ORDER BY id[:2]"
-    ):
+    for lines, trials, ungradable in _sorted_ids(session, evidence):
         hasher.update(f"{lines}\n".encode())
         count, has_ungradable = count + trials, has_ungradable or ungradable
     others = sorted(set(evidence.records))
     hasher.update("".join(f"{each}\n" for each in others).encode())
     return count + len(others), hasher.hexdigest(), has_ungradable
+
+
+def _sorted_ids(session: Session, evidence: Evidence) -> list[tuple[Any, ...]]:
+    """Stretches of the trials' ids, each with its size and whether one was ungradable."""
+    if not all(map(is_narrow, evidence.trials)):
+        return session.tuples(
+            "SELECT array_to_string(list_sort(list(id)), chr(10)), count(*),"
+            f" bool_or(outcome = 'ungradable') FROM {evidence.trials_sql(session)}"
+            " GROUP BY id[:2] ORDER BY id[:2]"
+        )
+    query = "SELECT batch, list(id), bool_or(outcome = 'ungradable') FROM {} GROUP BY batch".format
+    rows = [row for each in evidence.trials for row in batchwise(session, each, query)]
+    ids = sorted(set[str]().union(*(ids for _, ids, _ in rows)))
+    return [("\n".join(ids), len(ids), any(ungradable for *_, ungradable in rows))] if ids else []
 
 
 def _refuse_conflicts(session: Session, evidence: Evidence) -> None:

@@ -12,9 +12,10 @@ from ledger.query.baselines import (
     places_retracted_in,
     refused_runs,
 )
+from ledger.query.batchwise import batchwise
 from ledger.query.columns import field_sql, listed
 from ledger.query.decisions import newest_decisions, unfollowed_decisions
-from ledger.query.engine import literal, literal_rows, one_of, statement
+from ledger.query.engine import literal, literal_rows, statement
 from ledger.query.evidence import Evidence, as_recorded
 from ledger.query.gaps import IN_CONFLICT
 from ledger.query.lookup import Stored, of_kind
@@ -37,6 +38,7 @@ __all__ = [
     "as_recorded",
     "baseline_records",
     "batches_retracting",
+    "batchwise",
     "blob_bytes",
     "distinct",
     "exact_sum",
@@ -50,7 +52,6 @@ __all__ = [
     "literal_rows",
     "newest_decisions",
     "of_kind",
-    "one_of",
     "places_of_kinds",
     "places_retracted_in",
     "present_names",

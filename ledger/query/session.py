@@ -93,11 +93,11 @@ class Session:
     ) -> None:
         self.snapshot, self.tables = snapshot, tables
         self.heads = snapshot.history.heads if heads is None else heads
-        self._is_past, self._unseen = heads is not None, frozenset(unseen)
+        self.is_past, self._unseen = heads is not None, frozenset(unseen)
         self._done: set[object] = set()
         self._lock = threading.RLock()
         self._answers: dict[str, list[tuple[Any, ...]]] = {}
-        self._inverted = inverted
+        self.is_inverted = inverted
         self._connection: DuckDBPyConnection | None = None
 
     @property
@@ -122,12 +122,12 @@ class Session:
     def batches(self) -> set[str]:
         """The batches that this session reads."""
         held = self.snapshot.history.batches
-        return ancestry(held, self.heads, without=self._unseen) if self._is_past else set(held)
+        return ancestry(held, self.heads, without=self._unseen) if self.is_past else set(held)
 
     @cached_property
     def absent(self) -> list[str]:
         """The parents of those batches that it does not read."""
-        if not self._is_past:
+        if not self.is_past:
             return sorted(self.snapshot.history.absent)
         held = self.snapshot.history.batches
         parents = {parent for batch in self.batches for parent in held[batch].parents}
@@ -138,14 +138,14 @@ class Session:
         """The same store, with the trials that are retracted or in conflict as its `evidence`."""
         if not self.tables.disputed or not self.tuples(f"FROM {_UNCOUNTED} LIMIT 1"):
             return None
-        heads = self.heads if self._is_past else None
+        heads = self.heads if self.is_past else None
         return Session(self.snapshot, self.tables, heads, unseen=self._unseen, inverted=True)
 
     def shared(self, work: Callable[["Session"], Result]) -> Result:
         """What `work` gives for the whole snapshot, done once for all of its sessions."""
         shared = self.tables.shared
         if work not in shared:
-            shared[work] = work(Session(self.snapshot, self.tables) if self._is_past else self)
+            shared[work] = work(Session(self.snapshot, self.tables) if self.is_past else self)
         result: Result = shared[work]
         return result
 
@@ -212,7 +212,7 @@ class Session:
     def _catalog(self) -> str:
         """Where this session's views are, in the database that it shares with others."""
         name = self.tables.database.add_catalog(owner=self)
-        relation = "TABLE" if self.tables.are_small or self._is_past else "VIEW"
+        relation = "TABLE" if self.tables.are_small or self.is_past else "VIEW"
         views = self._schema(self.tables.lines, relation)
         self.tables.database.cursor().execute(f"USE {name}; {views}")
         return name
@@ -230,7 +230,7 @@ class Session:
         query.
         """
         disputed = self.tables.disputed
-        scope = f"WHERE {self.among(self.batches)}" if self._is_past else ""
+        scope = f"WHERE {self.among(self.batches)}" if self.is_past else ""
         lines = f"(FROM {all_lines} {scope})"
         statements = ["CREATE SCHEMA internal", f"CREATE VIEW internal.lines AS {lines}"]
         if disputed or ("retraction", 1) in self.tables.kinds:
@@ -243,7 +243,7 @@ class Session:
             ]
         else:
             statements.append(statement("nothing_to_settle"))
-        join = f"SEMI JOIN {_UNCOUNTED}" if self._inverted else f"ANTI JOIN {_HIDDEN}"
+        join = f"SEMI JOIN {_UNCOUNTED}" if self.is_inverted else f"ANTI JOIN {_HIDDEN}"
         narrowed = f"{join} USING (batch, line)" if disputed else ""
         return ";".join([*statements, statement("evidence", without_hidden=narrowed)])
 

@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Collection, Iterator, Mapping, Sequence
-from functools import cache
+from functools import cache, partial
 from itertools import repeat
 from pathlib import Path
 from typing import NamedTuple
@@ -14,8 +14,8 @@ from ledger.query.for_rules import (
     Evidence,
     Selection,
     Session,
+    batchwise,
     listed,
-    one_of,
     statement,
 )
 from ledger.records.trial import SUBJECT
@@ -46,9 +46,10 @@ def outlines(
 
     Trials that do not count are here too, since a conflict changes what its run had shown.
     """
-    query = _sql("pieces", _trials(session, main, latest))
+    selection, query = _within(main, latest), partial(_sql, "pieces")
     for reader in filter(None, [session, session.uncounted]):
-        for run, leg, batch, system, stated, line, branch, commit in sorted(reader.tuples(query)):
+        pieces = batchwise(reader, selection, query)
+        for batch, run, leg, system, stated, line, branch, commit in sorted(pieces):
             when = timing(run, system, stated, line, latest[batch])
             outline = Summary(batches=frozenset([batch]), timing=when, branch=branch, commit=commit)
             yield RunLeg(run, leg), outline
@@ -62,12 +63,14 @@ def filled(session: Session, main: Selection, outlined: Mapping[RunLeg, Summary]
     for start in range(0, len(runs), _RUNS_AT_ONCE):
         some = set(runs[start : start + _RUNS_AT_ONCE])
         keys = [key for key in outlined if key.run in some]
-        trials = _trials(session, main, {batch for key in keys for batch in outlined[key].batches})
-        groups, conflicts = defaultdict(list), conflicts_in(session, trials)
-        for row in session.tuples(_sql("alike", trials, is_wanted=one_of(RUN, some))):
-            run, leg, attempt, number, subject, case_ids, *tried = row
-            cases = list(map(case_named, case_ids, repeat(subject)))
-            groups[run, leg].append(_Alike((attempt, number), Try(*tried), cases))
+        selection = _within(main, {batch for key in keys for batch in outlined[key].batches})
+        conflicts = conflicts_in(session, selection)
+        groups: dict[tuple[str, str], list[_Alike]] = {key: [] for key in keys}
+        for row in batchwise(session, selection, partial(_sql, "alike")):
+            _, run, leg, attempt, number, subject, case_ids, *tried = row
+            if (run, leg) in groups:
+                cases = list(map(case_named, case_ids, repeat(subject)))
+                groups[run, leg].append(_Alike((attempt, number), Try(*tried), cases))
         for key in keys:
             ran, (troubles, cleared) = _first_cases(groups[key]), _troubles(groups[key])
             summaries[key] = attrs.evolve(
@@ -80,10 +83,11 @@ def filled(session: Session, main: Selection, outlined: Mapping[RunLeg, Summary]
     return summaries
 
 
-def conflicts_in(session: Session, trials: str) -> dict[RunLeg, dict[str, list[str]]]:
+def conflicts_in(session: Session, selection: Selection) -> dict[RunLeg, dict[str, list[str]]]:
     """The ids of the trials in conflict, by run, leg and case."""
     found: dict[RunLeg, dict[str, list[str]]] = defaultdict(dict)
     if session.uncounted:
+        trials = Evidence([selection]).trials_sql(session)
         for run, leg, case_id, ids in session.uncounted.tuples(
             f"SELECT {RUN}, {LEG}, case_id, list(id ORDER BY id) FROM {trials}"
             f" WHERE {IN_CONFLICT} GROUP BY ALL ORDER BY ALL"
@@ -123,11 +127,11 @@ def _troubles(groups: Sequence[_Alike]) -> tuple[dict[Case, Tally], set[Case]]:
     return troubles, cleared
 
 
-def _trials(session: Session, main: Selection, batches: Collection[str]) -> str:
-    return Evidence([attrs.evolve(main, batches=sorted(batches))]).trials_sql(session)
+def _within(main: Selection, batches: Collection[str]) -> Selection:
+    return attrs.evolve(main, batches=sorted(batches))
 
 
-def _sql(name: str, trials: str, **pieces: str) -> str:
+def _sql(name: str, trials: str) -> str:
     return statement(
         name,
         Path(__file__).parent,
@@ -137,5 +141,4 @@ def _sql(name: str, trials: str, **pieces: str) -> str:
         round=ROUND,
         subject=SUBJECT_JSON,
         subject_fields=listed(SUBJECT),
-        **pieces,
     )

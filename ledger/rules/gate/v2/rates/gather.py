@@ -95,7 +95,7 @@ def _flaky(policy: GatePolicy, history: History) -> list[Case]:
 
 def _conflicts(session: Session, selection: Selection) -> dict[str, list[str]]:
     found: dict[str, list[str]] = defaultdict(list)
-    for cases in conflicts_in(session, Evidence([selection]).trials_sql(session)).values():
+    for cases in conflicts_in(session, selection).values():
         for case_id, trial_ids in cases.items():
             found[case_id] += trial_ids
     return dict(found)

@@ -9,7 +9,15 @@ from typing import NamedTuple
 import attrs
 
 from ledger.decisions.rule import Question
-from ledger.query.for_rules import Evidence, Selection, Session, glob_matcher, listed, literal
+from ledger.query.for_rules import (
+    Evidence,
+    Selection,
+    Session,
+    batchwise,
+    glob_matcher,
+    listed,
+    literal,
+)
 from ledger.records.times import parse_time
 from ledger.records.trial import DIRTY
 from ledger.rules.gate.v1.entries import hand_entries
@@ -59,17 +67,16 @@ def gather(
         # A runner that failed is no case of the suite, and no choice of cases may hide it.
         of_runner = attrs.evolve(policy, case=RUNNER, where={})
         selections.append(run_selection(of_runner, question, at))
-    trials = Evidence(selections).trials_sql(session)
-    rows = _tallies(session, policy, trials)
+    rows = _tallies(session, policy, selections[0])
     runs, branches = {row.run for row in rows}, {row.branch for row in rows}
     is_main = glob_matcher(policy.branches)
     is_on_main = any(is_main(each) and not is_merge_queue(each) for each in branches)
     others = []
     if policy.max_drop and not is_on_main and (change := _same_change(policy, rows, at)):
         selections.append(change)
-        others = _tallies(session, policy, Evidence([change]).trials_sql(session))
+        others = _tallies(session, policy, change)
     conflicts: dict[str, dict[str, list[str]]] = defaultdict(dict)
-    for key, found in conflicts_in(session, trials).items():
+    for key, found in conflicts_in(session, selections[0]).items():
         conflicts[key.leg] |= found
     other_rows = [row for row in others if row.run not in runs]
     by_hand = hand_entries(session)
@@ -114,18 +121,19 @@ def _same_change(policy: GatePolicy, rows: list[Row], at: datetime) -> Selection
     return policy.selection(at, {"commit_sha": sorted(commits), "branch": sorted(branches)})
 
 
-def _tallies(session: Session, policy: GatePolicy, trials: str) -> list[Row]:
+def _tallies(session: Session, policy: GatePolicy, selection: Selection) -> list[Row]:
     """How each case did in each round of each attempt of each leg of each run, in that order."""
     is_edited = f"ends_with(series_fingerprint, {literal(DIRTY)})"
-    found = defaultdict(list)
-    for row in session.stream(
-        f"SELECT {RUN}, {LEG}, attempt, {ROUND}, case_id, {SUBJECT_JSON}, {listed(Try._fields)},"
+    columns = (
+        f"batch, {RUN}, {LEG}, attempt, {ROUND}, case_id, {SUBJECT_JSON}, {listed(Try._fields)},"
         f" {as_text(policy.tier_by)}, {as_text(policy.panel_by)},"
         " TRY_CAST(labels['panel_n'] AS INTEGER), TRY_CAST(labels['panel_k'] AS INTEGER),"
         " failure_class IS NOT DISTINCT FROM 'error', coalesce(branch, ''),"
-        f" coalesce(if({is_edited}, NULL, commit_sha), '') FROM {trials}"
-    ):
-        found[row[:6]].append((Try._make(row[6:12]), _Notes._make(row[12:])))
+        f" coalesce(if({is_edited}, NULL, commit_sha), '')"
+    )
+    found = defaultdict(list)
+    for row in batchwise(session, selection, lambda trials: f"SELECT {columns} FROM {trials}"):
+        found[row[1:7]].append((Try._make(row[7:13]), _Notes._make(row[13:])))
     rows = []
     for place in sorted(found):
         run, leg, attempt, number, case_id, subject = place
