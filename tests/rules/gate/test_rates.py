@@ -67,6 +67,14 @@ def test_outages_hide_neither_a_flake_nor_a_break_of_many_cases(book):
     assert book.gate().figures["verdicts"] == {"broken": 9, "quarantine": 1}
 
 
+@pytest.mark.slow
+def test_what_an_outage_leaves_of_a_breakage_is_no_flake(book):
+    many = {f"case-{number}": STEADY + "PFPFPPP" for number in range(9)}
+    on_main(book, mended=STEADY + "FFFFPPP", flaky=FLAKY + "P" * 7, **many)
+    book.gate(alpha=0.9)
+    assert listed(book) == ["flaky"]
+
+
 def test_an_automatic_entry_shields_only_failures_like_those_on_main(book):
     on_main(book, TIMEOUT, a=FLAKY, b=FLAKY, c=FLAKY, d=FLAKY)
     book.quarantine("c", **BY_HAND)

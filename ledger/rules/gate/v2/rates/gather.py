@@ -39,7 +39,9 @@ def gather(
         own_leg = f"{LEG} = {literal(question['leg'])}" if "leg" in question else "true"
         recent = queries.on_main_where(own_leg).recent_runs(attempts, whole)
     history = calm = absences.without_mended(attempts, whole, recent)
-    if (calm_queries := queries.without_outages()) is not queries:
+    # Outages matter only to a case that is listed, or might be.
+    calm_queries = queries.without_outages() if watched or _flaky(policy, history) else queries
+    if calm_queries is not queries:
         calm = calm_queries.history(watched, covered)
 
     listable = {case.id for case in (*carried, *_flaky(policy, calm))}

@@ -78,7 +78,9 @@ def _health(facts: Facts, policy: GatePolicy, series: Series) -> Health:
     if health.broken_runs:
         return health
     calm = facts.calm.get(series.id, Series(id=series.id, passed=0, trials=0))
-    return assess(policy, calm)._replace(broken_runs=0)
+    of_calm = assess(policy, calm)
+    # What an outage leaves of a breakage can look like flakes.
+    return Health(flaky=health.flaky and of_calm.flaky, recovered=of_calm.recovered)
 
 
 def _known_failures(facts: Facts) -> dict[Case, list[str]]:
