@@ -50,14 +50,16 @@ def likeness(scene: Scene) -> None:
 
 
 def by_hand(scene: Scene) -> None:
-    """An entry for a function, a release of one of its cases, and an entry for no case."""
+    """An entry for a function, a release of one of its cases, an entry for no case, and lapses."""
     cases = ["add[1]", "add[2]", "add (slow)", "adder"]
     scene.history(dict.fromkeys(cases, STEADY))
     scene.quarantine("add", days=1)
     scene.quarantine("typo", days=1)
     scene.release("add[2]")
-    scene.run("pull", dict.fromkeys(cases, "F"))
-    scene.gate("pull")
+    scene.history({"well": "P" * 30, "drifts": "P" * 30 + "F" * 9 + "P"})
+    scene.quarantine("well", days=1)
+    scene.run("pull", dict.fromkeys(cases, "F") | {"well": "P", "drifts": "P", "retried": "f"})
+    scene.gate("pull", fail_on=["lapsed"])
     scene.wait(days=1)
 
 
@@ -65,11 +67,12 @@ def side_by_side(scene: Scene) -> None:
     """Two jobs gate at once, and only one sees the flake."""
     scene.history({"flaky": "P"})
     with Ledger.open(shutil.copytree(scene.ledger.path, "beside")) as clone:
-        scene.history({"flaky": FLAKY * 2})
+        scene.history({"flaky": FLAKY * 2, "released": FLAKY * 2})
         scene.gate(None)
         Scene(clone, scene.clock, scene.name).gate(None)
         merge(scene, clone)
-    scene.run("pull", {"flaky": "F"})
+    scene.release("released")
+    scene.run("pull", {"flaky": "F", "released": "P"})
     scene.gate("pull")
 
 
