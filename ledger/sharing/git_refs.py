@@ -8,8 +8,11 @@ parcels hold, and gives or drops hints. A push adds both under refs of their own
 
 Gathering replaces those refs, in one atomic push, by a commit on each of two others:
 
-    index       a chain of notes, whose tip has all the hints
+    index       a chain of notes
     archive     a chain of empty commits, which keep the parcels reachable as their parents
+
+A job fetches only the tip of the index. That carries the newest hints in a second file, and names
+the topics of the older ones, which are *shelved* in the chain.
 """
 
 import re
@@ -23,14 +26,15 @@ from ledger.errors import StoreError
 from ledger.git.repo import GitError
 from ledger.git.scratch import NewCommit, Scratch
 from ledger.sharing.bucket import listed_segment
+from ledger.sharing.hints import MAIN
 from ledger.storage.layout import NEW_SETTINGS, parse_settings
 from ledger.storage.segment import Segment
 
 _FILES, _NEW = "refs/ledger/files/", "refs/ledger/new/"
 _INDEX, _ARCHIVE = "refs/ledger/index", "refs/ledger/archive"
-_SETTINGS, _NOTE = "ledger.toml", "note.json"
+_SETTINGS, _NOTE, _CARRIED = "ledger.toml", "note.json", "carried.json"
 _VERSION = 1
-_MOST_PARENTS = 64
+_MOST_PARENTS, _MOST_CARRIED, _MOST_SHELVED_TOPICS = 64, 32, 4000
 # Depths of a fetch. Git's own "infinite", one more, would deepen every other ref as well.
 _TIP, _WHOLE = 1, 2**31 - 2
 _is_commit = re.compile(r"[0-9a-f]{40}|[0-9a-f]{64}").fullmatch
@@ -52,6 +56,7 @@ class Note(NamedTuple):
     parcels: Sequence[Parcel] = ()
     hints: Mapping[str, Hint] = {}
     dropped_hints: Sequence[str] = ()
+    shelved_topics: Sequence[str] = ()
 
 
 class View(NamedTuple):
@@ -61,6 +66,7 @@ class View(NamedTuple):
     indexed: Sequence[Note]
     """Oldest first: the whole chain, or only its tip."""
     is_whole: bool
+    carried: Note
     new: Mapping[str, Note]
     """By commit, oldest first."""
 
@@ -78,10 +84,17 @@ class View(NamedTuple):
 
     @property
     def hints(self) -> dict[str, Hint]:
-        notes = [*self.indexed[-1:], *self.new.values()]
-        dropped = {name for note in notes for name in note.dropped_hints}
-        given = (each for note in notes for each in note.hints.items())
-        return {name: hint for name, hint in given if name not in dropped}
+        return _hints_of([*self.indexed, self.carried, *self.new.values()])
+
+
+def topic_of(hint_name: str) -> str:
+    return hint_name.partition("/")[0]
+
+
+def _hints_of(notes: Sequence[Note]) -> dict[str, Hint]:
+    dropped = {name for note in notes for name in note.dropped_hints}
+    given = (each for note in notes for each in note.hints.items())
+    return {name: hint for name, hint in given if name not in dropped}
 
 
 def places_in(parcels: Iterable[Parcel]) -> dict[str, str]:
@@ -106,7 +119,12 @@ class Refs:
         new = [commit for ref, commit in refs.items() if ref == _NEW + commit]
         self._load([commit for commit in chain + new if commit not in self._notes])
         indexed = [self._notes[commit] for commit in chain]
-        return View(index, indexed, whole or not index, {each: self._notes[each] for each in new})
+        carried = Note()
+        if index:
+            (body,) = self._scratch.read_blobs([f"{index}:{_CARRIED}"])
+            carried = _parse(body or b"", self._where(index))
+        notes = {commit: self._notes[commit] for commit in new}
+        return View(index, indexed, whole or not index, carried, notes)
 
     def fetch_parcels(self, commits: Iterable[str]) -> None:
         wanted = set(commits)
@@ -120,21 +138,36 @@ class Refs:
                     self._scratch.fetch([f"{_ARCHIVE}*"], depth=_WHOLE)
 
     def add(self, note: Note) -> None:
-        commit = self._write(note)
+        commit = self._write({_NOTE: note})
         refs = {_FILES + parcel.commit: parcel.commit for parcel in note.parcels}
         self._scratch.push(refs | {_NEW + commit: commit}, expected={})
 
     def gather(self, view: View) -> None:
         """Raises `GitError`, and changes nothing, if another has gathered since the view."""
+        parcels, notes = view.new_parcels, [view.carried, *view.new.values()]
         self._scratch.fetch([f"{_ARCHIVE}*"], depth=_TIP)
-        self.fetch_parcels(parcel.commit for parcel in view.new_parcels)
-        self._replace(view, view.new_parcels, view.index, self._scratch.refs().get(_ARCHIVE))
+        self.fetch_parcels(parcel.commit for parcel in parcels)
+        dropped = {name for note in notes for name in note.dropped_hints}
+        given = Note(
+            hints=_moved(_hints_of(notes), places_in(parcels)),
+            dropped_hints=sorted(dropped.difference(*(note.hints for note in notes))),
+            shelved_topics=view.carried.shelved_topics,
+        )
+        index = self._write(_shelving(parcels, given), view.index)
+        self._replace(view, index, self._archive(parcels, self._scratch.refs().get(_ARCHIVE, "")))
 
     def rewrite(self, view: View, without: set[str]) -> None:
         """Gather a whole view into new chains, from which these paths cannot be reached."""
         self._scratch.fetch([f"{_FILES}*", f"{_ARCHIVE}*"], depth=_WHOLE)
-        parcels = [self._repacked(parcel, without) for parcel in view.parcels]
-        self._replace(view, [parcel for parcel in parcels if parcel.paths], None, None, without)
+        repacked = (self._repacked(parcel, without) for parcel in view.parcels)
+        parcels = [parcel for parcel in repacked if parcel.paths]
+        places = places_in(parcels)
+        hints = {
+            name: Hint(hint.body, {path: places[path] for path in hint.places if path in places})
+            for name, hint in view.hints.items()
+        }
+        index = self._write(_shelving(parcels, Note(hints=hints)))
+        self._replace(view, index, self._archive(parcels, ""))
 
     def _repacked(self, parcel: Parcel, without: set[str]) -> Parcel:
         if without.isdisjoint(parcel.paths):
@@ -146,54 +179,64 @@ class Refs:
         (commit,) = self._scratch.write_commits([NewCommit(kept)])
         return Parcel(commit, list(kept), [s for s in parcel.segments if f"log/{s.name}" in kept])
 
-    def _replace(
-        self,
-        view: View,
-        parcels: Sequence[Parcel],
-        index: str | None,
-        archive: str | None,
-        without: Iterable[str] = (),
-    ) -> None:
-        """Put the view's hints and these parcels on top of `index` and `archive`."""
-        moved, gone = places_in(parcels), set(without)
-        hints = {
-            name: Hint(body, {p: moved.get(p, at) for p, at in places.items() if p not in gone})
-            for name, (body, places) in view.hints.items()
-        }
+    def _archive(self, parcels: Sequence[Parcel], tip: str) -> str:
+        """The tip of a chain that has these parcels too."""
         commits = list(dict.fromkeys(parcel.commit for parcel in parcels))
         for start in range(0, max(len(commits), 1), _MOST_PARENTS):
-            parents = [*filter(None, [archive]), *commits[start : start + _MOST_PARENTS]]
-            (archive,) = self._scratch.write_commits([NewCommit({}, parents)])
+            parents = filter(None, [tip, *commits[start : start + _MOST_PARENTS]])
+            (tip,) = self._scratch.write_commits([NewCommit({}, list(parents))])
+        return tip
+
+    def _replace(self, view: View, index: str, archive: str) -> None:
         small = {_NEW + commit: commit for commit in view.new}
         small |= {_FILES + parcel.commit: parcel.commit for parcel in view.new_parcels}
-        large = {_INDEX: self._write(Note(parcels, hints), index), _ARCHIVE: archive or ""}
-        expected = small | {_INDEX: view.index or ""}
-        expected[_ARCHIVE] = self._scratch.refs().get(_ARCHIVE, "")
-        self._scratch.push(large | dict.fromkeys(small, ""), expected)
+        large = {_INDEX: view.index or "", _ARCHIVE: self._scratch.refs().get(_ARCHIVE, "")}
+        refs = {_INDEX: index, _ARCHIVE: archive} | dict.fromkeys(small, "")
+        self._scratch.push(refs, expected=small | large)
 
-    def _write(self, note: Note, parent: str | None = None) -> str:
-        document = {
-            "v": _VERSION,
-            "parcels": note.parcels,
-            # Latin-1 gives every byte a character.
-            "hints": {name: [h.body.decode("latin-1"), h.places] for name, h in note.hints.items()},
-            "dropped_hints": note.dropped_hints,
-        }
-        files = {
-            _SETTINGS: self._scratch.write_blob(NEW_SETTINGS.encode()),
-            _NOTE: self._scratch.write_blob(orjson.dumps(document, default=list)),
-        }
+    def _write(self, notes: Mapping[str, Note], parent: str | None = None) -> str:
+        files = {path: self._scratch.write_blob(_document(note)) for path, note in notes.items()}
+        files[_SETTINGS] = self._scratch.write_blob(NEW_SETTINGS.encode())
         return self._scratch.write_commits([NewCommit(files, [parent] if parent else [])])[0]
 
     def _load(self, commits: Sequence[str]) -> None:
         names = [f"{commit}:{path}" for commit in commits for path in (_SETTINGS, _NOTE)]
         found = self._scratch.read_blobs(names) if names else []
         for commit, settings, body in zip(commits, found[::2], found[1::2], strict=True):
-            where = f"{self._address}: the commit {commit} under refs/ledger/"
+            where = self._where(commit)
             if settings is None:
                 raise StoreError(f"{where} holds other files than a store's")
             parse_settings(settings, f"{self._address}/{_SETTINGS}")
             self._notes[commit] = _parse(body or b"", where)
+
+    def _where(self, commit: str) -> str:
+        return f"{self._address}: the commit {commit} under refs/ledger/"
+
+
+def _shelving(parcels: Sequence[Parcel], given: Note) -> dict[str, Note]:
+    """The two files of a commit of the index."""
+    # Every job reads main's hints, however old.
+    older = [name for name in given.hints if topic_of(name) != MAIN][:-_MOST_CARRIED]
+    carried = dict(given.hints)
+    shelved = {name: carried.pop(name) for name in older}
+    topics = [*given.shelved_topics, *map(topic_of, older)][-_MOST_SHELVED_TOPICS:]
+    return {
+        _NOTE: Note(parcels, shelved, given.dropped_hints),
+        _CARRIED: Note(hints=carried, shelved_topics=topics),
+    }
+
+
+def _moved(hints: Mapping[str, Hint], places: Mapping[str, str]) -> dict[str, Hint]:
+    return {
+        name: Hint(hint.body, {path: places.get(path, at) for path, at in hint.places.items()})
+        for name, hint in hints.items()
+    }
+
+
+def _document(note: Note) -> bytes:
+    # Latin-1 gives every byte a character.
+    hints = {name: [hint.body.decode("latin-1"), hint.places] for name, hint in note.hints.items()}
+    return orjson.dumps({"v": _VERSION, **note._asdict(), "hints": hints}, default=list)
 
 
 def _parse(body: bytes, where: str) -> Note:
@@ -209,7 +252,9 @@ def _parse(body: bytes, where: str) -> Note:
             name: Hint(text.encode("latin-1"), {path: _commit(at) for path, at in places.items()})
             for name, (text, places) in document["hints"].items()
         }
-        return Note(parcels, hints, _texts(document["dropped_hints"]))
+        return Note(
+            parcels, hints, _texts(document["dropped_hints"]), _texts(document["shelved_topics"])
+        )
     raise StoreError(
         f"{where} is damaged. Delete its ref, and push again from a store that has its batches"
     )

@@ -15,7 +15,7 @@ from ledger.git.repo import GitError
 from ledger.git.scratch import NewCommit, Scratch, without_credentials
 from ledger.records.values import is_whole_id
 from ledger.sharing.endpoint import AbsentRemoteError, Inventory, path_of, refusal, warn_of_strays
-from ledger.sharing.git_refs import Hint, Note, Parcel, Refs, View, places_in
+from ledger.sharing.git_refs import Hint, Note, Parcel, Refs, View, places_in, topic_of
 from ledger.storage.catalog import until_settled
 from ledger.storage.files import writing
 from ledger.storage.segment import Segment, is_segment_name
@@ -93,12 +93,13 @@ class GitRemote:
     def hints(self, topics: Collection[str]) -> dict[str, bytes]:
         view = self._view if self._is_just_opened else self._look()
         self._is_just_opened = False
-        return {
-            name: hint.body for name, hint in view.hints.items() if name.split("/")[0] in topics
-        }
+        if not set(topics).isdisjoint(view.carried.shelved_topics):
+            self._know_all()
+        hints = self._view.hints
+        return {name: hint.body for name, hint in hints.items() if topic_of(name) in topics}
 
     def hint_names(self) -> list[str]:
-        return list(self._look().hints)
+        return list(self._look(whole=True).hints)
 
     def write_hint(self, name: str, body: bytes, files: Set[str]) -> None:
         places = {path_of(each): commit for each in files if (commit := self._place(each))}
@@ -146,10 +147,9 @@ class GitRemote:
         with self._lock, self._explaining("cannot be read"):
             self._needs_whole |= whole
             self._view = view = self._refs.look(whole=self._needs_whole)
-            hinted = {p: at for hint in view.hints.values() for p, at in hint.places.items()}
-            self._places = places_in(view.parcels)
-            if not view.is_whole:
-                self._places = hinted | self._places
+            hints = [] if view.is_whole else view.hints.values()
+            self._places = {path: at for hint in hints for path, at in hint.places.items()}
+            self._places |= places_in(view.parcels)
             self._new_refs = len(view.new) + len(view.new_parcels)
             self._has_written = False
             return view

@@ -153,6 +153,20 @@ def test_a_hint_leads_to_one_old_file(book, store, repository, checkout, gather_
     assert (fetched.count("commit") == 2) == (protocol == 2)
 
 
+def test_older_hints_are_shelved_and_still_found(repository, gather_after, monkeypatch):
+    gather_after(0)
+    monkeypatch.setattr("ledger.sharing.git_refs._MOST_CARRIED", 1)
+    writer = GitRemote(repository.address, create=True)
+    for name in ("main/1", "run-a/1", "run-b/1", "run-c/1"):
+        writer.write_hint(name, name.encode(), set())
+    writer.delete_hints(["run-b/1"])
+    carried = orjson.loads(repository.git("show", "refs/ledger/index:carried.json"))
+    assert list(carried["hints"]) == ["main/1", "run-c/1"]
+    job = GitRemote(repository.address)
+    assert job.hints(["run-a", "run-b"]) == {"run-a/1": b"run-a/1"}
+    assert sorted(job.hint_names()) == ["main/1", "run-a/1", "run-c/1"]
+
+
 @pytest.mark.parametrize(
     ("change", "cause"),
     [
