@@ -145,8 +145,7 @@ class Refs:
     def gather(self, view: View) -> None:
         """Raises `GitError`, and changes nothing, if another has gathered since the view."""
         parcels, notes = view.new_parcels, [view.carried, *view.new.values()]
-        self._scratch.fetch([f"{_ARCHIVE}*"], depth=_TIP)
-        self.fetch_parcels(parcel.commit for parcel in parcels)
+        self._scratch.fetch([f"{_FILES}*", f"{_ARCHIVE}*"], depth=_TIP)
         dropped = {name for note in notes for name in note.dropped_hints}
         given = Note(
             hints=_moved(_hints_of(notes), places_in(parcels)),
@@ -172,7 +171,8 @@ class Refs:
     def _repacked(self, parcel: Parcel, without: set[str]) -> Parcel:
         if without.isdisjoint(parcel.paths):
             return parcel
-        files = self._scratch.files_at(parcel.commit)
+        is_lost = not self._scratch.objects([parcel.commit])
+        files = {} if is_lost else self._scratch.files_at(parcel.commit)
         kept = {path: files[path] for path in parcel.paths if path in files and path not in without}
         if not kept:
             return Parcel(parcel.commit, [], [])
@@ -180,17 +180,19 @@ class Refs:
         return Parcel(commit, list(kept), [s for s in parcel.segments if f"log/{s.name}" in kept])
 
     def _archive(self, parcels: Sequence[Parcel], tip: str) -> str:
-        """The tip of a chain that has these parcels too."""
-        commits = list(dict.fromkeys(parcel.commit for parcel in parcels))
+        """The tip of a chain that has these parcels too. One that was lost stays only listed."""
+        commits = list(self._scratch.objects(parcel.commit for parcel in parcels))
         for start in range(0, max(len(commits), 1), _MOST_PARENTS):
             parents = filter(None, [tip, *commits[start : start + _MOST_PARENTS]])
             (tip,) = self._scratch.write_commits([NewCommit({}, list(parents))])
         return tip
 
     def _replace(self, view: View, index: str, archive: str) -> None:
+        fetched = self._scratch.refs()
         small = {_NEW + commit: commit for commit in view.new}
-        small |= {_FILES + parcel.commit: parcel.commit for parcel in view.new_parcels}
-        large = {_INDEX: view.index or "", _ARCHIVE: self._scratch.refs().get(_ARCHIVE, "")}
+        parcels = {_FILES + parcel.commit for parcel in view.new_parcels}
+        small |= {ref: commit for ref, commit in fetched.items() if ref in parcels}
+        large = {_INDEX: view.index or "", _ARCHIVE: fetched.get(_ARCHIVE, "")}
         refs = {_INDEX: index, _ARCHIVE: archive} | dict.fromkeys(small, "")
         self._scratch.push(refs, expected=small | large)
 

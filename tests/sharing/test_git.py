@@ -185,12 +185,16 @@ def test_a_bad_note_is_refused(book, repository, change, cause):
         book.pull(repository.address)
 
 
-def test_a_parcel_that_was_deleted_is_named(cli, book, repository):
-    book.append(trial())
+def test_a_parcel_that_was_deleted_is_named_and_mended(cli, book, repository, gather_after):
+    book.append(trial(artifacts={"log": book.add("blob", text="a log")}))
     book.push(repository.address)
     repository.git("update-ref", "-d", *repository.refs("refs/ledger/files"))
     repository.git("gc", "--quiet", "--prune=now")
     assert "is missing" in cli("pull", repository.address, "--store", "new", code=2).err
+    gather_after(0)
+    cli("mend", repository.address)
+    assert repository.refs() == GATHERED
+    cli("pull", repository.address, "--store", "new")
 
 
 def test_a_wrong_address_is_put_into_words(cli, book):
