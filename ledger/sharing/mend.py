@@ -99,6 +99,7 @@ class _Mending:
         """An inventory for which every segment was read."""
         held = self._target.inventory()
         sound, faults, lost = [], dict(held.faults), list(held.lost)
+        self._target.prefetch(held.names)
         for done, segment in enumerate(held.segments):
             progress.report("Checking segments", done, len(held.segments))
             try:
@@ -107,11 +108,15 @@ class _Mending:
             except DamagedSegmentError as error:
                 faults[segment.name] = error.cause
                 lost.append(segment)
+            except UnsoundTransferError:  # a git remote lists it, and has lost its commit
+                faults[segment.name] = "is missing"
+                lost.append(segment)
         return Inventory(sound, faults, lost)
 
     def _faulty_blobs(self) -> set[str]:
         redacted = self._target.inventory().redacted | self._good.inventory().redacted
         wanted = (self._cited_blobs | self._target.blob_ids()) - redacted
+        self._target.prefetch(wanted)
         return {each for each in wanted if not restore.is_sound_blob(self._target, each)}
 
     def _read(self, name: str) -> bytes:

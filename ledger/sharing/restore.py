@@ -69,7 +69,7 @@ def restore_blobs(good: Endpoint, target: Endpoint, blob_ids: Iterable[str]) -> 
 
 def is_sound_blob(endpoint: Endpoint, blob_id: str) -> bool:
     hasher = blake3()
-    with suppress(FileNotFoundError):
+    with suppress(FileNotFoundError, UnsoundTransferError):
         for chunk in endpoint.read(blob_id):
             hasher.update(chunk)
     return hasher.hexdigest() == blob_id

@@ -192,7 +192,7 @@ def test_a_parcel_that_was_deleted_is_named_and_mended(cli, book, repository, ga
     repository.git("gc", "--quiet", "--prune=now")
     assert "is missing" in cli("pull", repository.address, "--store", "new", code=2).err
     gather_after(0)
-    cli("mend", repository.address)
+    cli("push", repository.address, "--mend")
     assert repository.refs() == GATHERED
     cli("pull", repository.address, "--store", "new")
 
