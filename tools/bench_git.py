@@ -81,7 +81,7 @@ def job(folder: Path, run: int, cases: int, *, on_main: bool) -> Cost:
     command = [LEDGER, "ci", "--remote", "git:origin", "--results", "junit.xml"]
     command += ["--", "cp", "made.xml", "junit.xml"]
     done = subprocess.run(command, cwd=home, env=variables, capture_output=True, text=True)
-    if done.returncode or "warning" in done.stdout + done.stderr:
+    if done.returncode or "no history" in done.stderr or (on_main and "git:origin" in done.stderr):
         sys.exit(done.stdout + done.stderr)
     return Cost(sent.stat().st_size, calls.stat().st_size, refs)
 
