@@ -14,7 +14,7 @@ from typing import Any, NamedTuple
 from ledger.errors import InputError
 from ledger.git.repo import GitError, Repo
 
-_REMOTE = "evidence-ledger"
+_REMOTE, _HELD = "evidence-ledger", "refs/held/"
 _FOR_REACHING = re.compile(
     r"(http|credential|url|ssh|protocol)\.|core\.(sshcommand|askpass|gitproxy)$"
 ).match
@@ -77,7 +77,8 @@ class Scratch(Repo):
 
     def fetch(self, wanted: Iterable[str], *, depth: int | None = None) -> None:
         """Commits by id, or refs by a pattern with `*`, which then stand here as they do there."""
-        specs = [f"+{each}:{each}" if "*" in each else each for each in wanted]
+        # Git would fetch again a commit that no ref here reaches.
+        specs = [f"+{each}:{each if '*' in each else _HELD + each}" for each in wanted]
         options = ["--quiet", "--prune", "--no-tags", "--no-recurse-submodules", "--stdin"]
         if depth:
             options.append(f"--depth={depth}")
@@ -112,12 +113,13 @@ class Scratch(Repo):
         """Each gets an id that no other writer's has."""
         lines = []
         for number, commit in enumerate(commits, 1):
-            lines += ["reset refs/written", "commit refs/written", f"mark :{number}"]
-            lines += ["committer evidence-ledger <> now", "data 32", os.urandom(16).hex()]
+            nonce = os.urandom(16).hex()
+            lines += [f"commit {_HELD}{nonce}", f"mark :{number}"]
+            lines += ["committer evidence-ledger <> now", f"data {len(nonce)}", nonce]
             lines += [f"merge {parent}" for parent in commit.parents]
             lines += [f"M 100644 {blob} {path}" for path, blob in commit.files.items()]
             lines += ["", f"get-mark :{number}"]
-        options = ("--quiet", "--force", "--date-format=now")
+        options = ("--quiet", "--date-format=now")
         return self.run("fast-import", *options, lines=lines).split() if commits else []
 
     def read_blobs(self, names: Sequence[str]) -> list[bytes | None]:
