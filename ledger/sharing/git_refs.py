@@ -62,7 +62,8 @@ class Note(NamedTuple):
 class View(NamedTuple):
     """The refs at one moment."""
 
-    index: str | None
+    tip: str | None
+    """Of the index."""
     indexed: Sequence[Note]
     """Oldest first: the whole chain, or only its tip."""
     is_whole: bool
@@ -72,7 +73,7 @@ class View(NamedTuple):
 
     @property
     def exists(self) -> bool:
-        return bool(self.index or self.new)
+        return bool(self.tip or self.new)
 
     @property
     def new_parcels(self) -> list[Parcel]:
@@ -152,7 +153,7 @@ class Refs:
             dropped_hints=sorted(dropped.difference(*(note.hints for note in notes))),
             shelved_topics=view.carried.shelved_topics,
         )
-        index = self._write(_shelving(parcels, given), view.index)
+        index = self._write(_shelving(parcels, given), view.tip)
         self._replace(view, index, self._archive(parcels, self._scratch.refs().get(_ARCHIVE, "")))
 
     def rewrite(self, view: View, without: set[str]) -> None:
@@ -192,7 +193,7 @@ class Refs:
         small = {_NEW + commit: commit for commit in view.new}
         parcels = {_FILES + parcel.commit for parcel in view.new_parcels}
         small |= {ref: commit for ref, commit in fetched.items() if ref in parcels}
-        large = {_INDEX: view.index or "", _ARCHIVE: fetched.get(_ARCHIVE, "")}
+        large = {_INDEX: view.tip or "", _ARCHIVE: fetched.get(_ARCHIVE, "")}
         refs = {_INDEX: index, _ARCHIVE: archive} | dict.fromkeys(small, "")
         self._scratch.push(refs, expected=small | large)
 

@@ -212,7 +212,7 @@ class GitRemote:
         try:
             replace_refs(view)
         except GitError as error:
-            if _LOST_RACE(error.complaint) or self._look().index != view.index:
+            if _LOST_RACE(error.complaint) or self._look().tip != view.tip:
                 return False
             raise
         self._has_written = True
