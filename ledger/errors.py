@@ -24,10 +24,10 @@ class StoreError(LedgerError):
 class ShallowStoreError(StoreError):
     """The store holds only recent history, and the answer needs more."""
 
-    def __init__(self, batches: "frozenset[str] | set[str]" = frozenset()) -> None:
-        super().__init__(
-            "this store holds only part of its history; `ledger pull` fetches the rest"
-        )
+    def __init__(
+        self, batches: "frozenset[str] | set[str]" = frozenset(), *, store: str = "this store"
+    ) -> None:
+        super().__init__(f"{store} holds only part of its history; `ledger pull` fetches the rest")
         self.batches = batches
         """The batches that would do; none if it takes them all."""
 

@@ -21,7 +21,6 @@ from pathlib import Path
 
 import ledger.sharing.exchange
 import ledger.storage.store
-import ledger.verify.segments
 from ledger import Ledger, Trial
 from ledger.sharing.endpoint import Folder
 from ledger.sharing.remotes import sources_at
@@ -71,7 +70,7 @@ def push(folder: Path, store: str, remote: str) -> None:
 def pull(folder: Path, store: str, remote: str) -> None:
     """Without the query for conflicts that ends a pull, in which most kills would else fall."""
     (source,) = sources_at(remote, folder, trusted=True)
-    transfer(source, Folder(Store(folder / store)), ledger.verify.segments.check_segment)
+    transfer(source, Folder(Store(folder / store)))
 
 
 ROLES = (write, write, pack, push, push, pull)

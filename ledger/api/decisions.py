@@ -105,7 +105,7 @@ class DecisionMethods(Base):
             margin=margin,
             any_identity=any_identity,
         )
-        question = ask(self._reader.session(), policy, baseline, challenger)
+        question = ask(self._reader.whole_session(), policy, baseline, challenger)
         return decide(self._reader, rule, policy, question, dry_run=dry_run)
 
     def select(
@@ -147,4 +147,4 @@ class DecisionMethods(Base):
         from ledger.query.lookup import records_by_id
 
         read = records_by_id if retracted_text else shown_records
-        return read(self._reader.session(), ids)
+        return read(self._reader.session(quiet=True), ids)

@@ -45,7 +45,7 @@ class ExperimentMethods(Base):
         """Each split's state for each lineage, and the fresh cases that remain."""
         from ledger.experiments.split_states import list_splits
 
-        return list_splits(self._reader.session(), lineage)
+        return list_splits(self._reader.whole_session(), lineage)
 
     def split_cases(self, split: str) -> list[dict[str, Any]]:
         """The `case_id`, `content`, `fixture` and `labels` of each case of a split."""
@@ -53,7 +53,9 @@ class ExperimentMethods(Base):
 
         from ledger.experiments.splits.split import find_split
 
-        return [attrs.asdict(case) for case in find_split(self._reader.session(), split).cases]
+        return [
+            attrs.asdict(case) for case in find_split(self._reader.whole_session(), split).cases
+        ]
 
     def calibrate_split(self, split: str, baseline: str, *, by: str = "model") -> dict[str, Any]:
         """Record a constant rule's stored trials as the calibration of a split that is open."""
@@ -82,13 +84,13 @@ class ExperimentMethods(Base):
         """The planned evaluations that have no trial yet."""
         from ledger.experiments.evaluations import evaluations
 
-        return evaluations(self._reader.session(), registration)
+        return evaluations(self._reader.whole_session(), registration)
 
     def budget(self, registration: str, arm: str | None = None) -> "ledger.Budget":
         """What is used and left of its budgets. True while another evaluation (of `arm`) fits."""
         from ledger.experiments.evaluations import budget
 
-        return budget(self._reader.session(), registration, arm)
+        return budget(self._reader.whole_session(), registration, arm)
 
     def certify(self, registration: str, *, dry_run: bool = False) -> "ledger.Decision":
         """Apply a registration's rules to the trials that cite it."""
@@ -96,6 +98,8 @@ class ExperimentMethods(Base):
         from ledger.experiments.registration import find_registration
         from ledger.rules.registry import newest_rule
 
-        question = {"registration": find_registration(self._reader.session(), registration).id}
+        question = {
+            "registration": find_registration(self._reader.whole_session(), registration).id
+        }
         rule = newest_rule("certify")
         return decide(self._reader, rule, rule.policy(), question, dry_run=dry_run)

@@ -49,7 +49,7 @@ class QueryMethods(Base):
     ) -> list[dict[str, Any]]:
         """Pass and flake rates of each case's newest series for each subject, worst first."""
         return rates.rates(
-            self._reader.session(),
+            self._reader.recent_session(),
             Selection(
                 case=case, where=where, since=since, scheme=name_of_scheme(scheme), pool=pool
             ),
@@ -83,7 +83,7 @@ class QueryMethods(Base):
     ) -> dict[str, Any]:
         """One case's `series`, its newest `trials`, and its `failures` grouped by message."""
         selection = Selection(where=where, since=since, scheme=name_of_scheme(scheme), pool=pool)
-        return history.history(self._reader.session(), case, selection, limit=limit)
+        return history.history(self._reader.recent_session(), case, selection, limit=limit)
 
     def log(self, *, kind: str | None = None, limit: int | None = 20) -> list[dict[str, Any]]:
         """What arrived when, newest first: batches, or the records of one kind."""
@@ -103,4 +103,4 @@ class QueryMethods(Base):
         from ledger.query.export import export
 
         selection = Selection(case=case, where=where, since=since)
-        return export(self._reader.session(), selection, Path(output), form)
+        return export(self._reader.recent_session(), selection, Path(output), form)

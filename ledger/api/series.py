@@ -120,7 +120,7 @@ class SeriesMethods(StorelessSeriesMethods, Base):
 
         project = self._project(repo, registry)
         return backtest(
-            self._reader.session(),
+            self._reader.whole_session(),
             project,
             project.schemes(schemes),
             Selection(where=where, since=since, pool=pool),

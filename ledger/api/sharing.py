@@ -19,11 +19,8 @@ class SharingMethods(Base):
         With a `reason`, it gives up those that it cannot restore, and records their absence.
         """
         from ledger.sharing.exchange import push
-        from ledger.verify.segments import check_segment
 
-        return push(
-            self._store, os.fspath(remote), check_segment, pack=pack, mend=mend, reason=reason
-        )
+        return push(self._reader, os.fspath(remote), pack=pack, mend=mend, reason=reason)
 
     def pull(
         self,
@@ -37,15 +34,15 @@ class SharingMethods(Base):
         """Take in what this store lacks of remotes, archives or `github:OWNER/NAME`.
 
         `trials_only` is for a store that is not trusted: its trials are marked with `origin`.
-        `artifact` (a glob of names) and `since` choose among a repository's artifacts.
+        `since` gives a new store recent history alone. With `artifact`, a glob of names, it also
+        chooses among a repository's artifacts.
         """
         from ledger.sharing.exchange import PullSettings, pull
-        from ledger.verify.segments import check_segment
 
         settings = PullSettings(
             trials_only=trials_only, origin=origin, artifact=artifact, since=since, api_url=api_url
         )
-        return pull(self._reader, [os.fspath(each) for each in remotes], check_segment, settings)
+        return pull(self._reader, [os.fspath(each) for each in remotes], settings)
 
     def pack(self, *, compress: bool = False) -> "ledger.Packed":
         """Join small segments. No id changes, and others may read and write meanwhile."""

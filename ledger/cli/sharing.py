@@ -60,7 +60,9 @@ def push_command(call: Invocation, remote: str, **options: Any) -> None:
 )
 @click.option("--origin", metavar="NAME", help="That mark.  [default: the end of REMOTE]")
 @click.option("--artifact", metavar="GLOB", help="Only the artifacts with such a name.")
-@click.option("--since", metavar="WHEN", help="Only those from this date, time or age (30d) on.")
+@click.option(
+    "--since", metavar="WHEN", help="Only what came from this date, time or age (90d) on."
+)
 @click.option("--api-url", metavar="URL", help="The API's root, as for GitHub Enterprise Server.")
 def pull_command(call: Invocation, remotes: tuple[str, ...], **options: Any) -> None:
     """Take in what this store lacks of a remote, another store, or past CI runs.
@@ -72,6 +74,7 @@ def pull_command(call: Invocation, remotes: tuple[str, ...], **options: Any) -> 
     \b
     Example:
       ledger pull s3://team-evidence/shop
+      ledger pull git:origin --since 90d
       ledger pull from-fork.zip --trials-only --origin pull/12
       ledger pull github:OWNER/NAME --artifact 'junit-*' --since 90d
     """

@@ -29,7 +29,7 @@ def decide(
     policy = structure(rule.policy, stated.get("settings", {}))
     # With no other thread appending, the decision's batch follows exactly the heads that it read.
     with reader.store.lock:
-        session = reader.session()
+        session = reader.session(quiet=True)
         record, findings = derive(session, rule, policy, as_stored(dict(question or {})), now())
         if said := _said_before(session, record):
             return from_record(said.id, said.record, findings=findings)

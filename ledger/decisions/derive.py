@@ -12,7 +12,7 @@ import orjson
 from blake3 import blake3
 
 from ledger.decisions.rule import Finding, PolicyT, Question, Rule, policy_record
-from ledger.errors import ConflictError, StoreError, counted, shown
+from ledger.errors import ConflictError, ShallowStoreError, StoreError, counted, shown
 from ledger.query.batchwise import batchwise, is_narrow
 from ledger.query.evidence import Evidence
 from ledger.query.gaps import conflicts_within, unexplained_absences
@@ -74,6 +74,8 @@ def derive(
 
 
 def refuse_gaps(session: Session) -> None:
+    if session.snapshot.shallow:
+        raise ShallowStoreError
     if absent := unexplained_absences(session):
         raise StoreError(
             f"no decision is made while the store lacks the batch {min(absent)}; fetch it, or say "

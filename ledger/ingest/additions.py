@@ -55,7 +55,7 @@ class Additions:
     def redacted(self, reader: Reader) -> set[str]:
         if not self.blobs or reader.is_empty():
             return set()
-        return redactions(reader.session()).keys() & self.blobs.keys()
+        return redactions(reader.session(quiet=True)).keys() & self.blobs.keys()
 
     def land_blobs(self, reader: Reader) -> list[Record]:
         """Store the blobs, bar redacted ones, and give the records that the store lacks."""
@@ -69,7 +69,7 @@ class Additions:
                 reader.store.blobs.put(blob_id, _chunks(self.blobs[blob_id]))
         if reader.is_empty():
             return list(self.records.values())
-        present = present_ids(reader.session(), self.records)
+        present = present_ids(reader.session(quiet=True), self.records)
         return [record for each, record in self.records.items() if each not in present]
 
 

@@ -57,7 +57,7 @@ class TrialIndex:
         return [each.id for each in self.under(key) if not each.retracted]
 
     def record(self, trial_id: str) -> Record:
-        return lookup.find(self._reader.session(), trial_id).record
+        return lookup.find(self._reader.session(quiet=True), trial_id).record
 
     def load(self, runs: Iterable[str]) -> None:
         """Get up to date on these runs. The empty name stands for trials without one."""
@@ -67,7 +67,9 @@ class TrialIndex:
         self._segments = segments
         wanted = set(runs) - self._runs
         if wanted and segments:
-            for trial_id, trial, retracted in trials_in_runs(self._reader.session(), wanted):
+            for trial_id, trial, retracted in trials_in_runs(
+                self._reader.session(quiet=True), wanted
+            ):
                 self._add(trial_id, trial, retracted)
         self._runs |= wanted
 

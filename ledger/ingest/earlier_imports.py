@@ -42,7 +42,7 @@ class EarlierImports:
         """With `replace`, the stored trials that the files reconciled so far supersede."""
         if sources and not reader.is_empty():
             names, digests = map(_recorded_name, sources), (each.digest for each in sources)
-            for _, record in imports_of(reader.session(), names, digests):
+            for _, record in imports_of(reader.session(quiet=True), names, digests):
                 self._by_digest[record["digest"]].append(record)
                 self._by_name[record["name"]].append(record)
 
@@ -193,7 +193,7 @@ class EarlierImports:
         """Stored trials that bear a file's token: rows that an edit removed are among them."""
         subject = _subject(fields)
         params = subject.pop("params", {})
-        for trial in trials_with_token(self._reader.session(), token, runs):
+        for trial in trials_with_token(self._reader.session(quiet=True), token, runs):
             same_params = params.items() <= trial.get("params", {}).items()
             if same_params and all(trial.get(name) == item for name, item in subject.items()):
                 yield trial

@@ -236,7 +236,7 @@ def _other_records(
     if replaced := found.to_retract():
         records += retractions(reason, replaced)
     if found.to_revive:
-        records += revivals(reader.session(), found.to_revive, reason)
+        records += revivals(reader.session(quiet=True), found.to_revive, reason)
     if summary.absent and staged > found.duplicates:
         left = counted(len(summary.absent), "cited record or blob", "cited records and blobs")
         warn(f"the export left {left} behind; `ledger pull` takes in a whole store")

@@ -93,7 +93,9 @@ def _unreadable(error: OSError) -> InputError:
 def _stored(reader: Reader, additions: Additions, new_id: str, kind: str) -> str:
     if barred := additions.redacted(reader):
         raise InputError(f"the blob {min(barred)} was redacted, and cannot be stored again")
-    if not reader.is_empty() and (retractions := retractions_of(reader.session(), [new_id])):
+    if not reader.is_empty() and (
+        retractions := retractions_of(reader.session(quiet=True), [new_id])
+    ):
         raise InputError(
             f"this {kind} was retracted; retract {retractions[0].id[:12]} to undo that"
         )
@@ -167,7 +169,7 @@ def _versioned(
 
 
 def _harnesses(reader: Reader, name: str | None) -> list[lookup.Stored]:
-    return [] if reader.is_empty() else lookup.harnesses_named(reader.session(), name)
+    return [] if reader.is_empty() else lookup.harnesses_named(reader.session(quiet=True), name)
 
 
 def _continuing(earlier: lookup.Stored) -> Record:

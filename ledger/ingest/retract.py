@@ -59,7 +59,7 @@ def redact(reader: Reader, blob: str, reason: str) -> Retracted:
 
 def acknowledge(reader: Reader, absent: str, reason: str) -> Retracted:
     """Say why a batch or record that others cite is not in the store."""
-    session, prefix = reader.session(), lookup.id_prefix(absent)
+    session, prefix = reader.whole_session(), lookup.id_prefix(absent)
     if holds_id(session, prefix):
         raise InputError(f"{prefix} is not absent: the store holds it")
     parents = [each for each in session.snapshot.history.absent if each.startswith(prefix)]

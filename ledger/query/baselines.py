@@ -93,6 +93,23 @@ def refused_runs(session: Session, rule: str, batches: Collection[str]) -> set[s
     )
 
 
+def refusing_batches(
+    session: Session, rule: str, batches: Collection[str], runs: Collection[str]
+) -> set[str]:
+    """Those of the batches with a decision of this rule that did not pass one of the runs."""
+    if not runs:
+        return set()
+    return set(
+        session.column(
+            "SELECT batch FROM (SELECT batch,"
+            " unnest(json_extract_string(record, '$.question.runs[*]')) AS run FROM internal.lines"
+            f" WHERE kind = 'decision' AND {one_of('batch', batches)}"
+            f" AND (record ->> 'rule') = {literal(rule)} AND (record ->> 'verdict') <> 'pass')"
+            f" WHERE {one_of('run', runs)}"
+        )
+    )
+
+
 def blob_bytes(session: Session, blob_id: str) -> bytes:
     return b"".join(Blobs(session.snapshot.layout).read(blob_id))
 

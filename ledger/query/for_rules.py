@@ -17,7 +17,7 @@ from ledger.query.columns import field_sql, listed
 from ledger.query.decisions import newest_decisions, unfollowed_decisions
 from ledger.query.engine import literal, literal_rows, statement
 from ledger.query.evidence import Evidence, as_recorded
-from ledger.query.gaps import IN_CONFLICT
+from ledger.query.gaps import IN_CONFLICT, explained_absences
 from ledger.query.lookup import Stored, of_kind
 from ledger.query.metrics import F1_METRICS, Metric, Tally, exact_sum, has, require, tallying
 from ledger.query.rekeying import present_names
@@ -42,6 +42,7 @@ __all__ = [
     "blob_bytes",
     "distinct",
     "exact_sum",
+    "explained_absences",
     "field_sql",
     "glob_matcher",
     "glob_sql",

@@ -11,10 +11,12 @@ IN_CONFLICT = "id IN (SELECT id FROM internal.standing WHERE standing = 'conflic
 def unexplained_absences(session: Session) -> set[str]:
     """Parents that the store lacks, and for which no record says why."""
     absent = set(session.absent)
-    if not absent:
-        return absent
-    explained = of_kind(session, "retraction", where="json_exists(record, 'absent')")
-    return absent.difference(*(record["absent"] for _, record in explained))
+    return absent - explained_absences(session) if absent else absent
+
+
+def explained_absences(session: Session) -> set[str]:
+    explaining = of_kind(session, "retraction", where="json_exists(record, 'absent')")
+    return {absent for _, record in explaining for absent in record["absent"]}
 
 
 def conflicts(session: Session) -> list[tuple[str, list[str]]]:

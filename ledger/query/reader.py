@@ -4,14 +4,17 @@ from collections.abc import Callable
 from functools import cached_property
 from typing import TYPE_CHECKING
 
-from ledger.errors import counted, warn
+from ledger.errors import ShallowStoreError, counted, warn
 from ledger.query.gaps import conflict_count, unexplained_absences, unread_count
 from ledger.query.session import Session
 from ledger.storage.catalog import Snapshot, list_log
+from ledger.storage.shallow import read_mark
 from ledger.storage.store import Store
 
 if TYPE_CHECKING:
     from ledger.query.cache import Cache
+
+_ADVICE = "`ledger pull` fetches the rest"
 
 
 class Reader:
@@ -21,10 +24,13 @@ class Reader:
         """`distrusting` gives snapshots of its own, and no cached file is used."""
         self.store = store
         self._distrusting = distrusting
+        self.expects_shallow = False
+        """Set by a job, which needs no telling that its store is shallow."""
         self._session: Session | None = None
         self._warned: set[str] = set()
 
-    def session(self) -> Session:
+    def session(self, *, quiet: bool = False) -> Session:
+        """Warns if the store is shallow, unless `quiet`: for work that is right there too."""
         with self.store.lock:
             snapshot, tables = self._cache.refresh(self._distrusting or self.store.snapshot)
             if self._session is None or self._session.tables != tables:
@@ -32,7 +38,21 @@ class Reader:
                 if not self._distrusting:
                     self._warn_of_gaps(self._session)
             self._session.snapshot = snapshot
+            if snapshot.shallow and not (quiet or self.expects_shallow or self._distrusting):
+                self._warn_once(f"this store {snapshot.shallow.extent}; {_ADVICE}")
             return self._session
+
+    def whole_session(self) -> Session:
+        """For an answer that only the whole history can give."""
+        if read_mark(self.store.layout):
+            raise ShallowStoreError
+        return self.session()
+
+    def recent_session(self) -> Session:
+        """For an answer that holds for the history since any time, and says since when."""
+        if (mark := read_mark(self.store.layout)) and not mark.since:
+            raise ShallowStoreError
+        return self.session()
 
     def is_empty(self) -> bool:
         """Whether there is surely nothing to find, so that a session can be spared."""
@@ -52,7 +72,7 @@ class Reader:
 
     def _warn_of_gaps(self, session: Session) -> None:
         gaps = []
-        if absent := unexplained_absences(session):
+        if not session.snapshot.shallow and (absent := unexplained_absences(session)):
             gaps.append(
                 f"the store lacks {counted(len(absent), 'batch', 'batches')} of its history"
             )
@@ -61,6 +81,9 @@ class Reader:
         if newer := unread_count(session):
             gaps.append(f"this release leaves {counted(newer, 'record')} of a newer version unread")
         for gap in gaps:
-            if gap not in self._warned:
-                self._warned.add(gap)
-                warn(f"{gap}; `ledger verify` says more")
+            self._warn_once(f"{gap}; `ledger verify` says more")
+
+    def _warn_once(self, message: str) -> None:
+        if message not in self._warned:
+            self._warned.add(message)
+            warn(message)

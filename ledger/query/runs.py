@@ -19,7 +19,7 @@ def run_trials(reader: Reader, run_id: str) -> Iterator[tuple[Record, bool]]:
     """Each trial with its `id`, and whether a retraction names it, by attempt and retry."""
     if reader.is_empty():
         return
-    rows = reader.session().tuples(
+    rows = reader.session(quiet=True).tuples(
         "SELECT DISTINCT attempt, retry, id, record, id IN (SELECT id FROM internal.retracted)"
         f" FROM internal.lines WHERE is_trial AND run_id = {literal(run_id)} ORDER BY ALL"
     )

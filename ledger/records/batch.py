@@ -58,6 +58,20 @@ def ancestry(
     return reached
 
 
+def whole_appends(batches: Mapping[str, Batch], some: Iterable[str]) -> set[str]:
+    """These batches, and the others of their appends: chains, all but the last marked `more`."""
+    links = [
+        {each.id, parent}
+        for each in batches.values()
+        for parent in each.parents
+        if parent in batches and batches[parent].more
+    ]
+    chains = set(some)
+    while more := [link for link in links if len(link & chains) == 1]:
+        chains.update(*more)
+    return chains
+
+
 class History:
     """The batches that count. One marked `more` counts only once a later one follows it."""
 

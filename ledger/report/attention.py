@@ -46,7 +46,9 @@ def trouble(track: Track) -> str | None:
 
 def _gaps(session: Session) -> Iterator[Item]:
     advice = "Rates here may be incomplete; ledger verify says more."
-    if absent := unexplained_absences(session):
+    if mark := session.snapshot.shallow:
+        yield Item("warn", "store", f"The store {mark.extent}", "ledger pull fetches the rest.")
+    elif absent := unexplained_absences(session):
         lacking = counted(len(absent), "batch", "batches")
         yield Item("bad", "store", f"The store lacks {lacking} of its history", advice)
     if conflicts := conflict_count(session):

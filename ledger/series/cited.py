@@ -73,7 +73,9 @@ class Citations:
 
     def _load(self) -> None:
         if self._reader and not self._reader.is_empty():
-            for record_id, kind, version, continues in citable_records(self._reader.session()):
+            for record_id, kind, version, continues in citable_records(
+                self._reader.session(quiet=True)
+            ):
                 self.known[record_id] = Citable(kind, version, continues)
 
     def _record_id(self, kind: str, prefix: str) -> str:

@@ -25,7 +25,7 @@ def rekey(
     reader: Reader, project: Project, scheme: Scheme, adopted: dict[str, str]
 ) -> dict[str, Any]:
     """Append what the keyings in force do not say, then write any `adopted` settings."""
-    session, definition = reader.session(), scheme.record()
+    session, definition = reader.whole_session(), scheme.record()
     scheme_id = record_id(definition)
     if retractions := retractions_of(session, [scheme_id]):
         raise InputError(
@@ -69,7 +69,7 @@ def rename(reader: Reader, old: str, new: str, reason: str | None) -> dict[str, 
     old_id, new_id = clean_name(old), clean_name(new)
     if not old_id or not new_id or old_id == new_id:
         raise InputError("expected two different case ids")
-    session = reader.session()
+    session = reader.recent_session()
     trials = dict(
         session.tuples(f"SELECT case_id, count(*) FROM {Selection().sql(session)} GROUP BY ALL")
     )

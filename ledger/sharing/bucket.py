@@ -1,9 +1,12 @@
 """An S3-compatible bucket as an endpoint of a transfer: a store's files, and an index of them."""
 
 import os
+from bisect import bisect
+from collections import defaultdict
 from collections.abc import Collection, Iterable, Iterator, Sequence, Set
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
+from itertools import chain
 from tempfile import SpooledTemporaryFile
 from typing import Any
 
@@ -20,7 +23,8 @@ from ledger.storage.layout import NEW_SETTINGS, are_settings_cut, parse_settings
 from ledger.storage.segment import MAX_SEGMENT_BYTES, Segment, is_segment_name
 
 _SETTINGS = "ledger.toml"
-_MOST_INDEX_FILES = 32
+# Index files are merged with those of like size, and the largest never, so no merge is large.
+_MOST_INDEX_FILES, _TIER_BYTES = 16, (2**12, 2**15, 2**18)
 # For more blobs than this, one listing is quicker than a request for each.
 _MOST_ASKED = 256
 _THREADS = 16
@@ -108,9 +112,9 @@ class Bucket:
             self._index.add(segments)
         # After the commit, so that no puller meets a gap without the record that explains it.
         self._objects.delete(map(path_of, erase))
-        if segments and self._index.file_count > _MOST_INDEX_FILES:
+        if segments:
             with suppress(StoreError):  # the push has landed; merging only saves others time
-                self._index.merge()
+                self._index.merge_crowded()
 
     def retire(self, names: Set[str]) -> None:
         self._objects.delete(map(path_of, names))
@@ -210,12 +214,28 @@ class _Index:
 
     def merge(self, without: Iterable[str] = ()) -> None:
         """Put one file in the place of those that were last read."""
+        left_out = set(without)
+        self._replace(self._files, [each for each in self._segments() if each.name not in left_out])
+
+    def merge_crowded(self) -> None:
+        """Merge the files of one size, if they are too many. No other file is read."""
+        tiers = defaultdict(list)
+        for key, size in self._objects.sizes(_INDEX):
+            if is_whole_id(name := key.removeprefix(f"{_INDEX}/")) and size < _TIER_BYTES[-1]:
+                tiers[bisect(_TIER_BYTES, size)].append(name)
+        names = max(tiers.values(), key=len, default=[])[: 4 * _MOST_INDEX_FILES]
+        if len(names) > _MOST_INDEX_FILES:
+            # If a file is gone, another pusher is merging them.
+            with suppress(FileNotFoundError), ThreadPoolExecutor(_THREADS) as pool:
+                listed = chain.from_iterable(pool.map(self._load, names))
+                self._replace(names, {each.name: each for each in listed}.values())
+
+    def _replace(self, names: Iterable[str], segments: Iterable[Segment]) -> None:
         # Credentials that may not delete must fail here, before they add a copy of everything.
         self._objects.delete([f"{_INDEX}/none"])
-        left_out = set(without)
-        self.add(segment for segment in self._segments() if segment.name not in left_out)
+        self.add(segments)
         self._objects.put(_TOKEN, os.urandom(16).hex().encode())
-        self._objects.delete(f"{_INDEX}/{name}" for name in self._files)
+        self._objects.delete(f"{_INDEX}/{name}" for name in names)
 
     def _segments(self) -> list[Segment]:
         by_name = {each.name: each for listed in self._files.values() for each in listed}

@@ -3,6 +3,7 @@
 import os
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence, Set
 from contextlib import suppress
+from functools import cached_property
 from pathlib import Path
 from typing import Protocol
 
@@ -14,6 +15,7 @@ from ledger.storage.files import file_chunks, write_durably, writing
 from ledger.storage.incoming import IncomingFiles
 from ledger.storage.pack import retire, sweep_temporaries
 from ledger.storage.segment import DamagedSegmentError, Segment, checked, is_segment_name, scan
+from ledger.storage.shallow import Shallow, read_mark
 from ledger.storage.store import Store
 
 
@@ -40,6 +42,12 @@ class Inventory:
         self.history = History(batch for segment in segments for batch in segment.batches)
         self.redacted = {blob for segment in segments for blob in segment.redacted}
         self.excused = {absent for segment in segments for absent in segment.excused}
+
+    @cached_property
+    def places(self) -> dict[str, str]:
+        """The smallest segment that holds each batch."""
+        largest_first = sorted(self.segments, key=lambda segment: -segment.size)
+        return {batch.id: segment.name for segment in largest_first for batch in segment.batches}
 
     def cover(self, batch_ids: Iterable[str]) -> Iterator[tuple[Segment, set[str]]]:
         """Few segments that hold these batches, each with the batches to take from it."""
@@ -154,7 +162,7 @@ class Folder:
     """A store's folder as an endpoint: this store, or a remote that is a store too."""
 
     def __init__(self, store: Store, address: str | None = None) -> None:
-        self._store, self._layout = store, store.layout
+        self._store, self.layout = store, store.layout
         self.address = address or str(store.layout.root)
 
     def inventory(self) -> Inventory:
@@ -163,8 +171,8 @@ class Folder:
 
     def blob_ids(self) -> set[str]:
         found = set()
-        strays = [f"log/{name}" for name in list_log(self._layout) if not is_segment_name(name)]
-        for path in self._layout.objects.glob("*/*"):
+        strays = [f"log/{name}" for name in list_log(self.layout) if not is_segment_name(name)]
+        for path in self.layout.objects.glob("*/*"):
             if is_whole_id(path.name) and path.parent.name == path.name[:2] and path.is_file():
                 found.add(path.name)
             elif os.path.lexists(path):
@@ -180,18 +188,18 @@ class Folder:
 
     def read(self, name: str) -> Iterator[bytes]:
         try:
-            yield from file_chunks(self._layout.root / path_of(name))
+            yield from file_chunks(self.layout.root / path_of(name))
         except FileNotFoundError:
             raise
         except OSError as error:
             raise refusal(self, name, f"cannot be read: {error.strerror}") from None
 
     def delivery(self) -> "_FolderDelivery":
-        sweep_temporaries(self._layout)
+        sweep_temporaries(self.layout)
         return _FolderDelivery(self._store)
 
     def hints(self, topics: Collection[str]) -> dict[str, bytes]:
-        folder = self._layout.hints
+        folder = self.layout.hints
         while True:
             try:
                 files = [path for topic in topics for path in folder.glob(f"{topic}/*")]
@@ -202,22 +210,27 @@ class Folder:
                 raise StoreError(f"{folder}: cannot be read: {error.strerror}") from None
 
     def hint_names(self) -> list[str]:
-        return list(map(_hint_name, self._layout.hints.glob("*/*")))
+        return list(map(_hint_name, self.layout.hints.glob("*/*")))
 
     def write_hint(self, name: str, body: bytes, files: Set[str]) -> None:
-        with writing(self._layout.root):
-            write_durably(self._layout.hints / name, body, self._layout.temporary)
+        with writing(self.layout.root):
+            write_durably(self.layout.hints / name, body, self.layout.temporary)
 
     def delete_hints(self, names: Collection[str]) -> None:
-        for path in map(self._layout.hints.joinpath, names):
-            with writing(self._layout.root):
+        for path in map(self.layout.hints.joinpath, names):
+            with writing(self.layout.root):
                 path.unlink(missing_ok=True)
             with suppress(OSError):
                 path.parent.rmdir()
 
     def retire(self, names: Set[str]) -> None:
-        with writing(self._layout.root):
-            retire(self._layout, names)
+        with writing(self.layout.root):
+            retire(self.layout, names)
+
+
+def mark_of(endpoint: Endpoint) -> Shallow | None:
+    """Only a folder can be shallow."""
+    return read_mark(endpoint.layout) if isinstance(endpoint, Folder) else None
 
 
 class _FolderDelivery(IncomingFiles):

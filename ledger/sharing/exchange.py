@@ -14,13 +14,14 @@ from ledger.git.scratch import without_credentials
 from ledger.query.gaps import conflict_count
 from ledger.query.reader import Reader
 from ledger.query.selection import parse_since
-from ledger.sharing.endpoint import Endpoint, Folder
+from ledger.sharing.endpoint import Endpoint
 from ledger.sharing.forks import take_trials
 from ledger.sharing.mend import mend_remote
 from ledger.sharing.remotes import ARTIFACTS, sources_at, target_at
 from ledger.sharing.restore import restore_store
-from ledger.sharing.transfer import Inspect, Pushed, transfer
-from ledger.storage.store import Store
+from ledger.sharing.sending import send
+from ledger.sharing.taking import take_all, take_recent
+from ledger.sharing.transfer import Pushed
 
 _ARTIFACT_OUTCOMES = ("taken", "known", "empty", "expired", "refused")
 
@@ -52,37 +53,32 @@ class PullSettings:
     api_url: str | None = None
 
 
-def push(
-    store: Store,
-    remote: str,
-    inspect: Inspect,
-    *,
-    pack: bool,
-    mend: bool = False,
-    reason: str | None = None,
-) -> Pushed:
+def push(reader: Reader, remote: str, *, pack: bool, mend: bool, reason: str | None) -> Pushed:
     if reason is not None and not (mend and reason.strip()):
         raise InputError("--reason goes with --mend, and says why what is lost is given up")
     if mend and pack:
         raise InputError("--mend and --pack do not go together: mend first")
     target = target_at(remote)
     if mend:
-        return mend_remote(store, target, inspect, reason)
+        return mend_remote(reader.store, target, reason)
     if pack:
-        store.pack(compress=True)
-    return transfer(Folder(store), target, inspect, repack=pack)
+        reader.store.pack(compress=True)
+    return send(reader, target, repack=pack)
 
 
-def pull(
-    reader: Reader, remotes: Sequence[str], inspect: Inspect, settings: PullSettings
-) -> Pulled:
+def pull(reader: Reader, remotes: Sequence[str], settings: PullSettings) -> Pulled:
     repositories = [each for each in remotes if each.startswith(ARTIFACTS)]
     if not remotes:
         raise InputError("name a remote to pull")
     if settings.origin is not None and (not settings.trials_only or repositories):
         raise InputError("--origin goes with --trials-only, and not with artifacts")
-    if not repositories and (settings.artifact or settings.since or settings.api_url):
-        raise InputError(f"--artifact, --since and --api-url go with {ARTIFACTS}OWNER/NAME")
+    if not repositories and (settings.artifact or settings.api_url):
+        raise InputError(f"--artifact and --api-url go with {ARTIFACTS}OWNER/NAME")
+    if not repositories and settings.since and settings.trials_only:
+        raise InputError("--since does not go with --trials-only, unless for artifacts")
+    since = None if settings.since is None else parse_since(settings.since)
+    # Beside artifacts, `since` chooses among those alone.
+    stores_since = None if repositories else since
     pulled, artifacts = Counter[str](), Counter[str]()
     with tempfile.TemporaryDirectory(prefix="ledger-") as scratch:
         # Every address is opened first, so that a wrong one is found before anything is taken.
@@ -93,15 +89,15 @@ def pull(
             for source in sources_at(remote, Path(scratch), trusted=not settings.trials_only)
         ]
         for source, origin in sources:
-            pulled += _pull_store(reader, inspect, source, origin)
+            pulled += _pull_store(reader, source, origin, stores_since)
     for repository in repositories:
-        artifacts += _backfill(reader, inspect, repository, settings, pulled)
+        artifacts += _backfill(reader, repository, settings, pulled)
     reader.store.ensure()
     may_conflict = pulled["files"] and not reader.store.survey().damage
     return Pulled(
         **pulled,
         # Opening a session also warns of them.
-        conflicts=conflict_count(reader.session()) if may_conflict else 0,
+        conflicts=conflict_count(reader.session(quiet=True)) if may_conflict else 0,
         artifacts={each: artifacts[each] for each in _ARTIFACT_OUTCOMES} if repositories else {},
     )
 
@@ -113,18 +109,18 @@ def _name_of(remote: str) -> str:
 
 
 def _pull_store(
-    reader: Reader, inspect: Inspect, source: Endpoint, origin: str | None
+    reader: Reader, source: Endpoint, origin: str | None, since: datetime | None = None
 ) -> Counter[str]:
     """Counts under the names of `Pulled`'s fields. With an `origin`, the source is not trusted."""
     if origin is not None:
         return take_trials(reader, source, origin)
     restored = restore_store(source, reader.store)
-    moved = transfer(source, Folder(reader.store), inspect)
+    moved = take_recent(reader.store, source, since) if since else take_all(reader.store, source)
     return Counter(files=moved.files + restored, batches=moved.batches, erased=moved.erased)
 
 
 def _backfill(
-    reader: Reader, inspect: Inspect, remote: str, settings: PullSettings, pulled: Counter[str]
+    reader: Reader, remote: str, settings: PullSettings, pulled: Counter[str]
 ) -> Counter[str]:
     """Adds what came in to `pulled`, and gives what became of the artifacts."""
     # Late, as these bring in httpx.
@@ -133,7 +129,7 @@ def _backfill(
     from ledger.sharing.backfill import Backfill
 
     since = None if settings.since is None else parse_since(settings.since)
-    pull_store = partial(_pull_store, reader, inspect)
+    pull_store = partial(_pull_store, reader)
     with Client(find_repository(remote.removeprefix(ARTIFACTS), settings.api_url)) as client:
         job = Backfill(reader, pull_store, client, settings.trials_only, pulled)
         return job.run(settings.artifact or "*", since)

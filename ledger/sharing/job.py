@@ -1,14 +1,32 @@
-"""What a CI job fetches before its gate, and pushes after it."""
+"""What a CI job fetches before its gate, and pushes after it. Neither grows with the history."""
 
-from collections.abc import Collection
+import tempfile
+from collections.abc import Collection, Iterator
+from contextlib import contextmanager, suppress
+from pathlib import Path
 
+from ledger.query.batches import holds_other_runs
 from ledger.query.reader import Reader
+from ledger.records.times import parse_time
+from ledger.rules.gate import baselines
 from ledger.rules.gate.asking import GatePolicy
-from ledger.sharing import exchange
-from ledger.sharing.endpoint import AbsentRemoteError
-from ledger.sharing.exchange import Pulled, PullSettings
+from ledger.sharing import search
+from ledger.sharing.endpoint import AbsentRemoteError, Endpoint
+from ledger.sharing.hinting import hints_are_optional
+from ledger.sharing.hints import (
+    MAIN,
+    Hint,
+    read_hints,
+    selection_key,
+    topic_of,
+    united,
+    write_hint,
+)
+from ledger.sharing.remotes import sources_at, target_at
+from ledger.sharing.sending import send
+from ledger.sharing.taking import take_all, take_hinted, take_listed, take_recent
 from ledger.sharing.transfer import Pushed
-from ledger.verify.segments import check_segment
+from ledger.storage.shallow import read_mark
 
 
 def fetch_for_gate(
@@ -19,18 +37,61 @@ def fetch_for_gate(
     commit: str | None,
     run_id: str | None,
     on_main: bool,
-) -> Pulled:
+) -> None:
     """Fetch what judging this run takes. A remote that is not there yet has nothing."""
-    try:
-        return fetch_batches(reader, remote, ())
-    except AbsentRemoteError:
-        return Pulled()
+    reader.expects_shallow = True
+    selection, store = baselines.selection_of(policy), reader.store
+    named = {"run": run_id, "commit": None if on_main and run_id else commit}
+    topics = [topic_of(kind, name) for kind, name in named.items() if name]
+    with suppress(AbsentRemoteError), _opened(remote) as sources:
+        for source in sources:
+            hints, mark = read_hints(source, topics), read_mark(store.layout)
+            main = hints.of_main.get(selection_key(selection))
+            if not main or not main.is_usable or policy.method != "rerun":
+                take_all(store, source)
+                continue
+            if mark and mark.since:
+                take_recent(store, source, parse_time(mark.since))
+            elif mark or _is_new(reader, run_id):
+                take_hinted(store, source, united([*hints.of_runs.values(), main]))
+            else:
+                take_all(store, source)
+            if on_main and search.is_due(main):
+                with hints_are_optional():
+                    search.search(reader, source, selection)
 
 
-def fetch_batches(reader: Reader, remote: str, batches: Collection[str]) -> Pulled:
+def fetch_batches(reader: Reader, remote: str, batches: Collection[str]) -> None:
     """Fetch what a `ShallowStoreError` asks for: these batches, or all if it names none."""
-    return exchange.pull(reader, [remote], check_segment, PullSettings())
+    with _opened(remote) as sources:
+        for source in sources:
+            if batches and read_mark(reader.store.layout):
+                take_listed(reader.store, source, set(batches))
+            else:
+                take_all(reader.store, source)
 
 
 def push_after_gate(reader: Reader, remote: str, policy: GatePolicy) -> Pushed:
-    return exchange.push(reader.store, remote, check_segment, pack=False)
+    """Push, and see to it that the next job finds a hint for this policy."""
+    selection, target = baselines.selection_of(policy), target_at(remote)
+    pushed = send(reader, target, selection)
+    session = reader.session(quiet=True)
+    if not session.snapshot.shallow and baselines.newest(session, selection):
+        with hints_are_optional():
+            hint = read_hints(target).of_main.get(selection_key(selection))
+            if not hint:  # from now on, others add what they push
+                write_hint(target, MAIN, Hint(selection=selection))
+            if not hint or not hint.search:
+                search.search(reader, target, selection)
+    return pushed
+
+
+def _is_new(reader: Reader, run_id: str | None) -> bool:
+    """Whether the store holds no history, and so may become shallow."""
+    return reader.is_empty() or not holds_other_runs(reader.session(), run_id)
+
+
+@contextmanager
+def _opened(remote: str) -> Iterator[list[Endpoint]]:
+    with tempfile.TemporaryDirectory(prefix="ledger-") as scratch:
+        yield sources_at(remote, Path(scratch), trusted=True)

@@ -20,19 +20,20 @@ from ledger.sharing.endpoint import (
     UnsoundTransferError,
     path_of,
 )
-from ledger.sharing.transfer import Inspect, Pushed, restarting, transfer
+from ledger.sharing.transfer import Pushed, restarting, transfer
 from ledger.storage.segment import PLAIN, DamagedSegmentError, Segment, checked, scan
 from ledger.storage.store import Store
+from ledger.verify.segments import check_segment
 
 
-def mend_remote(store: Store, target: Endpoint, inspect: Inspect, reason: str | None) -> Pushed:
+def mend_remote(store: Store, target: Endpoint, reason: str | None) -> Pushed:
     """Push too. What the store cannot restore is given up only for a `reason`."""
-    return restarting(target, lambda: _Mending(store, target, inspect).run(reason))
+    return restarting(target, lambda: _Mending(store, target).run(reason))
 
 
 class _Mending:
-    def __init__(self, store: Store, target: Endpoint, inspect: Inspect) -> None:
-        self._store, self._target, self._inspect = store, target, inspect
+    def __init__(self, store: Store, target: Endpoint) -> None:
+        self._store, self._target = store, target
         self._good = Folder(store)
         self._cited_blobs: set[str] = set()
 
@@ -44,7 +45,7 @@ class _Mending:
             self._cited_blobs |= self._blobs_cited_by(self._read(name))
         faulty_blobs = self._faulty_blobs()
         restored |= restore.restore_blobs(self._good, self._target, faulty_blobs)
-        pushed = transfer(self._good, self._target, self._inspect)
+        pushed = transfer(self._good, self._target)
         now = self._target.inventory()
         damaged = held.faults.keys() & now.names
         segments = (damaged | now.faults.keys()) - restored
@@ -55,7 +56,7 @@ class _Mending:
         if reason is None:
             raise self._needs_a_copy(segments | blobs, absent)
         self._give_up(segments, blobs, reason)
-        last = transfer(self._good, self._target, self._inspect)
+        last = transfer(self._good, self._target)
         return attrs.evolve(
             last,
             files=pushed.files + last.files,
@@ -126,7 +127,7 @@ class _Mending:
         with tempfile.TemporaryDirectory(prefix="ledger-") as scratch:
             path = Path(scratch, digest(plain) + PLAIN)
             path.write_bytes(plain)
-            batches = self._inspect(path).batches
+            batches = check_segment(path).batches
         return {blob for _, contents in batches for blob in contents.cited_blobs}
 
     def _needs_a_copy(self, files: Set[str], absent: Set[str]) -> UnsoundTransferError:

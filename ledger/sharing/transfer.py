@@ -1,41 +1,39 @@
 """Copy to an endpoint the batches and blobs that it lacks: all of them, or none."""
 
 import tempfile
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence, Set
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
+from functools import cached_property
 from pathlib import Path
-from typing import Any, NamedTuple, Protocol, TypeVar
+from typing import NamedTuple, TypeVar
 
 import attrs
 import tenacity
 from blake3 import blake3
 
 from ledger import progress
-from ledger.errors import StoreError, counted
-from ledger.records.batch import Batch
+from ledger.errors import ShallowStoreError, StoreError, counted
 from ledger.records.canonical import digest
 from ledger.records.values import is_whole_id
-from ledger.sharing.endpoint import Endpoint, Inventory, UnsoundTransferError, open_segment, refusal
+from ledger.sharing.endpoint import (
+    Endpoint,
+    Inventory,
+    UnsoundTransferError,
+    mark_of,
+    open_segment,
+    refusal,
+)
 from ledger.storage.files import file_hash
 from ledger.storage.pack import superseded
 from ledger.storage.segment import COMPRESSED, PLAIN, Segment, compress, scan
+from ledger.verify.segments import check_segment
 
 Job = TypeVar("Job")
 Result = TypeVar("Result")
 
 _MOST_TRIES = 50
 _THREADS, _THREADS_FOR_LARGE, _LARGE_BYTES = 8, 2, 4 * 2**20
-
-
-class Inspected(Protocol):
-    """What `verify` finds in one segment."""
-
-    problems: list[Any]
-    batches: list[tuple[Batch, Any]]
-
-
-Inspect = Callable[[Path], Inspected]
 
 
 @attrs.frozen(kw_only=True)
@@ -54,16 +52,37 @@ class Pushed:
     """With `mend` and a reason, the files or batches whose absence was recorded."""
 
 
+class Part(NamedTuple):
+    """What goes to or from a shallow store, whose batches may lack their parents."""
+
+    offered: Inventory
+    batches: Set[str]
+    blobs: Set[str] = frozenset()
+    """They are sent without asking whether the target has them."""
+    with_cited: bool = True
+    """Whether the blobs that the batches cite go too."""
+    redacted: Set[str] = frozenset()
+
+
+class SentPart(NamedTuple):
+    counts: Pushed
+    places: dict[str, str]
+    """The segment that holds each batch at the target."""
+
+
 class _Sent(NamedTuple):
     segment: Segment
     cited_blobs: set[str]
 
 
-def transfer(
-    source: Endpoint, target: Endpoint, inspect: Inspect, *, repack: bool = False
-) -> Pushed:
+def transfer(source: Endpoint, target: Endpoint, *, repack: bool = False) -> Pushed:
     """With `repack`, the source's packed segments also take the place of the target's."""
-    return restarting(source, lambda: _Transfer(source, target, inspect).run(repack))
+    return restarting(source, lambda: _Transfer(source, target, source.inventory()).run(repack))
+
+
+def transfer_part(source: Endpoint, target: Endpoint, part: Part) -> SentPart:
+    """The target is asked for no inventory."""
+    return _Transfer(source, target, part.offered).run_part(part)
 
 
 def restarting(source: Endpoint, attempt: Callable[[], Result]) -> Result:
@@ -88,28 +107,44 @@ def check_undamaged(source: Endpoint, offered: Inventory, held: Inventory) -> No
 
 
 class _Transfer:
-    def __init__(self, source: Endpoint, target: Endpoint, inspect: Inspect) -> None:
-        self._source, self._target, self._inspect = source, target, inspect
-        self._offered, self._held = source.inventory(), target.inventory()
-        self._wanted = self._offered.history.batches.keys() - self._held.history.batches.keys()
+    def __init__(self, source: Endpoint, target: Endpoint, offered: Inventory) -> None:
+        self._source, self._target, self._offered = source, target, offered
         self._delivery = target.delivery()
+
+    @cached_property
+    def _held(self) -> Inventory:
+        return self._target.inventory()
+
+    @cached_property
+    def _wanted(self) -> set[str]:
+        return self._offered.history.batches.keys() - self._held.history.batches.keys()
+
+    def run_part(self, part: Part) -> SentPart:
+        segments, cited = self._copy_segments(list(self._offered.cover(part.batches)))
+        newly_redacted = {blob for segment in segments for blob in segment.redacted}
+        redacted = newly_redacted.union(part.redacted)
+        blobs = set(part.blobs) - redacted
+        if part.with_cited:
+            available = self._source.blobs_among(set(filter(is_whole_id, cited - redacted - blobs)))
+            self._check_cited(cited - redacted - blobs - available)
+            blobs |= available - self._target.blobs_among(available)
+        self._copy_blobs(blobs)
+        erased = self._target.blobs_among(newly_redacted)
+        self._delivery.commit(segments, erased)
+        files = len(segments) + len(blobs)
+        counts = Pushed(files=files, batches=len(part.batches), erased=len(erased), replaced=0)
+        return SentPart(counts, Inventory(segments, {}).places)
 
     def run(self, repack: bool) -> Pushed:
         check_undamaged(self._source, self._offered, self._held)
         self._check_parents()
-        shares = self._shares(repack)
-        self._source.prefetch(segment.name for segment, _ in shares)
-        are_large = any(segment.size > _LARGE_BYTES for segment, _ in shares)
-        sent = _in_threads("Copying segments", self._copy_segment, shares, are_large=are_large)
-        segments = [each.segment for each in sent]
+        segments, cited = self._copy_segments(self._shares(repack))
         # Only a record can erase a blob; the source's word for it will not do.
         redacted = self._held.redacted.union(*(segment.redacted for segment in segments))
         available = self._source.blob_ids() - redacted
-        cited = {blob for each in sent for blob in each.cited_blobs}
         self._check_cited(cited - redacted - available)
         blobs = available - self._target.blobs_among(available)
-        self._source.prefetch(blobs)
-        _in_threads("Copying blobs", self._copy_blob, sorted(blobs))
+        self._copy_blobs(blobs)
         erased = self._commit(segments, blobs, redacted)
         retired = self._retire() if repack else 0
         files = len(segments) + len(blobs)
@@ -120,7 +155,10 @@ class _Transfer:
         batches = offered.history.batches
         parents = {parent for each in self._wanted for parent in batches[each].parents}
         absent = (parents & offered.history.absent) - held.history.batches.keys()
-        if unexplained := absent - held.history.absent - held.excused - offered.excused:
+        unexplained = absent - held.history.absent - held.excused - offered.excused
+        if mark_of(self._source) and (unexplained or not held.segments):
+            raise ShallowStoreError(store=self._source.address)
+        if unexplained:
             raise UnsoundTransferError(
                 f"{self._source.address} lacks {counted(len(unexplained), 'batch', 'batches')} of "
                 f"its history, and so does {self._target.address}: nothing was transferred. Fetch "
@@ -137,6 +175,14 @@ class _Transfer:
             names |= set(superseded(held.segments, sendable).values()) - held.names
         whole = [(each, each.batch_ids) for each in sendable if each.name in names]
         return whole + list(offered.cover(self._wanted.difference(*(ids for _, ids in whole))))
+
+    def _copy_segments(
+        self, shares: list[tuple[Segment, set[str]]]
+    ) -> tuple[list[Segment], set[str]]:
+        """Gives them as they are at the target, and the blobs that they cite."""
+        self._source.prefetch(segment.name for segment, _ in shares)
+        sent = in_threads("Copying segments", self._copy_segment, shares, [s for s, _ in shares])
+        return [each.segment for each in sent], {b for each in sent for b in each.cited_blobs}
 
     def _copy_segment(self, job: tuple[Segment, set[str]]) -> _Sent:
         segment, share = job
@@ -169,7 +215,7 @@ class _Transfer:
                 path.write_bytes(plain)
             except OSError as error:
                 raise StoreError(f"cannot write to {scratch}: {error.strerror}") from None
-            found = self._inspect(path)
+            found = check_segment(path)
         if found.problems:
             problem = found.problems[0]
             cause = f"does not verify at line {problem.line} ({problem.message})"
@@ -187,6 +233,10 @@ class _Transfer:
                 f"name, so nothing was transferred. `ledger push {self._source.address} --mend` "
                 "sends it there again, or redacts it"
             )
+
+    def _copy_blobs(self, blobs: set[str]) -> None:
+        self._source.prefetch(blobs)
+        in_threads("Copying blobs", self._copy_blob, sorted(blobs))
 
     def _copy_blob(self, blob_id: str) -> None:
         if path := self._delivery.recover(blob_id):
@@ -231,9 +281,11 @@ def _all_count(segment: Segment, inventory: Inventory) -> bool:
     return inventory.history.unfinished.isdisjoint(segment.batch_ids)
 
 
-def _in_threads(
-    stage: str, work: Callable[[Job], Result], jobs: Sequence[Job], *, are_large: bool = False
+def in_threads(
+    stage: str, work: Callable[[Job], Result], jobs: Sequence[Job], segments: Sequence[Segment] = ()
 ) -> list[Result]:
+    """There are fewer threads if the `segments` that the jobs hold in memory are large."""
+    are_large = any(segment.size > _LARGE_BYTES for segment in segments)
     results: list[Result] = []
     pool = ThreadPoolExecutor(_THREADS_FOR_LARGE if are_large else _THREADS)
     try:

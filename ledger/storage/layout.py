@@ -23,7 +23,7 @@ _GIT_FILES = {
         "/log/** binary\n/objects/** binary\n"
     ),
     ".gitignore": (
-        "/.cache\n/.tmp\n/.pack-token\n"
+        "/.cache\n/.tmp\n/.pack-token\n/.hints\n"
         "# Whatever the repository ignores elsewhere, it keeps the evidence.\n"
         "!/log/\n!/log/*.jsonl\n!/log/*.jsonl.zst\n!/objects/\n"
     ),

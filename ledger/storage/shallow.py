@@ -12,12 +12,19 @@ from ledger.storage.layout import Layout
 
 @attrs.frozen(kw_only=True)
 class Shallow:
-    remote: str
-    """A hash of the address that has the rest. An address may hold a password."""
+    remotes: Sequence[str] = ()
+    """A hash of each address that has more. An address may be private."""
     since: str | None = None
     """It holds all that arrived from this time on. A job's store has no such time."""
     hinted: Sequence[str] = ()
     """The batches that a job need not push, since the remote and its hints have them."""
+
+    @property
+    def extent(self) -> str:
+        """What the store holds, in words that follow its name."""
+        if self.since:
+            return f"holds history only from {self.since[:10]} on"
+        return "holds only the part of its history that a job needed"
 
 
 def read_mark(layout: Layout) -> Shallow | None:
@@ -26,7 +33,7 @@ def read_mark(layout: Layout) -> Shallow | None:
     except (FileNotFoundError, NotADirectoryError):
         return None
     except (ValueError, TypeError):
-        return Shallow(remote="")  # damage does not make a store whole
+        return Shallow()  # damage does not make a store whole
     except OSError as error:
         raise StoreError(f"{layout.shallow_mark}: cannot be read: {error.strerror}") from None
 

@@ -26,7 +26,7 @@ class RegisteredSchedule:
         self, reader: Reader, inputs: Inputs, offered: Sequence[Subject], run_id: str, given: str
     ) -> None:
         self._reader, self._inputs, self._run_id = reader, inputs, run_id
-        self._registration = registration = find_registration(reader.session(), given)
+        self._registration = registration = find_registration(reader.whole_session(), given)
         self.name = registration.id
         self.trials: list[PlannedTrial] = []
         self._arms: dict[str, Subject] = {}
@@ -47,7 +47,7 @@ class RegisteredSchedule:
     def refresh(self) -> None:
         """A run that its ungradable trials have voided brings more trials, for its rerun."""
         self.trials = [each for each in self.trials if each.is_settled]
-        for each in experiment.evaluations(self._reader.session(), self._registration.id):
+        for each in experiment.evaluations(self._reader.whole_session(), self._registration.id):
             if subject := self._arms.get(each.arm):
                 made = plan_trial(
                     subject, self._inputs, each.case_id, each.repetition, self._run_id
@@ -58,7 +58,7 @@ class RegisteredSchedule:
                 self.trials.append(made)
 
     def objection(self, planned: PlannedTrial) -> str | None:
-        session = self._reader.session()
+        session = self._reader.whole_session()
         return experiment.budget(session, self._registration.id, planned.subject.name).reason
 
     def _obstacle(self, arm: Arm, offered: Sequence[Subject]) -> str | None:
@@ -85,7 +85,7 @@ class RegisteredSchedule:
         return attrs.evolve(base, name=name, prompt_text=text, fields=fields)
 
     def _prompt(self, prompt_id: str) -> str:
-        record = lookup.find(self._reader.session(), prompt_id).record
+        record = lookup.find(self._reader.whole_session(), prompt_id).record
         files = [each.get("blob") for each in record.get("files", {}).values()]
         found = [blob for blob in (record.get("text"), *files) if blob]
         if len(found) != 1:

@@ -68,7 +68,7 @@ def cut_pool(reader: Reader, pool: Pool, cut: Cut, *, dry_run: bool) -> list[Row
     strata = sorted({*map(Trait.parse, cut.stratify)})
     tests = sorted({*map(Trait.parse_test, cut.where)})
     with reader.store.lock:
-        session = reader.session()
+        session = reader.whole_session()
         cases = read_pool(session, pool, cut.id_column, cut.content, cut.encoding)
         for trait in strata + tests:
             trait.require(cases)

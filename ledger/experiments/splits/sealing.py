@@ -18,7 +18,7 @@ from ledger.records.values import clean_name
 def seal(reader: Reader, name: str) -> str:
     """The id of the seal. Sealing again changes nothing."""
     with reader.store.lock:
-        session = reader.session()
+        session = reader.whole_session()
         split = find_split(session, name)
         if earlier := seals(session).get(split.id):
             return earlier[0].id
@@ -47,7 +47,7 @@ def seals(session: Session) -> dict[str, list[lookup.Stored]]:
 def calibrate(reader: Reader, name: str, baseline: str, by: str) -> Row:
     """Name the stored trials whose field `by` is `baseline` as a calibration of the split."""
     with reader.store.lock:
-        session = reader.session()
+        session = reader.whole_session()
         split, baseline = find_split(session, name), clean_name(baseline) or ""
         if split.id in seals(session):
             raise InputError(f"{split.name} is sealed; a calibration comes before the seal")

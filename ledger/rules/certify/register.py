@@ -57,7 +57,7 @@ def register(reader: Reader, source: Source, *, plan: bool, force: bool) -> Regi
     document = load(source)
     written = read_settings(Protocol, document, rule="certify")
     with reader.store.lock:
-        session = reader.session()
+        session = reader.whole_session()
         history = ExperimentHistory(session)
         with _located(document.origin):
             stored, is_new = _record(session, _with_ids(session, written))

@@ -4,7 +4,7 @@ from ledger.config import Document, Source
 from ledger.decisions.decide import decide
 from ledger.decisions.decision import Decision
 from ledger.decisions.rule import read_policy
-from ledger.errors import NotFoundError, shown
+from ledger.errors import NotFoundError, ShallowStoreError, shown
 from ledger.query.reader import Reader
 from ledger.records.times import now
 from ledger.records.values import clean_name
@@ -24,8 +24,13 @@ def gate_policy(source: Source | Document, **overrides: object) -> GatePolicy:
 def gate(
     reader: Reader, policy: GatePolicy, run: str | None, leg: str | None, *, dry_run: bool = False
 ) -> Decision:
-    session, at = reader.session(), now()
-    question = dict(ask(session, policy, run, at))
+    session, at = reader.session(quiet=True), now()
+    try:
+        question = dict(ask(session, policy, run, at))
+    except NotFoundError as error:
+        if session.snapshot.shallow:
+            raise ShallowStoreError(store=f"{error}, but this store") from None
+        raise
     if leg := clean_name(leg or ""):
         question["leg"] = leg
         if not session.tuples(f"FROM {run_selection(policy, question, at).sql(session)} LIMIT 1"):

@@ -1,26 +1,48 @@
 """Choose the baselines that a gate reads, and write the next one."""
 
+from collections import defaultdict
 from datetime import datetime
+from typing import NamedTuple
 
-from ledger.decisions.derive import refuse_gaps
+from ledger.decisions.derive import as_stored, refuse_gaps
 from ledger.decisions.rule import Question
+from ledger.query.baselines import (
+    baseline_records,
+    blob_bytes,
+    places_of_kinds,
+    places_retracted_in,
+    refusing_batches,
+)
 from ledger.query.lookup import of_kind
 from ledger.query.reader import Reader
 from ledger.query.selection import Selection
 from ledger.query.session import Session
-from ledger.records.canonical import Record, canonical_bytes, digest
-from ledger.rules.gate.v2.baseline.derive import MainHistory, main_selection
+from ledger.records.batch import whole_appends
+from ledger.records.canonical import Record
+from ledger.rules.gate.v2.baseline.derive import MainHistory, covered_by, main_selection
+from ledger.rules.gate.v2.baseline.encoding import decode
 from ledger.rules.gate.v2.policy import GatePolicy
-from ledger.rules.gate.v2.trials import run_selection
+from ledger.rules.gate.v2.trials import LEG, RUN, is_merge_queue, run_selection
 from ledger.storage.blobs import Blobs, blob_record
 
 # A job reads at most about this much beside its baseline.
 _DUE_AFTER_RUNS, _DUE_AFTER_TRIALS = 10, 20_000
 
 
-def selection_key(policy: GatePolicy) -> str:
-    """Policies with one key select the same trials, and so share their baselines."""
-    return digest(canonical_bytes(main_selection(policy).stored()))[:16]
+class Needs(NamedTuple):
+    """What a gate by one selection reads of a store, besides the run that it judges."""
+
+    batches: set[str]
+    baselines: dict[str, str]
+    """Those of them that hold a baseline, each with its blob."""
+    runs: dict[str, set[str]]
+    """The runs on main in each batch."""
+
+
+def selection_of(policy: GatePolicy) -> Record:
+    """Policies with one selection share their baselines."""
+    selection: Record = as_stored(main_selection(policy).stored())
+    return selection
 
 
 def newest(session: Session, selection: Record) -> list[str]:
@@ -47,9 +69,62 @@ def to_read(session: Session, policy: GatePolicy) -> list[str]:
     return found
 
 
+def needs(session: Session, selection: Record) -> Needs:
+    """The newest baselines, what they keep, and all that they do not cover and a gate reads."""
+    named, records = newest(session, selection), baseline_records(session)
+    newer = session.batches - covered_by(session, named)
+    blobs = {
+        each.batch: records[each.id]["blob"]
+        for each in places_of_kinds(session, "baseline")
+        if each.id in named
+    }
+    batches = set(blobs).union(*(records[each].get("keep", ()) for each in named))
+    batches |= _amending(session, newer)
+    runs, queued = defaultdict(set), set()
+    # A leg that gains a batch is summarised again, from all of its batches.
+    for (run, _), branches in _legs(session, selection).items():
+        if not newer.isdisjoint(branches):
+            for batch, branch in branches.items():
+                runs[batch].add(run)
+                if is_merge_queue(branch):
+                    queued.add(run)
+    batches |= runs.keys() | refusing_batches(session, "gate", newer, queued)
+    return Needs(whole_appends(session.snapshot.history.batches, batches), blobs, runs)
+
+
+def listed(session: Session, selection: Record) -> set[str]:
+    """The batches that the newest baselines name, whether or not the store holds them."""
+    batches, records = set[str](), baseline_records(session)
+    for each in newest(session, selection):
+        stored = decode(blob_bytes(session, records[each]["blob"]))
+        batches.update(stored.amendments, *(run.batches for run in stored.summaries.values()))
+    return batches
+
+
+def _amending(session: Session, newer: set[str]) -> set[str]:
+    """The newer batches that change how others are read, and what their retractions name."""
+    places = places_of_kinds(session, "quarantine", "rename", "retraction")
+    batches = {each.batch for each in places if each.batch in newer}
+    retracted = places_retracted_in(session, batches) if batches else set()
+    if any(kind == "quarantine" for kind, _ in retracted):  # an older entry may now hold again
+        batches |= {each.batch for each in places if each.kind == "quarantine"}
+    return batches | {batch for _, batch in retracted if batch}
+
+
+def _legs(session: Session, selection: Record) -> dict[tuple[str, str], dict[str, str]]:
+    """The batches of each leg of each run on main, with their branch."""
+    legs: dict[tuple[str, str], dict[str, str]] = defaultdict(dict)
+    trials = Selection(**selection).sql(session)
+    query = f"SELECT DISTINCT {RUN}, {LEG}, batch, coalesce(branch, '') FROM {trials}"
+    for view in filter(None, [session, session.uncounted]):
+        for run, leg, batch, branch in view.tuples(query):
+            legs[run, leg][batch] = branch
+    return legs
+
+
 def write_if_due(reader: Reader, policy: GatePolicy) -> None:
     with reader.store.lock:
-        session = reader.session()
+        session = reader.session(quiet=True)
         earlier = to_read(session, policy)
         history = MainHistory(session, main_selection(policy), earlier)
         runs, trials = history.backlog

@@ -11,6 +11,7 @@ from ledger.query.engine import literal, literal_rows
 from ledger.query.gaps import IN_CONFLICT
 from ledger.query.selection import Selection, glob_matcher
 from ledger.query.session import Session
+from ledger.records.batch import whole_appends
 from ledger.rules.gate.v1.gather import IS_FILE_RUN
 from ledger.rules.gate.v1.policy import GatePolicy
 from ledger.rules.gate.v2.rates import timeline
@@ -40,9 +41,10 @@ def ask(session: Session, policy: GatePolicy, run: str | None, at: datetime) -> 
     if not is_file:
         return {"runs": [run_id]}
     # Files that were imported together are shards of one run.
+    appended = whole_appends(session.snapshot.history.batches, [newest.batch])
     files = session.tuples(
         f"SELECT run_id, list(DISTINCT series_id) FROM {selection.sql(session)}"
-        f" WHERE {IS_FILE_RUN} AND batch IN {literal_rows(_whole_append(session, newest.batch))}"
+        f" WHERE {IS_FILE_RUN} AND batch IN {literal_rows(appended)}"
         f" AND coalesce(commit_sha, '') = {literal(commit or '')} GROUP BY run_id"
         " ORDER BY max((happened_at, received_at, line, id)) DESC"
     )
@@ -94,18 +96,3 @@ def _newest_shards(files: list[tuple[Any, ...]]) -> list[str]:
             "files have the same cases; to judge them as one run, import with --run-id or --commit"
         )
     return shards
-
-
-def _whole_append(session: Session, batch: str) -> set[str]:
-    """A large append is a chain of batches, all but the last marked `more`."""
-    held = session.snapshot.history.batches
-    links = [
-        {each.id, parent}
-        for each in held.values()
-        for parent in each.parents
-        if parent in held and held[parent].more
-    ]
-    chain = {batch}
-    while more := [link for link in links if len(link & chain) == 1]:
-        chain.update(*more)
-    return chain

@@ -14,6 +14,7 @@ from ledger.query.for_rules import (
     baseline_records,
     batches_retracting,
     blob_bytes,
+    explained_absences,
     places_of_kinds,
     places_retracted_in,
     refused_runs,
@@ -30,6 +31,7 @@ from ledger.rules.gate.v2.policy import GatePolicy
 from ledger.rules.gate.v2.trials import is_merge_queue
 
 _AMENDING = ("rename", "retraction")
+_LASTING = ("quarantine", *_AMENDING)
 # Taking one of these back can change any run. "" is a record that this store does not hold.
 _FAR_REACHING = {"", "baseline", *_AMENDING}
 # Longer than the gate reports an entry that has expired.
@@ -41,6 +43,23 @@ def main_selection(policy: GatePolicy) -> Selection:
     return Selection(
         case=policy.case, where=policy.where, pool=policy.pool, branches=sorted(policy.branches)
     )
+
+
+def covered_by(session: Session, baselines: Iterable[str]) -> set[str]:
+    """The batches that the baselines' writers had read, as far as this session can tell."""
+    records, held = baseline_records(session), session.snapshot.history.batches
+    # A replay must not see through a batch that the shallow store which decided did not hold.
+    unread = held.keys() - session.batches
+    covered, frontier, seen = set[str](), list(baselines), set()
+    while frontier:
+        if (baseline_id := frontier.pop()) in records and baseline_id not in seen:
+            seen.add(baseline_id)
+            record = records[baseline_id]
+            absent = record.get("absent", ())
+            covered |= ancestry(held, record.get("heads", ()), without=unread.union(absent))
+            if absent:
+                frontier += record["evidence"].get("records", ())
+    return covered
 
 
 class MainHistory:
@@ -112,18 +131,7 @@ class MainHistory:
 
     @cached_property
     def covered(self) -> set[str]:
-        """The batches that the baselines' writers had read, as far as this store can tell."""
-        held, covered = self._session.snapshot.history.batches, set[str]()
-        frontier, seen = list(self._named), set()
-        while frontier:
-            if (baseline_id := frontier.pop()) in self._records and baseline_id not in seen:
-                seen.add(baseline_id)
-                record = self._records[baseline_id]
-                absent = set(record.get("absent", ()))
-                covered |= ancestry(held, record.get("heads", ()), without=absent)
-                if absent:
-                    frontier += record["evidence"].get("records", ())
-        return covered & self._session.batches
+        return covered_by(self._session, self._named)
 
     @cached_property
     def _touched(self) -> Set[str] | None:
@@ -183,13 +191,22 @@ class MainHistory:
 
     def _to_keep(self) -> set[str]:
         """The batches that a gate needs whole: the entries made by hand, and the renames."""
-        held = self._session.snapshot.history.batches
-        now = parse_time(min(held[each].received_at for each in self._session.heads))
-        entries = hand_entries(self._session).values()
-        live = {each.id for each in entries if (each.expires_at or each.at) + _ENTRY_KEPT > now}
+        session = self._session
+        # The earliest of a few, so that one clock which is far ahead cannot end every entry.
+        recent = sorted(each.timing.believed for each in self.baseline.summaries.values())[-5:]
+        live = {
+            each.id
+            for each in hand_entries(session).values()
+            if not recent or (each.expires_at or each.at) + _ENTRY_KEPT > parse_time(recent[0])
+        }
         keep = {each.batch for each in self._places if each.kind == "rename" or each.id in live}
-        return keep | (batches_retracting(self._session, *_AMENDING) if self._amendments else set())
+        # Both sides, so that no store can come to hold a record without its retraction.
+        if self._amendments and (retracting := batches_retracting(session, *_LASTING)):
+            places = places_retracted_in(session, retracting)
+            keep |= retracting | {batch for kind, batch in places if kind in _LASTING}
+        return keep
 
     def _require(self, batches: Iterable[str]) -> None:
-        if lacking := set(batches) - self._session.batches:
+        lacking = set(batches) - self._session.batches
+        if lacking and (lacking := lacking - explained_absences(self._session)):
             raise ShallowStoreError(lacking)
