@@ -1,4 +1,4 @@
-"""Two stores and a remote, driven at random, must agree with a few sets."""
+"""Stores and a remote, driven at random, must agree with a few sets, and jobs with whole stores."""
 
 import shutil
 import tempfile
@@ -10,9 +10,13 @@ import attrs
 import pytest
 from hypothesis import Phase, settings
 from hypothesis import strategies as st
-from hypothesis.stateful import RuleBasedStateMachine, initialize, rule
+from hypothesis.stateful import RuleBasedStateMachine, initialize, rule, run_state_machine_as_test
 
 from ledger import ConflictError, Ledger
+from ledger.rules.gate import baselines
+from ledger.sharing.remotes import target_at
+from tests.sharing.bare import BareRemote
+from tests.sharing.team import CASES, Team, trials_of
 from tests.stores import column, trial, write_lines
 
 pytestmark = pytest.mark.slow
@@ -156,3 +160,80 @@ class Stores(RuleBasedStateMachine):
 TestStores = Stores.TestCase
 # Shrinking would take many minutes; the steps of a failure are printed as they are.
 TestStores.settings = settings(max_examples=4, stateful_step_count=20, phases=[Phase.generate])
+
+
+FAILING = st.sets(st.sampled_from(CASES), max_size=2)
+
+
+class Jobs(RuleBasedStateMachine):
+    """Whatever has happened, a job that starts empty must judge as a whole store does."""
+
+    def __init__(self, in_git):
+        super().__init__()
+        folder = Path(tempfile.mkdtemp(dir=".")).absolute()
+        address = BareRemote(folder / "remote.git").address if in_git else str(folder / "remote")
+        self.team, self.runs, self.serial, self.waiting = Team(folder, address), [1], count(2), []
+        self.team.job(1, ["cart"])
+
+    @rule(failing=FAILING, pushes_later=st.booleans())
+    def run_on_main(self, failing, pushes_later):
+        job = self.team.start(next(self.serial)).fetch().judge(failing)
+        if pushes_later:
+            self.waiting.append(job)
+        else:
+            self.runs.append(job.push().run)
+
+    @rule(choice=CHOICES, failing=FAILING)
+    def try_again(self, choice, failing):
+        self.team.job(self.runs[choice % len(self.runs)], failing, attempt=next(self.serial))
+
+    @rule(choice=CHOICES)
+    def push_a_late_shard(self, choice):
+        case = f"late-{next(self.serial)}"
+        with Ledger.open(self.team.folder / case, create=True) as book:
+            book.extend(trials_of(self.runs[choice % len(self.runs)], [case], cases=[case]))
+            book.push(self.team.address)
+
+    @rule(choice=CHOICES)
+    def retract(self, choice):
+        """A trial, a quarantine entry, a rename, a baseline, or a retraction, which undoes it."""
+        with self.team.laptop() as book:
+            kinds = "'trial', 'quarantine', 'rename', 'baseline', 'retraction'"
+            ids = column(
+                book, f"SELECT id FROM records WHERE kind IN ({kinds}) ORDER BY received_at"
+            )
+            standing = [each for each in ids if not book.retractions(each)]
+            book.retract(standing[-1 - choice % len(standing)], reason="wrong")
+
+    @rule(case=st.sampled_from(CASES))
+    def quarantine(self, case):
+        with self.team.laptop() as book:
+            book.quarantine(case, owner="ana", reason="flaky")
+
+    @rule()
+    def rename(self):
+        with self.team.laptop() as book:
+            if cases := column(book, "SELECT case_id FROM trials ORDER BY 1"):
+                book.rename(cases[0], f"renamed-{next(self.serial)}")
+
+    @rule()
+    def pack(self):
+        with self.team.laptop() as book:
+            book.push(self.team.address, pack=True)
+
+    @rule()
+    def lose_hints(self):
+        remote = target_at(self.team.address)
+        remote.delete_hints(remote.hint_names())
+
+    def teardown(self):
+        for job in self.waiting:
+            job.push()
+        self.team.checked_job(next(self.serial), CASES, branch="pull/1")
+
+
+@pytest.mark.parametrize(("in_git", "examples"), [(False, 3), (True, 1)])
+def test_jobs_judge_as_whole_stores_do(monkeypatch, in_git, examples):
+    monkeypatch.setattr(baselines, "_DUE_AFTER_RUNS", 2)
+    chosen = settings(max_examples=examples, stateful_step_count=8, phases=[Phase.generate])
+    run_state_machine_as_test(lambda: Jobs(in_git), settings=chosen)

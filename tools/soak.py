@@ -1,6 +1,6 @@
-"""Kill writers, packers, pushers and pullers at random moments: nothing acknowledged may be lost.
+"""Kill writers, packers, pushers, pullers and CI jobs at random: nothing acknowledged may be lost.
 
-    python tools/soak.py [--kills 1000] [--seed 1] [--remote s3://BUCKET/PREFIX]
+    python tools/soak.py [--kills 1000] [--seed 1] [--remote s3://BUCKET/PREFIX | git:URL]
 
 Several work at once on two stores and one remote. Each is forked with its imports done, so that
 the kill falls in its work and not in Python's start. The remote must be new; by default it is a
@@ -17,18 +17,30 @@ import tempfile
 import time
 import traceback
 from collections import Counter
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 
+import ledger.rules.gate.baselines
 import ledger.sharing.exchange
 import ledger.storage.store
 from ledger import Ledger, Trial
+from ledger.query.reader import Reader
+from ledger.rules.gate.asking import gate, gate_policy
+from ledger.rules.gate.v2.baseline.derive import MainHistory, main_selection
+from ledger.rules.gate.v2.baseline.summary import RUNS_OF_A_LEG
 from ledger.sharing.endpoint import Folder
+from ledger.sharing.job import fetch_for_gate, push_after_gate
 from ledger.sharing.remotes import sources_at
 from ledger.sharing.transfer import transfer
 from ledger.storage.store import Store
 
 STORES = ("left", "right")
 AT_ONCE, CHECK_EVERY = 4, 50
+POLICY = gate_policy(None, method="rerun")
+WHOLE_PIECE_BYTES = ledger.storage.store.PIECE_BYTES
+JOB_LIVES = 5
+"""How many times longer a job lives than the others, since it has more to do."""
 GROUP = 6
 """How many trials make one append, which is a chain of several segments."""
 
@@ -45,6 +57,10 @@ def acknowledged(folder: Path, what: str, store: str | None = None) -> set[str]:
     return {i for kind, at, *ids in lines if kind == what and store in (None, at) for i in ids}
 
 
+def is_folder(remote: str) -> bool:
+    return ":" not in remote
+
+
 def write(folder: Path, store: str, remote: str) -> None:
     with Ledger.open(folder / store) as book:
         for _ in range(random.randint(1, 5)):
@@ -55,7 +71,7 @@ def write(folder: Path, store: str, remote: str) -> None:
 
 
 def pack(folder: Path, store: str, remote: str) -> None:
-    is_remote = not remote.startswith("s3://") and random.random() < 0.3
+    is_remote = is_folder(remote) and random.random() < 0.3
     with Ledger.open(remote if is_remote else folder / store) as book:
         book.pack(compress=random.random() < 0.3)
 
@@ -73,7 +89,31 @@ def pull(folder: Path, store: str, remote: str) -> None:
     transfer(source, Folder(Store(folder / store)))
 
 
-ROLES = (write, write, pack, push, push, pull)
+def job(folder: Path, store: str, remote: str) -> None:
+    """A run on main, in a store of its own that starts empty. Each writes a baseline."""
+    ledger.storage.store.PIECE_BYTES = WHOLE_PIECE_BYTES  # a decision is one long line
+    ledger.rules.gate.baselines._DUE_AFTER_RUNS = 1
+    run = os.urandom(8).hex()
+    with fetched(folder, remote, run) as reader:
+        fields = {"case_id": run, "outcome": "passed", "run_id": run, "branch": "main"}
+        with Ledger.open(reader.store.layout.root) as book:
+            ids = book.extend(fields | {"retry": n} for n in range(GROUP))
+        gate(reader, POLICY, run, None)
+        push_after_gate(reader, remote, POLICY)
+    acknowledge(folder, "pushed", "job", ids)
+    acknowledge(folder, "gated", "job", [run])
+
+
+@contextmanager
+def fetched(folder: Path, remote: str, run: str) -> Iterator[Reader]:
+    with tempfile.TemporaryDirectory(dir=folder) as home:
+        reader = Reader(Store(Path(home), create=True))
+        reader.store.ensure()
+        fetch_for_gate(reader, remote, POLICY, commit=None, run_id=run, on_main=True)
+        yield reader
+
+
+ROLES = (write, write, pack, push, push, pull, job)
 
 
 def forked(work, *arguments) -> int:
@@ -119,12 +159,24 @@ def check(folder: Path, remote: str) -> None:
     for store in STORES:
         check_store(folder / store, acknowledged(folder, "stored", store))
     pushed = acknowledged(folder, "pushed")
-    if not remote.startswith("s3://"):
+    if is_folder(remote):
         check_store(Path(remote), pushed)
     with Ledger.open(folder / "clone", create=True) as clone:
         clone.pull(remote)
     check_store(folder / "clone", pushed)
     shutil.rmtree(folder / "clone")
+    check_next_job(folder, remote)
+
+
+def check_next_job(folder: Path, remote: str) -> None:
+    """It must know of every run that a job acknowledged, up to as many as a baseline lists."""
+    with fetched(folder, remote, "next") as reader:
+        session = reader.session()
+        named = ledger.rules.gate.baselines.to_read(session, POLICY)
+        known = MainHistory(session, main_selection(POLICY), named).baseline.summaries
+    lost = acknowledged(folder, "gated") - {key.run for key in known}
+    if lost and len(known) < RUNS_OF_A_LEG:
+        raise AssertionError(f"a job does not know of {len(lost)} runs")
 
 
 def finish(folder: Path, remote: str) -> None:
@@ -143,6 +195,8 @@ def kill_some(folder: Path, remote: str, count: int, killed: Counter[str]) -> bo
     while count or living:
         while count and len(living) < AT_ONCE:
             role, life_s = random.choice(ROLES), random.uniform(0.005, 0.8)
+            if role is job:
+                life_s *= JOB_LIVES
             process = forked(forever, role, folder, random.choice(STORES), remote)
             living.append((time.monotonic() + life_s, process, role.__name__))
             count -= 1
@@ -159,7 +213,7 @@ def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__.partition("\n")[0])
     parser.add_argument("--kills", type=int, default=1000)
     parser.add_argument("--seed", type=int, default=1, help="chooses the roles and their lifetimes")
-    parser.add_argument("--remote", help="a new folder, or s3://BUCKET/PREFIX")
+    parser.add_argument("--remote", help="a new folder, s3://BUCKET/PREFIX or git:URL")
     options = parser.parse_args()
     random.seed(options.seed)
     ledger.storage.store.PIECE_BYTES = 600
@@ -174,9 +228,10 @@ def main() -> int:
     if not (is_sound and succeeds(finish, folder, remote)):
         print(f"FAILED; the stores are in {folder}")
         return 1
-    stored, pushed = (len(acknowledged(folder, what)) for what in ("stored", "pushed"))
+    stored, pushed, gated = (acknowledged(folder, what) for what in ("stored", "pushed", "gated"))
     print(f"Killed {killed.total():,}: {', '.join(f'{n} {r}' for r, n in sorted(killed.items()))}.")
-    print(f"Of {stored:,} trials acknowledged, {pushed:,} also as pushed, none was lost.")
+    print(f"None of {len(stored | pushed):,} acknowledged trials was lost.")
+    print(f"Later jobs knew of the {len(gated):,} runs that jobs acknowledged.")
     shutil.rmtree(folder)
     return 0
 

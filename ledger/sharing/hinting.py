@@ -55,14 +55,14 @@ class Hinter:
     def add_to_main(self, hint: Hint, unsure: Set[str]) -> Hint:
         """The hint with what it needs of the `unsure` batches, less what a baseline covers."""
         session = self._session
-        needs = baselines.needs(session, hint.selection)
-        added = needs.batches & unsure & self._places.keys()
+        needs = baselines.needs(session, hint.selection, unsure)
+        added = needs.for_unsure & self._places.keys()
         batches = dict(hint.batches) | {each: self._places[each] for each in added}
         if needs.baselines and needs.baselines.keys() <= batches.keys():
             covered = session.batches - needs.batches
             batches = {batch: name for batch, name in batches.items() if batch not in covered}
         blobs = {**hint.baselines, **needs.baselines}
-        runs = {run for batch in added - hint.batches.keys() for run in needs.runs.get(batch, ())}
+        runs = {needs.runs[each] for each in added - hint.batches.keys() if each in needs.runs}
         redacted = (blob for each in session.snapshot.segments for blob in each.redacted)
         return attrs.evolve(
             hint,

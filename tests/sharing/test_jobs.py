@@ -293,6 +293,7 @@ def test_a_fetch_that_dies_leaves_no_part_that_passes_for_the_whole(team):
 def test_a_jobs_store_says_what_it_cannot_answer(team, cli, caplog):
     job = team.job(5, **PULL)
     store = ("--store", job.book.path)
+    (team.folder / "other.toml").write_text('case = "cart"')
     cli("append", "--case", "cart", "--outcome", "passed", "--run-id", "6", *store)
     assert cli("gate", "--method", "rerun", "--run", "6", *store).err == ""
     assert cli("push", team.address, *store).err == ""
@@ -303,7 +304,7 @@ def test_a_jobs_store_says_what_it_cannot_answer(team, cli, caplog):
         ["compare", "a", "b"],
         ["gate", "--method", "sequential"],
         ["gate", "--method", "rerun", "--run", "2"],
-        ["gate", "--method", "rerun", "--branch", "trunk"],
+        ["gate", "--method", "rerun", "--policy", "other.toml"],
         ["push", team.folder / "elsewhere"],
     ):
         assert "`ledger pull` fetches the rest" in cli(*command, *store, code=2).err

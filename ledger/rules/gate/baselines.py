@@ -1,6 +1,7 @@
 """Choose the baselines that a gate reads, and write the next one."""
 
 from collections import defaultdict
+from collections.abc import Set
 from datetime import datetime
 from typing import NamedTuple
 
@@ -28,15 +29,20 @@ from ledger.storage.blobs import Blobs, blob_record
 # A job reads at most about this much beside its baseline.
 _DUE_AFTER_RUNS, _DUE_AFTER_TRIALS = 10, 20_000
 
+_Legs = dict[tuple[str, str], dict[str, str]]
+"""The batches of each leg of each run on main, with their branch."""
+
 
 class Needs(NamedTuple):
     """What a gate by one selection reads of a store, besides the run that it judges."""
 
     batches: set[str]
+    for_unsure: set[str]
+    """Those of them that are among some given batches, or are read because of one."""
     baselines: dict[str, str]
     """Those of them that hold a baseline, each with its blob."""
-    runs: dict[str, set[str]]
-    """The runs on main in each batch."""
+    runs: dict[str, str]
+    """A run on main of each batch that has any."""
 
 
 def selection_of(policy: GatePolicy) -> Record:
@@ -69,27 +75,25 @@ def to_read(session: Session, policy: GatePolicy) -> list[str]:
     return found
 
 
-def needs(session: Session, selection: Record) -> Needs:
+def needs(session: Session, selection: Record, unsure: Set[str]) -> Needs:
     """The newest baselines, what they keep, and all that they do not cover and a gate reads."""
     named, records = newest(session, selection), baseline_records(session)
-    newer = session.batches - covered_by(session, named)
-    blobs = {
-        each.batch: records[each.id]["blob"]
-        for each in places_of_kinds(session, "baseline")
-        if each.id in named
-    }
-    batches = set(blobs).union(*(records[each].get("keep", ()) for each in named))
-    batches |= _amending(session, newer)
-    runs, queued = defaultdict(set), set()
-    # A leg that gains a batch is summarised again, from all of its batches.
-    for (run, _), branches in _legs(session, selection).items():
-        if not newer.isdisjoint(branches):
-            for batch, branch in branches.items():
-                runs[batch].add(run)
-                if is_merge_queue(branch):
-                    queued.add(run)
-    batches |= runs.keys() | refusing_batches(session, "gate", newer, queued)
-    return Needs(whole_appends(session.snapshot.history.batches, batches), blobs, runs)
+    places = {each.batch: each.id for each in places_of_kinds(session, "baseline")}
+    stored = {batch: records[each] for batch, each in places.items() if each in named}
+    newer, legs = session.batches - covered_by(session, named), _legs(session, selection)
+
+    def read_because_of(batches: Set[str]) -> set[str]:
+        found = _amending(session, newer & batches) | _of_same_legs(session, legs, newer & batches)
+        for batch in stored.keys() & batches:
+            found.update([batch], stored[batch].get("keep", ()))
+        return whole_appends(session.snapshot.history.batches, found)
+
+    return Needs(
+        batches=read_because_of(session.batches),
+        for_unsure=read_because_of(unsure),
+        baselines={batch: record["blob"] for batch, record in stored.items()},
+        runs={batch: run for (run, _), branches in legs.items() for batch in branches},
+    )
 
 
 def listed(session: Session, selection: Record) -> set[str]:
@@ -111,9 +115,17 @@ def _amending(session: Session, newer: set[str]) -> set[str]:
     return batches | {batch for _, batch in retracted if batch}
 
 
-def _legs(session: Session, selection: Record) -> dict[tuple[str, str], dict[str, str]]:
-    """The batches of each leg of each run on main, with their branch."""
-    legs: dict[tuple[str, str], dict[str, str]] = defaultdict(dict)
+def _of_same_legs(session: Session, legs: _Legs, newer: set[str]) -> set[str]:
+    """A leg that gains a batch is summarised again, from all of its batches."""
+    gaining = {key: branches for key, branches in legs.items() if not newer.isdisjoint(branches)}
+    queued = {
+        run for (run, _), branches in legs.items() if any(map(is_merge_queue, branches.values()))
+    }
+    return refusing_batches(session, "gate", newer, queued).union(*gaining.values())
+
+
+def _legs(session: Session, selection: Record) -> _Legs:
+    legs: _Legs = defaultdict(dict)
     trials = Selection(**selection).sql(session)
     query = f"SELECT DISTINCT {RUN}, {LEG}, batch, coalesce(branch, '') FROM {trials}"
     for view in filter(None, [session, session.uncounted]):
