@@ -98,7 +98,7 @@ def verify(
     )
 
 
-def _unproven(lacks: list[IntegrityProblem]) -> list[str]:
+def _unproven(lacks: list[Lack]) -> list[str]:
     counts = Counter(each.kind for each in lacks)
     unproven = [
         f"that {counted(count, noun)} would replay"
