@@ -5,6 +5,7 @@ from fnmatch import fnmatchcase
 
 import pytest
 
+from ledger.storage.shallow import Shallow, write_mark
 from tests.pins.samples import sha
 from tests.stores import append_raw, segment_holding, trial
 from tests.verify.test_anchors import allow, make_key
@@ -163,6 +164,19 @@ def test_the_bases_decisions_are_replayed_only_if_cited(pr):
     expect(pr.remarks("decisions"), "error: NOTES.md: The gate decision * does not replay.")
 
 
+@pytest.mark.slow
+def test_a_committed_shallow_mark_excuses_no_decision(pr):
+    with pr.book() as book:
+        record = book.get(book.gate().id)
+        mark = book._store.layout.shallow_mark
+        write_mark(book._store.layout, Shallow(remote=""))
+    append_raw(pr.store, record | {"heads": ["0" * 64]})
+    pr.git("add", "--force", str(mark))
+    pr.commit({})
+    assert pr.remarks("store")[0].startswith("error: : The store is shallow, so it cannot prove")
+
+
+@pytest.mark.slow
 def test_a_rerun_gate_is_held_to_the_bases_policy_with_that_policys_baselines(pr):
     pr.merge({"gate.toml": 'rule = "gate"\n'})
     with pr.book() as book:

@@ -89,6 +89,7 @@ def only_problem(book):
     return problem
 
 
+@pytest.mark.slow
 def test_a_false_baseline_is_named_with_its_remedy_and_dates_what_rests_on_it(book):
     history(book)
     run(book, "3", outcome="failed")
@@ -107,6 +108,7 @@ def test_a_false_baseline_is_named_with_its_remedy_and_dates_what_rests_on_it(bo
     assert f"rests on {false}, which had been retracted" in only_problem(book).message
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("write", "held"),
     [
