@@ -169,7 +169,7 @@ def test_a_committed_shallow_mark_excuses_no_decision(pr):
     with pr.book() as book:
         record = book.get(book.gate().id)
         mark = book._store.layout.shallow_mark
-        write_mark(book._store.layout, Shallow(remote=""))
+        write_mark(book._store.layout, Shallow())
     append_raw(pr.store, record | {"heads": ["0" * 64]})
     pr.git("add", "--force", str(mark))
     pr.commit({})

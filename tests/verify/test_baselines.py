@@ -176,7 +176,7 @@ def test_a_shallow_store_checks_what_it_has_and_names_pull(book, store, cli):
     gate(book, "2")
     segment_holding(store, oldest).unlink()
     assert "missing_batch" in problem_kinds(book)
-    write_mark(book._store.layout, Shallow(remote=""))
+    write_mark(book._store.layout, Shallow())
     run(book, "3", "pull/1")
     gate(book, "3")
     said = " ".join(cli("verify").out.split())
