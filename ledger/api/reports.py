@@ -44,6 +44,20 @@ class ReportMethods(SeriesMethods):
         )
         return write_report(self._reader.session(), self.path, Path(output), request, self.backtest)
 
+    def triage(
+        self,
+        *,
+        case: str | None = None,
+        where: Where | None = None,
+        since: datetime | str | None = None,
+        repo: PathLike = ".",
+    ) -> dict[str, Any]:
+        """What is failing on main, why, since when, and whose it is by `repo`'s CODEOWNERS."""
+        from ledger.triage.digest import triage
+
+        selection = Selection(case=case, where=where, since=since)
+        return triage(self._reader.session(), self._store.layout, selection, Path(repo))
+
     def publish(
         self,
         decision: str | None = None,

@@ -19,17 +19,9 @@ from ledger.cli.options import (
 )
 from ledger.cli.output import emit
 from ledger.cli.rekey import print_missing
-from ledger.cli.series_cells import subject
-from ledger.cli.tables import (
-    Column,
-    Row,
-    percent,
-    print_remainder,
-    print_table,
-    print_text,
-    terminal_width,
-)
+from ledger.cli.tables import Column, Row, print_remainder, print_table, print_text, terminal_width
 from ledger.errors import counted
+from ledger.records.spelling import percent, subject
 
 _PERIODIC = ("ref", "weeks", "now", "every", "window")
 _RECORDED = ("where", "model", "branch", "since", "pool", "ungradable")

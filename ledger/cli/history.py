@@ -8,9 +8,9 @@ import click
 from ledger.cli.command import Invocation, command
 from ledger.cli.options import filters, limit_option, series_options
 from ledger.cli.output import emit
-from ledger.cli.series_cells import LEGEND, RATE_COLUMNS, paint_strip, paint_word, strip, subject
+from ledger.cli.series_cells import LEGEND, RATE_COLUMNS, paint_strip, paint_word, strip
 from ledger.cli.tables import Column, Row, print_table, print_text
-from ledger.records.spelling import short_id, short_time
+from ledger.records.spelling import short_id, short_time, subject
 
 _MOST_FAILURES = 15
 

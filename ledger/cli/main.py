@@ -20,6 +20,7 @@ COMMANDS = {
         "retract": ("recording", "Stop records from counting, or erase a blob."),
     },
     "Look": {
+        "triage": ("triage", "What is failing on main, why, since when, and whose it is."),
         "rates": ("rates", "Pass and flake rates, worst first."),
         "history": ("history", "One case over time."),
         "log": ("log", "What arrived when."),

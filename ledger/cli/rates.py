@@ -15,17 +15,11 @@ from ledger.cli.options import (
     ungradable_option,
 )
 from ledger.cli.output import emit
-from ledger.cli.series_cells import (
-    LEGEND,
-    RATE_COLUMNS,
-    paint_strip,
-    paint_word,
-    strip,
-    subject,
-)
+from ledger.cli.series_cells import LEGEND, RATE_COLUMNS, paint_strip, paint_word, strip
 from ledger.cli.tables import Column, Row, print_table, print_text, terminal_width
 from ledger.cli.terminal import note
 from ledger.errors import counted, shown
+from ledger.records.spelling import subject
 
 _TABLE_ROWS = 40
 

@@ -4,9 +4,8 @@ from collections.abc import Callable
 
 import click
 
-from ledger.cli.tables import Column, Row, percent
-from ledger.records.spelling import short_id
-from ledger.records.trial import SUBJECT
+from ledger.cli.tables import Column, Row
+from ledger.records.spelling import percent
 
 LEGEND = ". passed  F failed  u ungradable  s skipped  c cached"
 _MARKS = str.maketrans("PFUSC", ".Fusc")
@@ -29,17 +28,6 @@ def paint_strip(marks: str) -> str:
     return "".join(map(paint_word, marks))
 
 
-def subject(row: Row) -> str:
-    """`small cli=2.1 os=linux`"""
-    params = [f"{name}={value}" for name, value in row["params"].items()]
-    others = [
-        f"{name.removesuffix('_version')}={short_id(row[name])}"
-        for name in SUBJECT
-        if name not in ("model", "params") and row[name]
-    ]
-    return " ".join(filter(None, [row["model"], *params, *others]))
-
-
 def _count_of(key: str) -> Callable[[Row], object]:
     """A count that is blank when it is zero."""
     return lambda row: row[key] or None
@@ -52,10 +40,11 @@ def _interval(row: Row) -> str:
 
 
 RATE_COLUMNS = [
+    Column("intermittent", lambda row: percent(row["intermittent_rate"]), right=True),
     Column("pass", lambda row: percent(row["pass_rate"]), right=True),
     Column("95% range", _interval, right=True, optional=4),
-    Column("flake", lambda row: percent(row["flake_rate"]), right=True),
-    Column("flips", lambda row: percent(row["flip_rate"]), right=True, optional=5),
+    Column("flake", lambda row: percent(row["flake_rate"]), right=True, optional=5),
+    Column("flips", lambda row: percent(row["flip_rate"]), right=True, optional=6),
     Column("graded", right=True),
     Column("ungradable", _count_of("ungradable"), right=True, optional=2, hide_empty=True),
     Column("skipped", _count_of("skipped"), right=True, optional=3, hide_empty=True),

@@ -76,15 +76,6 @@ def print_text(text: str, *, indent: int = 0, bold: bool = False) -> None:
         click.echo(_bold(wrapped) if bold and "NO_COLOR" not in os.environ else wrapped)
 
 
-def percent(share: float | None) -> str:
-    """Never 0% or 100% unless exactly so."""
-    if share is None:
-        return "-"
-    if 0 < share < 0.005 or 0.995 <= share < 1:
-        return "<1%" if share < 0.5 else ">99%"
-    return f"{share:.0%}"
-
-
 def _cell(column: Column, row: Row) -> str:
     value = column.cell(row) if callable(column.cell) else row[column.cell or column.title]
     return printable(plain_text(value))

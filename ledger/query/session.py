@@ -181,6 +181,10 @@ class Session:
     def column(self, query: str) -> list[Any]:
         return [row[0] for row in self.tuples(query)]
 
+    def arrays(self, query: str) -> dict[str, Any]:
+        """A large result of numbers, as a numpy array for each column."""
+        return self._execute(query).fetchnumpy()
+
     def stream(self, query: str, size: int = 10_000) -> Iterator[tuple[Any, ...]]:
         """Rows of a large result, in bounded memory."""
         result = self._execute(query)

@@ -16,6 +16,7 @@ _COLUMNS = (
     *SERIES,
     *("outcome", "cached", "commit_sha", "series_fingerprint", "series_id"),
     *("happened_at", "received_at", "line"),
+    *("run_id", "attempt", "repetition", "retry", "branch", "labels"),
 )
 # Spark cannot group or order by a map. Its sorted entries compare as a map does in DuckDB.
 _ADAPTED = {"params": "array_sort(map_entries(params))"}

@@ -1,6 +1,10 @@
 """Stored values as people read them. No stored record holds these spellings."""
 
 import re
+from collections.abc import Mapping
+from typing import Any
+
+from ledger.records.trial import SUBJECT
 
 # Control characters, and those that turn the direction of text.
 _UNPRINTABLE = re.compile("[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069]")
@@ -30,3 +34,23 @@ def dollars(amount: float | None) -> str:
     if amount is None:
         return "-"
     return f"${amount:.2g}" if 0 < amount < 0.01 else f"${amount:,.2f}"
+
+
+def percent(share: float | None) -> str:
+    """Never 0% or 100% unless exactly so."""
+    if share is None:
+        return "-"
+    if 0 < share < 0.005 or 0.995 <= share < 1:
+        return "<1%" if share < 0.5 else ">99%"
+    return f"{share:.0%}"
+
+
+def subject(row: Mapping[str, Any]) -> str:
+    """`small cli=2.1 os=linux`"""
+    params = [f"{name}={value}" for name, value in row["params"].items()]
+    others = [
+        f"{name.removesuffix('_version')}={short_id(row[name])}"
+        for name in SUBJECT
+        if name not in ("model", "params") and row[name]
+    ]
+    return " ".join(filter(None, [row["model"], *params, *others]))

@@ -14,6 +14,8 @@ Run = TypeVar("Run")
 
 SHORTEST_BREAKAGE = 3
 _BREAKAGE_CHANCE = 0.01
+RECOVERED_CHANCE = 0.001
+"""A flake is mended once its streak of passes is less likely than this."""
 
 
 def outage_limit(failures: Sequence[int], cases: int) -> float:

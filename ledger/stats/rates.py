@@ -1,11 +1,13 @@
 """What passes and failures say of one case. `docs/rates.md` has the rule for its status."""
 
+from collections.abc import Sequence
 from functools import lru_cache
 from math import comb, sqrt
+from typing import NamedTuple
+
+from ledger.stats.failures import SHORTEST_BREAKAGE, breakages
 
 Z_95 = 1.959963984540054
-_DECISIVE_STREAK = 3
-_CHANCE = 0.01
 
 
 def wilson(passes: int, trials: int, z: float = Z_95) -> tuple[float, float]:
@@ -34,20 +36,57 @@ def flips(graded: str) -> int:
     return graded.count("PF") + graded.count("FP")
 
 
-def status(graded: str, flakes: int, *, qualifies: bool) -> str:
-    """`graded` is `P` and `F`, oldest first. `flakes` failed, but passed on the same inputs."""
-    earlier = graded.rstrip("F")
-    streak, earlier_failures = len(graded) - len(earlier), earlier.count("F")
-    if streak and not earlier_failures and not flakes:
-        return "broken" if qualifies or streak >= _DECISIVE_STREAK else "insufficient"
-    # Laplace's rule, so that a spotless past still leaves some chance of failing.
-    usual_failure_rate = (earlier_failures + 1) / (len(earlier) + 2)
-    if streak >= _DECISIVE_STREAK and usual_failure_rate**streak <= _CHANCE:
-        return "broken"
-    recoveries = earlier.count("FP")
-    if flakes or recoveries > 1:
-        return "flaky"
-    if not qualifies:
-        return "insufficient"
-    was_broken_and_fixed = not streak and earlier_failures >= _DECISIVE_STREAK
-    return "flaky" if recoveries and not was_broken_and_fixed else "passing"
+class Reading(NamedTuple):
+    """A case's marks and flakes, as `read` takes them, and what they mean."""
+
+    marks: str
+    flakes: int
+    usual: list[int]
+    """The runs outside outages and breakages."""
+    broken: range
+    """The runs that it has failed up to now, if that is no flake."""
+
+
+def read(marks: str, flakes: int) -> Reading:
+    """What a case's runs mean.
+
+    `marks` has a letter for each run, oldest first: Passed, Failed, or passed on a Repeat after
+    failing; in lower case for an outage. In `flakes` of them it failed on inputs that also passed.
+    """
+    calm = [index for index, mark in enumerate(marks) if mark.isupper()]
+    outcomes = "".join(filter(str.isupper, marks))
+    found = breakages([mark == "F" for mark in outcomes])
+    # The gate needs passes to call a streak improbable. A case's only streak needs none.
+    only = outcomes.strip("P")
+    if not found and not flakes and len(only) >= SHORTEST_BREAKAGE and not only.strip("F"):
+        found = [range(outcomes.index("F"), outcomes.rindex("F") + 1)]
+    left_out = {calm[place] for streak in found for place in streak}
+    usual = [index for index in calm if index not in left_out]
+    streak = range(len(marks.rstrip("Ff")), len(marks))
+    earlier = [marks[index] != "P" for index in usual if index < streak.start]
+    if "F" in marks[streak.start :]:
+        is_broken = not left_out.isdisjoint(streak) or not (flakes or any(earlier))
+    else:
+        # One run that failed en masse was an outage. Two in a row are a break of many cases.
+        is_broken = len(streak) > 1
+    return Reading(marks, flakes, usual, streak if is_broken else range(0))
+
+
+def intermittent_rate(
+    reading: Reading, graded: Sequence[int], failed: Sequence[int]
+) -> float | None:
+    """`graded` and `failed` count the trials of each run."""
+    count = sum(graded[index] for index in reading.usual)
+    return sum(failed[index] for index in reading.usual) / count if count else None
+
+
+def status(reading: Reading, *, qualifies: bool, failed: Sequence[int] = ()) -> str:
+    """`failed` counts each run's failed trials."""
+    marks, flakes, usual, broken = reading
+    if broken:
+        failures = max(len(broken), sum(failed[broken.start :]))
+        return "broken" if qualifies or failures >= SHORTEST_BREAKAGE else "insufficient"
+    outcomes = "".join([marks[index] for index in usual])
+    if not outcomes.strip("P"):
+        return "passing" if qualifies and "P" in marks else "insufficient"
+    return "flaky" if flakes or qualifies or outcomes.count("FP") > 1 else "insufficient"

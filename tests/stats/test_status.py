@@ -1,6 +1,6 @@
 import pytest
 
-from ledger.stats.rates import flips, status, wilson
+from ledger.stats.rates import flips, read, status, wilson
 
 
 @pytest.mark.parametrize(
@@ -25,7 +25,7 @@ from ledger.stats.rates import flips, status, wilson
     ],
 )
 def test_status(graded, flakes, expected):
-    assert status(graded, flakes, qualifies=len(graded) >= 10) == expected
+    assert status(read(graded, flakes), qualifies=len(graded) >= 10) == expected
 
 
 def test_flips():

@@ -78,6 +78,18 @@ def in_force(session: Session) -> list[Row]:
     return sorted(rows, key=lambda row: row["case_id"])
 
 
+def by_leg(session: Session) -> list[Row]:
+    """The entries in force, each with the `leg` or subject that it holds on; `None` is all."""
+    by_hand = {row["case_id"]: row | {"leg": None} for row in in_force(session) if row["owner"]}
+    automatic = {
+        (row["case_id"], leg): row | {"leg": leg or None}
+        for row, leg, _ in _holding(session, hand_entries(session), now())
+        if row["case_id"] not in by_hand
+    }
+    rows = [*by_hand.values(), *automatic.values()]
+    return sorted(rows, key=lambda row: (row["case_id"], row["leg"] or ""))
+
+
 def shields(session: Session) -> Shields:
     at, entries, states = now(), hand_entries(session), _states_by_hand(session)
     # A name is left out if a newer record for its function speaks for it.
@@ -111,6 +123,15 @@ def excuse(listed: Shields, case_id: str, message: str | None) -> str | None:
 def _automatic(session: Session, entries: Mapping[str, HandEntry], at: datetime) -> dict[str, Row]:
     """The automatic entries that hold, each with the `signatures` that it shields."""
     rows: dict[str, Row] = {}
+    for row, _, signatures in _holding(session, entries, at):
+        rows.setdefault(row["case_id"], row).setdefault("signatures", []).extend(signatures)
+    return rows
+
+
+def _holding(
+    session: Session, entries: Mapping[str, HandEntry], at: datetime
+) -> Iterable[tuple[Row, str, list[str]]]:
+    """Each automatic entry that holds, what its case was tried on, and its signatures."""
     for decision_id, finding, entry in _carried_findings(session):
         case_id = finding["subject"]
         since, until = parse_time(entry.get("since")), parse_time(entry.get("until"))
@@ -118,9 +139,7 @@ def _automatic(session: Session, entries: Mapping[str, HandEntry], at: datetime)
         is_released = hand and not hand.expires_at and hand.at > since
         if entry.get("state") == "holding" and at < until and not is_released:
             row = _row(case_id, finding["reason"], since, until, decision_id)
-            shielded = rows.setdefault(case_id, row).setdefault("signatures", [])
-            shielded += entry.get("signatures", [""])
-    return rows
+            yield row, finding["figures"].get("tried_on", ""), entry.get("signatures", [""])
 
 
 def _carried_findings(session: Session) -> Iterable[tuple[str, Record, Record]]:

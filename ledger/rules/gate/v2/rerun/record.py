@@ -6,13 +6,12 @@ from typing import NamedTuple
 
 from ledger.rules.gate.v2 import likeness
 from ledger.rules.gate.v2.rerun.past import Sighting
-from ledger.stats.failures import breakages, streak_chance
+from ledger.stats.failures import RECOVERED_CHANCE, breakages, streak_chance
 
 LEAST_RERUNS = 2
 _FALSE_BLOCKS = 0.01
 """The share of innocent changes that a whole suite's flakes may block."""
 _INHERITED_CHANCE = 0.05
-_RECOVERED_CHANCE = 0.001
 
 
 class Record(NamedTuple):
@@ -80,7 +79,7 @@ def _since_recovery(sightings: list[Sighting]) -> list[Sighting]:
     clean = len(list(takewhile(lambda each: not each.tally.failed, reversed(sightings))))
     before = sightings[: len(sightings) - clean]
     passes = sum(not each.failed for each in before)
-    if before and streak_chance(clean, passes, len(before)) < _RECOVERED_CHANCE:
+    if before and streak_chance(clean, passes, len(before)) < RECOVERED_CHANCE:
         return sightings[len(before) :]
     return sightings
 
