@@ -4,7 +4,9 @@ import pytest
 from blake3 import blake3
 
 from ledger import Ledger
+from ledger.decisions.decide import decide
 from ledger.errors import ConflictError
+from ledger.rules.registry import find_rule
 from tests.rules.gate.histories import on_main, proposed
 from tests.stores import append_raw, column, kept_files, merge_in, problem_kinds, trial
 
@@ -133,5 +135,6 @@ def test_a_new_identity_makes_it_stale(book):
 
 def test_none_is_made_over_a_conflict(failing, store):
     merge_in(store, trial("b", run_id="pr", branch="topic", repetition=1))
+    rule = find_rule("gate", 1)
     with pytest.raises(ConflictError, match="2 trials in conflict"):
-        failing.gate()
+        decide(failing._reader, rule, rule.policy(), {"runs": ["pr"]})

@@ -24,7 +24,7 @@ def display(decision: Decision) -> Display:
             str(tier["qualified"]),
             str(tier["trials_needed"]),
         ]
-        for tier in decision.figures.get("tiers", ())
+        for tier in ([] if "rounds" in decision.figures else decision.figures["tiers"])
     ]
     return Display(
         subhead=_tally(decision),

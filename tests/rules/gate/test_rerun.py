@@ -214,6 +214,13 @@ class TestWhatARunIs:
         )
         assert team.book.gate(team.policy).figures["rerun"]["cases"] == [team.name + "x"]
 
+    def test_no_policy_hides_a_failed_runner_but_a_new_attempt_does(self, team):
+        run = team.run("pull/1")
+        crash = {"case_id": "(the runner)", "outcome": "failed", "violations": ["clean_exit"]}
+        team.book.append(**run, **crash, message="it exited with status 2")
+        says(team, team.change(run=run), "(the runner)", "failed: status 2")
+        assert team.change(run=run, attempt=2).verdict == "pass"
+
     def test_two_jobs_of_one_leg_must_both_pass(self, team):
         run = team.run("pull/1")
         for part, letter in (("a", "."), ("b", "F")):

@@ -63,11 +63,13 @@ def gather(
 ) -> tuple[Evidence, Facts]:
     main = MainHistory(session, main_selection(policy), question.get("baselines", ()))
     selections = [run_selection(policy, question, at)]
+    rows = _tallies(session, policy, selections[0])
     if policy.case or policy.where:
         # A runner that failed is no case of the suite, and no choice of cases may hide it.
         of_runner = attrs.evolve(policy, case=RUNNER, where={})
         selections.append(run_selection(of_runner, question, at))
-    rows = _tallies(session, policy, selections[0])
+        rows = [row for row in rows if row.case.id != RUNNER]
+        rows += _tallies(session, policy, selections[1])
     runs, branches = {row.run for row in rows}, {row.branch for row in rows}
     is_main = glob_matcher(policy.branches)
     is_on_main = any(is_main(each) and not is_merge_queue(each) for each in branches)
