@@ -64,6 +64,8 @@ class Bucket:
             sizes = pool.map(self._objects.size, map(path_of, blob_ids))
             return {each for each, size in zip(blob_ids, sizes, strict=True) if size is not None}
 
+    known_blobs_among = blobs_among
+
     def prefetch(self, names: Iterable[str]) -> None:
         pass
 

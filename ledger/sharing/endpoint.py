@@ -86,6 +86,9 @@ class Endpoint(Protocol):
 
     def blobs_among(self, blob_ids: Set[str]) -> set[str]: ...
 
+    def known_blobs_among(self, blob_ids: Set[str]) -> set[str]:
+        """It may miss some, where finding them would cost an inventory."""
+
     def prefetch(self, names: Iterable[str]) -> None:
         """These files are about to be read. A git remote fetches them all at once."""
 
@@ -182,6 +185,8 @@ class Folder:
 
     def blobs_among(self, blob_ids: Set[str]) -> set[str]:
         return {each for each in blob_ids if self._store.blobs.path(each).is_file()}
+
+    known_blobs_among = blobs_among
 
     def prefetch(self, names: Iterable[str]) -> None:
         pass

@@ -26,6 +26,7 @@ from ledger.errors import StoreError
 from ledger.git.repo import GitError
 from ledger.git.scratch import NewCommit, Scratch
 from ledger.sharing.bucket import listed_segment
+from ledger.sharing.hints import MAIN
 from ledger.storage.layout import NEW_SETTINGS, parse_settings
 from ledger.storage.segment import Segment
 
@@ -33,7 +34,6 @@ _FILES, _NEW = "refs/ledger/files/", "refs/ledger/new/"
 _INDEX, _ARCHIVE = "refs/ledger/index", "refs/ledger/archive"
 _SETTINGS, _NOTE, _CARRIED = "ledger.toml", "note.json", "carried.json"
 _VERSION = 1
-MAIN = "main"
 _MOST_PARENTS, _MOST_CARRIED, _MOST_SHELVED_TOPICS = 64, 32, 4000
 # Depths of a fetch. Git's own "infinite", one more, would deepen every other ref as well.
 _TIP, _WHOLE = 1, 2**31 - 2

@@ -72,6 +72,9 @@ class GitRemote:
             self._look()
         return {each for each in blob_ids if self._place(each)}
 
+    def known_blobs_among(self, blob_ids: Set[str]) -> set[str]:
+        return {each for each in blob_ids if path_of(each) in self._places}
+
     def prefetch(self, names: Iterable[str]) -> None:
         with self._lock, self._explaining("cannot be read"):
             if commits := set(filter(None, map(self._place, names))) - self._fetched:

@@ -127,7 +127,7 @@ class _Transfer:
         if part.with_cited:
             available = self._source.blobs_among(set(filter(is_whole_id, cited - redacted - blobs)))
             self._check_cited(cited - redacted - blobs - available)
-            blobs |= available - self._target.blobs_among(available)
+            blobs |= available - self._target.known_blobs_among(available)
         self._copy_blobs(blobs)
         erased = self._target.blobs_among(newly_redacted)
         self._delivery.commit(segments, erased)

@@ -8,8 +8,11 @@ import pytest
 
 from ledger import StoreError
 from ledger.sharing import git_remote
+from ledger.sharing.endpoint import Folder, path_of
 from ledger.sharing.git_refs import Refs
 from ledger.sharing.git_remote import GitRemote
+from ledger.sharing.transfer import Part, transfer_part
+from ledger.storage.store import Store
 from tests.sharing.bare import git
 from tests.sharing.remotes import append_apart, cases
 from tests.stores import segments, trial
@@ -151,6 +154,19 @@ def test_a_hint_leads_to_one_old_file(book, store, repository, checkout, gather_
     fetched = job._scratch.run("cat-file", "--batch-all-objects", "--batch-check")
     # The tip of the index and one parcel, unless the server gives only what a ref points at.
     assert (fetched.count("commit") == 2) == (protocol == 2)
+
+
+def test_a_job_sends_its_logs_without_reading_the_index(
+    book, store, repository, gather_after, monkeypatch
+):
+    gather_after(0)
+    book.push(repository.address)
+    blob = book.add("blob", text="a log")
+    source = Folder(Store(store))
+    offered = source.inventory()
+    monkeypatch.delattr(GitRemote, "_know_all")
+    transfer_part(source, GitRemote(repository.address), Part(offered, set(offered.places)))
+    assert repository.files("objects") == [path_of(blob)]
 
 
 def test_older_hints_are_shelved_and_still_found(repository, gather_after, monkeypatch):
