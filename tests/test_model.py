@@ -3,6 +3,7 @@
 import shutil
 import tempfile
 from collections import defaultdict
+from contextlib import suppress
 from itertools import count
 from pathlib import Path
 
@@ -12,7 +13,7 @@ from hypothesis import Phase, settings
 from hypothesis import strategies as st
 from hypothesis.stateful import RuleBasedStateMachine, initialize, rule, run_state_machine_as_test
 
-from ledger import ConflictError, Ledger
+from ledger import ConflictError, InputError, Ledger
 from ledger.rules.gate import baselines
 from ledger.sharing.remotes import target_at
 from tests.sharing.bare import BareRemote
@@ -210,11 +211,10 @@ class Jobs(RuleBasedStateMachine):
         with self.team.laptop() as book:
             book.quarantine(case, owner="ana", reason="flaky")
 
-    @rule()
-    def rename(self):
-        with self.team.laptop() as book:
-            if cases := column(book, "SELECT case_id FROM trials ORDER BY 1"):
-                book.rename(cases[0], f"renamed-{next(self.serial)}")
+    @rule(case=st.sampled_from(CASES))
+    def rename(self, case):
+        with self.team.laptop() as book, suppress(InputError):  # it may have a new name already
+            book.rename(case, f"renamed-{next(self.serial)}")
 
     @rule()
     def pack(self):

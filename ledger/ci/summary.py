@@ -40,7 +40,8 @@ def write_summary(reader: Reader, decision: Decision, remarks: Remarks) -> None:
     if not (path := os.environ.get("GITHUB_STEP_SUMMARY")):
         return
     cites = {each for finding in decision.findings for each in finding.cites}
-    described = Description(decision, shown_records(reader.session(), {decision.policy, *cites}))
+    session = reader.session(quiet=True)
+    described = Description(decision, shown_records(session, {decision.policy, *cites}))
     opening = "\n\n".join(f"> **{level.title()}:** {prose(text)}" for level, text in remarks)
     page = comment(described, opening=opening, link=None, most_bytes=_MOST_SUMMARY_BYTES)
     try:

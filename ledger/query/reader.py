@@ -24,8 +24,6 @@ class Reader:
         """`distrusting` gives snapshots of its own, and no cached file is used."""
         self.store = store
         self._distrusting = distrusting
-        self.expects_shallow = False
-        """Set by a job, which needs no telling that its store is shallow."""
         self._session: Session | None = None
         self._warned: set[str] = set()
 
@@ -38,7 +36,7 @@ class Reader:
                 if not self._distrusting:
                     self._warn_of_gaps(self._session)
             self._session.snapshot = snapshot
-            if snapshot.shallow and not (quiet or self.expects_shallow or self._distrusting):
+            if snapshot.shallow and not (quiet or self._distrusting):
                 self._warn_once(f"this store {snapshot.shallow.extent}; {_ADVICE}")
             return self._session
 

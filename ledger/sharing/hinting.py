@@ -105,7 +105,7 @@ class Hinter:
 def run_batches(session: Session, unsure: Set[str], mains: list[Record]) -> dict[str, set[str]]:
     """Those of the `unsure` batches that bear on each of the newest runs, by topic."""
     is_main = glob_matcher(glob for each in mains for glob in each.get("branches", ()))
-    topics = defaultdict(set)
+    topics: dict[str, set[str]] = defaultdict(set)
     for run_id, commit, branch, batches in newest_runs(session, unsure, _MOST_RUNS):
         whole = whole_appends(session.snapshot.history.batches, batches)
         if run_id:

@@ -39,7 +39,6 @@ def fetch_for_gate(
     on_main: bool,
 ) -> None:
     """Fetch what judging this run takes. A remote that is not there yet has nothing."""
-    reader.expects_shallow = True
     selection, store = baselines.selection_of(policy), reader.store
     named = {"run": run_id, "commit": None if on_main and run_id else commit}
     topics = [topic_of(kind, name) for kind, name in named.items() if name]

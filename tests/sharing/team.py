@@ -47,7 +47,7 @@ class Job:
                 break
             except ShallowStoreError as error:
                 fetch_batches(self.reader, self.address, error.batches)
-        session = self.reader.session()
+        session = self.reader.session(quiet=True)
         self.seen = history(session, self.policy, baselines.to_read(session, self.policy))
         return self
 
@@ -63,7 +63,7 @@ class Job:
     def runs(self):
         """Those that it holds trials of."""
         query = "SELECT DISTINCT run_id FROM internal.lines WHERE is_trial"
-        return sorted(map(int, self.reader.session().column(query)))
+        return sorted(map(int, self.reader.session(quiet=True).column(query)))
 
 
 def history(session, policy, baseline_ids):
