@@ -10,10 +10,12 @@ from ledger.forge.addresses import find_thread
 from ledger.forge.client import Client
 from ledger.forge.comments import MOST_BYTES, keep_comment
 from ledger.query import lookup
+from ledger.query.failure_texts import TextReader
 from ledger.query.retractions import retractions_of
 from ledger.query.session import Session
 from ledger.render.comment import comment
 from ledger.render.description import Description
+from ledger.storage.blobs import Blobs
 
 # Two hyphens could end the HTML comment that holds the key.
 _KEY = re.compile(r"(?!.*--)[\w .,:=/()+-]{1,100}").fullmatch
@@ -22,6 +24,7 @@ _LINK = re.compile(r"https?://[^\s<>\\`]{1,2000}").fullmatch
 
 def publish(
     session: Session,
+    blobs: Blobs,
     decision_id: str | None,
     *,
     to: str | None,
@@ -39,7 +42,8 @@ def publish(
     cites = {each for finding in decision.findings for each in finding.cites}
     records = shown_records(session, {decision.policy, *cites})
     marker = f"<!-- evidence-ledger: {key or re.sub(r'[^a-z]', '', decision.rule)} -->"
-    body = comment(Description(decision, records), opening=marker, link=link, most_bytes=MOST_BYTES)
+    described = Description(decision, records, TextReader(session, blobs).of_trials(records))
+    body = comment(described, opening=marker, link=link, most_bytes=MOST_BYTES)
     action, url = "none", None
     if thread and not dry_run:
         with Client(thread.repository) as client:

@@ -83,7 +83,8 @@ class QueryMethods(Base):
     ) -> dict[str, Any]:
         """One case's `series`, its newest `trials`, and its `failures` grouped by message."""
         selection = Selection(where=where, since=since, scheme=name_of_scheme(scheme), pool=pool)
-        return history.history(self._reader.recent_session(), case, selection, limit=limit)
+        session = self._reader.recent_session()
+        return history.history(session, self._store.blobs, case, selection, limit=limit)
 
     def log(self, *, kind: str | None = None, limit: int | None = 20) -> list[dict[str, Any]]:
         """What arrived when, newest first: batches, or the records of one kind."""

@@ -76,5 +76,12 @@ class ReportMethods(SeriesMethods):
 
         session = self._reader.session()
         return publish(
-            session, decision, to=to, key=key, link=link, api_url=api_url, dry_run=dry_run
+            session,
+            self._store.blobs,
+            decision,
+            to=to,
+            key=key,
+            link=link,
+            api_url=api_url,
+            dry_run=dry_run,
         )

@@ -161,11 +161,16 @@ class SeriesMethods(StorelessSeriesMethods, Base):
         adopted = project.settings_for(scheme, registry) if adopt else {}
         return rekey(self._reader, project, chosen, adopted)
 
-    def rename(self, old: str, new: str, *, reason: str | None = None) -> dict[str, Any]:
-        """Read the trials of the case `old` as those of `new`. Retract the `id` to undo it."""
+    def rename(
+        self, old: str, new: str, *, reason: str | None = None, dry_run: bool = False
+    ) -> dict[str, Any]:
+        """Read the trials of the case `old` as those of `new`. Both may be patterns with `*`.
+
+        To undo it, retract the `id` of each of the `cases`.
+        """
         from ledger.series.rekey import rename
 
-        return rename(self._reader, old, new, reason)
+        return rename(self._reader, old, new, reason, dry_run=dry_run)
 
     def _settings(self) -> Layout:
         return self._store.layout

@@ -7,6 +7,7 @@ from typing import Literal, NamedTuple
 from ledger.decisions.decision import Decision
 from ledger.decisions.retracted_text import shown_records
 from ledger.errors import warn
+from ledger.query.failure_texts import TextReader
 from ledger.query.reader import Reader
 from ledger.records.scrub import scrub_prose
 from ledger.render.annotations import annotation
@@ -41,7 +42,9 @@ def write_summary(reader: Reader, decision: Decision, remarks: Remarks) -> None:
         return
     cites = {each for finding in decision.findings for each in finding.cites}
     session = reader.session(quiet=True)
-    described = Description(decision, shown_records(session, {decision.policy, *cites}))
+    records = shown_records(session, {decision.policy, *cites})
+    texts = TextReader(session, reader.store.blobs).of_trials(records)
+    described = Description(decision, records, texts)
     opening = "\n\n".join(f"> **{level.title()}:** {prose(text)}" for level, text in remarks)
     page = comment(described, opening=opening, link=None, most_bytes=_MOST_SUMMARY_BYTES)
     try:

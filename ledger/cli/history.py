@@ -10,9 +10,10 @@ from ledger.cli.options import filters, limit_option, series_options
 from ledger.cli.output import emit
 from ledger.cli.series_cells import LEGEND, RATE_COLUMNS, paint_strip, paint_word, strip
 from ledger.cli.tables import Column, Row, print_table, print_text
-from ledger.records.spelling import short_id, short_time, subject
+from ledger.records.spelling import printable, short_id, short_time, subject
 
 _MOST_FAILURES = 15
+_MOST_TEXT_LINES = 40
 
 
 @command("history")
@@ -53,10 +54,12 @@ def _print_history(found: dict[str, Any]) -> None:
         ],
     )
     print_text("")
-    _print_runs(found["trials"], [number] if len(numbers) > 1 else [])
+    main_first = sorted(found["trials"], key=lambda trial: not trial["on_main"])
+    _print_runs(main_first, [number] if len(numbers) > 1 else [])
     if found["failures"]:
         print_text("")
         _print_failures(found["failures"])
+        _print_newest(max(found["failures"], key=lambda row: row["last_at"].rstrip("Z")))
 
 
 def _changed(series: Row) -> str:
@@ -65,7 +68,7 @@ def _changed(series: Row) -> str:
 
 def _print_runs(trials: list[Row], series_column: list[Column]) -> None:
     runs = []
-    same_run = ("run_id", "attempt", "commit_sha", "series_id")
+    same_run = ("run_id", "attempt", "commit_sha", "branch", "series_id")
     for _, together in groupby(trials, lambda trial: [trial[name] for name in same_run]):
         members = list(together)
         letters = "".join("C" if each["cached"] else each["outcome"][0].upper() for each in members)
@@ -97,3 +100,19 @@ def _print_failures(failures: list[Row]) -> None:
     )
     if len(failures) > _MOST_FAILURES:
         print_text(f"and {len(failures) - _MOST_FAILURES:,} rarer ones, which --format json lists")
+
+
+def _print_newest(failure: Row) -> None:
+    """The newest failure's job, and the end of its text. Neither is wrapped."""
+    if failure["job_url"]:
+        click.echo(f"\nThe newest failure's job: {printable(failure['job_url'])}")
+    if failure["text"]:
+        lines = failure["text"].expandtabs(4).split("\n")
+        blob = short_id(failure["text_blob"])
+        click.echo(
+            f"\nThe newest failure's text, which `ledger show {blob} --restore FILE` writes out:"
+        )
+        if earlier := lines[:-_MOST_TEXT_LINES]:
+            click.echo(f"  [{len(earlier):,} earlier lines]")
+        for line in lines[-_MOST_TEXT_LINES:]:
+            click.echo(f"  {printable(line)}".rstrip())

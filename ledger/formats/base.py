@@ -12,7 +12,10 @@ from ledger.sources.source import Place, Source
 Json = Mapping[str, Any]
 Fields = dict[str, Any]
 Row = tuple[Place, Fields]
-"""Where an execution stands in its file, and its trial fields. `None` values are absent."""
+"""Where an execution stands in its file, and its trial fields. `None` values are absent.
+
+A failure may also have `failure_text`: its traceback and output, which the import keeps as a blob.
+"""
 
 
 class PromptText(NamedTuple):

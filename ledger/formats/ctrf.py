@@ -70,9 +70,17 @@ def _fields(source: Source, place: Place, attempt: Any) -> Fields:
     fields: Fields = {"outcome": outcome, "duration_s": reports.seconds(attempt.get("duration"))}
     if outcome != "passed":
         fields["message"] = attempt.get("message") or attempt.get("trace")
+        fields["failure_text"] = reports.failure_text(
+            *map(attempt.get, ("message", "snippet", "trace")),
+            outputs=[(name, _joined(attempt.get(name))) for name in ("stdout", "stderr")],
+        )
     if started_at := reports.epoch_time(attempt.get("start")):
         fields["started_at"] = started_at
     return fields
+
+
+def _joined(output: object) -> object:
+    return "\n".join(map(str, output)) if isinstance(output, list) else output
 
 
 FORMAT = Format(

@@ -28,6 +28,7 @@ _NOT_BUILT = re.compile(rb"FAIL\s+(\S+) \[(?:build|setup) failed\]")
 _FRAMING = re.compile(r"\s*(?:=== [A-Z]+ |--- [A-Z]+: |(?:PASS|FAIL)\s*$|FAIL\t|$)")
 _CRASH = ("panic: ", "fatal error: ")
 _KEPT_LINES = 12
+_MOST_LINES = 4000
 
 
 @attrs.define
@@ -36,18 +37,27 @@ class _Output:
 
     lines: list[str] = attrs.field(factory=list)
     crashed: bool = False
+    every: list[str] = attrs.field(factory=list)
+    """All the lines, or of too many the first and the last."""
 
     def add(self, line: str) -> None:
         if line.startswith(_CRASH) and not self.crashed:
             self.lines, self.crashed = [], True
         if not _FRAMING.match(line):
             self.lines.append(line)
+            self.every.append(line)
+            if len(self.every) > _MOST_LINES:
+                middle = _MOST_LINES // 2
+                self.every[middle : middle + 2] = ["[…]\n"]
         if len(self.lines) > _KEPT_LINES:
             self.lines.pop(-1 if self.crashed else 0)
 
     @property
     def text(self) -> str:
         return "".join(self.lines)
+
+    def fields(self) -> Fields:
+        return {"message": self.text, "failure_text": "".join(self.every)}
 
 
 @attrs.define
@@ -75,7 +85,7 @@ class _Test:
             "duration_s": self.elapsed,
         }
         if outcome != "passed":
-            fields |= {"failure_class": failure_class, "message": self.output.text}
+            fields |= {"failure_class": failure_class, **self.output.fields()}
         return fields
 
 
@@ -108,6 +118,8 @@ class _Package:
             self.outcome = _OUTCOMES.get(action)
         elif action in _OUTCOMES:
             test.outcome, test.elapsed = _OUTCOMES[action], measured(event.get("Elapsed"))
+            if action == "pass":
+                test.output.every.clear()
         else:
             test.paused = action == "pause"
 
@@ -133,7 +145,7 @@ class _Package:
                 "outcome": "failed",
                 "started_at": self.started_at,
                 "failure_class": OUTSIDE_TESTS,
-                "message": self.output.text,
+                **self.output.fields(),
             }
             rows.append((self.line, failure))
         return rows

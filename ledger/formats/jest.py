@@ -69,7 +69,13 @@ def _attempts(source: Source, place: Place, test: Any) -> list[Fields]:
         "duration_s": reports.seconds(test.get("duration")),
         "message": "\n".join(dict.fromkeys(errors)) if outcome == "failed" else None,
     }
-    return [*({"outcome": "failed", "message": error} for error in earlier), last]
+    attempts: list[Fields] = [*({"outcome": "failed", "message": error} for error in earlier), last]
+    return [_with_text(each) if each["message"] else each for each in attempts]
+
+
+def _with_text(failure: Fields) -> Fields:
+    """Jest's message has the stack too, which is often more than a trial's message holds."""
+    return failure | {"failure_text": failure["message"]}
 
 
 def _failure_outside_tests(file: Any) -> Fields | None:
@@ -78,7 +84,9 @@ def _failure_outside_tests(file: Any) -> Fields | None:
     explained = any(test["status"] == "failed" for test in file["assertionResults"])
     if file.get("status") != "failed" or (explained and not marker):
         return None
-    return {"outcome": "failed", "failure_class": reports.OUTSIDE_TESTS, "message": message}
+    return _with_text(
+        {"outcome": "failed", "failure_class": reports.OUTSIDE_TESTS, "message": message}
+    )
 
 
 FORMAT = Format(

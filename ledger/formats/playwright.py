@@ -68,7 +68,19 @@ def _attempt(source: Source, place: Place, test: Any, result: Any) -> Fields:
         "duration_s": reports.seconds(result.get("duration")),
         "failure_class": _FAILURE_CLASSES.get(status),
         "message": None if outcome == "passed" else message,
+        "failure_text": None if outcome == "passed" else _failure_text(result),
     }
+
+
+def _failure_text(result: Any) -> str:
+    """Each of `errors` has its snippet and stack in its message."""
+    errors = [_message(each) for each in result.get("errors") or ()]
+    outputs = [
+        (name, "".join(piece.get("text", "") for piece in result.get(name) or ()))
+        for name in ("stdout", "stderr")
+    ]
+    stack = (result.get("error") or {}).get("stack")
+    return reports.failure_text(*(errors or [stack]), outputs=outputs)
 
 
 def _failure_outside_tests(report: Any, error: Any) -> Fields:
@@ -83,6 +95,9 @@ def _failure_outside_tests(report: Any, error: Any) -> Fields:
         "started_at": (report.get("stats") or {}).get("startTime"),
         "failure_class": reports.OUTSIDE_TESTS,
         "message": _message(error),
+        "failure_text": reports.failure_text(
+            _message(error), error.get("snippet"), error.get("stack")
+        ),
         "labels": {"file": file},
     }
 

@@ -27,6 +27,7 @@ class _Attempt:
     duration: float = 0
     failure_class: str | None = None
     message: str | None = None
+    failure_text: str | None = None
     will_rerun: bool = False
 
     def add(self, report: Any, outcome: str) -> None:
@@ -41,6 +42,9 @@ class _Attempt:
         if self.outcome == "failed" or (outcome == "passed" and not is_call):
             return
         self.outcome, self.message = outcome, _message(report) if outcome != "passed" else None
+        if outcome == "failed":
+            trace = "\n".join(_trace_lines(report.get("longrepr")))
+            self.failure_text = reports.failure_text(trace, outputs=report.get("sections") or ())
         if outcome == "failed" and not is_call:
             self.failure_class = reports.OUTSIDE_TESTS
 
@@ -52,6 +56,7 @@ class _Attempt:
             "duration_s": round(self.duration, 6),
             "failure_class": self.failure_class if self.outcome else "interrupted",
             "message": self.message,
+            "failure_text": self.failure_text,
             "labels": {"file": project_path(self.nodeid.partition("::")[0])},
         }
 
@@ -130,6 +135,26 @@ def _message(report: Any) -> str | None:
         case {"errorstring": str(text)}:
             return text
     return None
+
+
+def _trace_lines(part: object) -> Iterator[str]:
+    """The traceback, from the parts in which pytest serialises it."""
+    match part:
+        case str(text) | {"errorstring": str(text)}:
+            yield text
+        case {"chain": [_, *_] as chain}:
+            for traceback, _, joint in chain:
+                yield from _trace_lines(traceback)
+                yield from _trace_lines(joint)
+        case {"reprtraceback": inner} | {"data": inner}:
+            yield from _trace_lines(inner)
+        case {"reprentries": entries}:
+            for entry in entries:
+                yield from _trace_lines(entry)
+        case {"lines": lines, "reprfileloc": {"path": path, "lineno": line, "message": message}}:
+            yield from [*lines, f"{path}:{line}: {message}", ""]
+        case {"lines": lines}:
+            yield from lines
 
 
 FORMAT = Format(name="pytest-reportlog", recognise=_recognise, read=_read)

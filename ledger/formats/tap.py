@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterator
 from itertools import takewhile
+from textwrap import dedent
 
 import attrs
 
@@ -251,6 +252,7 @@ def _rows(point: _Point, parent: str | None, seen: Occurrences, excused: bool) -
         fields["message"] = (
             point.reason or point.detail("message") or point.detail("error") or comments
         )
+        fields["failure_text"] = dedent("\n".join(point.yaml or point.comments))
         fields["failure_class"] = OUTSIDE_TESTS if point.reason else point.detail("failureType")
     yield point.line, fields
 

@@ -9,6 +9,7 @@ import attrs
 from ledger.errors import InputError, shown
 from ledger.formats.base import Format, Occurrences, ReadOptions, Row, case_name
 from ledger.formats.common.cells import clock_seconds
+from ledger.formats.common.reports import failure_text
 from ledger.formats.common.xml_stream import Attributes, XmlStream, root_name
 from ledger.records.times import clean_time
 from ledger.sources.source import Source
@@ -31,6 +32,7 @@ class _Result:
     test_id: str
     fields: dict[str, Any]
     is_summary: bool = False
+    texts: dict[str, str] = attrs.field(factory=dict)
 
 
 class _Report:
@@ -63,13 +65,19 @@ class _Report:
             self.classes[self._test_id] = _ASSEMBLY.sub("", attributes.get("className", ""))
         elif tag == "ErrorInfo":
             self._in_error = bool(self._open)
-        elif tag == "Message" and self._in_error:
+        elif (tag == "Message" and self._in_error) or self._is_text_of_failure(tag):
             self._stream.collect_text()
 
     def _end(self, tag: str) -> None:
         tag = self._stream.leave(tag)
         if tag in _RESULTS:
             result = self._open.pop()
+            if result.texts:
+                result.fields["failure_text"] = failure_text(
+                    result.fields.get("message"),
+                    result.texts.pop("StackTrace", None),
+                    outputs=result.texts.items(),
+                )
             if not result.is_summary:
                 self.results.append(result)
         elif tag == "ErrorInfo":
@@ -79,6 +87,12 @@ class _Report:
             fields["message"] = self._stream.take_text()
             if fields["outcome"] == "failed" and (exception := _EXCEPTION(fields["message"])):
                 fields["failure_class"] = exception[1]
+        elif self._is_text_of_failure(tag):
+            self._open[-1].texts[tag] = self._stream.take_text()
+
+    def _is_text_of_failure(self, tag: str) -> bool:
+        is_text = tag in ("StackTrace", "StdOut", "StdErr") and bool(self._open)
+        return is_text and self._open[-1].fields["outcome"] in ("failed", "ungradable")
 
     def _result(self, attributes: Attributes) -> _Result:
         try:

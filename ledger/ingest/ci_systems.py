@@ -41,6 +41,7 @@ class Job(NamedTuple):
     default_branch: str | None = None
     shard: int | None = None
     """From 1, where the shards of a job share its name."""
+    url: str | None = None
 
     @property
     def stored_branch(self) -> str | None:
@@ -98,6 +99,8 @@ def _actions(environ: Environ, head: str | None) -> Job | None:
     elif event != "push" and head and head != (variable("SHA") or head):
         # Comments and finished workflows start on the default branch, and check out anything.
         branch = _pushed_branch(payload.get("workflow_run") or {}, head) or _UNKNOWN_BRANCH
+    # Forgejo and Gitea name a run's page by its number within the repository.
+    page = variable("RUN_ID" if system == "github" else "RUN_NUMBER")
     return Job(
         system=system,
         run_id=variable("RUN_ID"),
@@ -111,6 +114,7 @@ def _actions(environ: Environ, head: str | None) -> Job | None:
         # The event's `base.sha` is the base as of the last push, and need not be its tip.
         base_branch=variable("BASE_REF"),
         default_branch=(payload.get("repository") or {}).get("default_branch"),
+        url=_url("{}/{}/actions/runs/{}", variable("SERVER_URL"), variable("REPOSITORY"), page),
     )
 
 
@@ -149,6 +153,7 @@ def _gitlab(environ: Environ) -> Job | None:
         base_commit=environ.get("CI_MERGE_REQUEST_TARGET_BRANCH_SHA"),
         in_train=environ.get("CI_MERGE_REQUEST_EVENT_TYPE") == "merge_train",
         default_branch=environ.get("CI_DEFAULT_BRANCH"),
+        url=environ.get("CI_JOB_URL"),
     )
 
 
@@ -170,6 +175,7 @@ def _buildkite(environ: Environ) -> Job | None:
         base_branch=environ.get("BUILDKITE_PULL_REQUEST_BASE_BRANCH"),
         default_branch=environ.get("BUILDKITE_PIPELINE_DEFAULT_BRANCH"),
         shard=_number(environ.get("BUILDKITE_PARALLEL_JOB"), plus=1),
+        url=_url("{}#{}", environ.get("BUILDKITE_BUILD_URL"), environ.get("BUILDKITE_JOB_ID")),
     )
 
 
@@ -196,6 +202,7 @@ def _jenkins(environ: Environ) -> Job | None:
         base_branch=_first(
             environ, "CHANGE_TARGET", "ghprbTargetBranch", "gitlabTargetBranch", "GERRIT_BRANCH"
         ),
+        url=environ.get("BUILD_URL"),
     )
 
 
@@ -219,6 +226,7 @@ def _circleci(environ: Environ) -> Job | None:
         pull=environ.get("CIRCLE_PR_NUMBER") or pull_url.rpartition("/")[2],
         source_branch=environ.get("CIRCLE_BRANCH"),
         shard=_number(environ.get("CIRCLE_NODE_INDEX"), plus=1) if is_sharded else None,
+        url=environ.get("CIRCLE_BUILD_URL"),
     )
 
 
@@ -245,7 +253,16 @@ def _azure(environ: Environ) -> Job | None:
         ),
         source_branch=branch("SYSTEM_PULLREQUEST_SOURCEBRANCH"),
         base_branch=branch("SYSTEM_PULLREQUEST_TARGETBRANCH"),
+        url=_url(
+            "{}/{}/_build/results?buildId={}",
+            *map(environ.get, ("SYSTEM_COLLECTIONURI", "SYSTEM_TEAMPROJECTID", "BUILD_BUILDID")),
+        ),
     )
+
+
+def _url(template: str, *parts: str | None) -> str | None:
+    known = [each.rstrip("/") for each in parts if each]
+    return template.format(*known) if len(known) == len(parts) else None
 
 
 def _tag(ref: str) -> str | None:

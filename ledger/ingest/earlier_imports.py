@@ -16,7 +16,7 @@ from ledger.query.lookup import imports_of
 from ledger.query.reader import Reader
 from ledger.query.runs import trials_with_token
 from ledger.records.canonical import LINE_BODY, Record, new_record
-from ledger.records.trial import SUBJECT
+from ledger.records.trial import JOB_URL, SUBJECT
 from ledger.records.values import clean_name
 from ledger.sources.source import Source
 
@@ -59,6 +59,11 @@ class EarlierImports:
             reading = _as_first_read(reading, related)
             self._check_repeat(reading, related)
         return reading
+
+    def is_repeat(self, reading: Reading) -> bool:
+        """Whether this content was imported before with these fields, and is not corrected now."""
+        earlier = [] if self._replace else self._by_digest[reading.source.digest]
+        return any(each.get("fields", {}) == reading.fields for each in earlier)
 
     def new_import_record(self, reading: Reading, dated: bool, blob: str | None) -> Record | None:
         """The record of this import, unless the store has it, under this path or another."""
@@ -203,6 +208,7 @@ def _as_first_read(reading: Reading, earlier: list[Record]) -> Reading:
     """A repeat stays one, though the release that first read the file found less with `--here`."""
     now, labels = reading.fields, dict(reading.fields.get("labels", {}))
     labels.pop("leg", None)
+    labels.pop(JOB_URL, None)
     for record in earlier:
         then = record.get("fields", {})
         lacked_system = (

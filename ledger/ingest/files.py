@@ -16,6 +16,7 @@ from ledger.formats.registry import format_named, identify
 from ledger.ingest.additions import Additions
 from ledger.ingest.duplicates import DuplicateFilter, TrialIndex
 from ledger.ingest.earlier_imports import EarlierImports
+from ledger.ingest.failure_texts import FailureTexts
 from ledger.ingest.retract import revivals
 from ledger.ingest.rows import FileChunk, Reading, read_trials
 from ledger.ingest.staging import Staging
@@ -79,7 +80,7 @@ def import_files(
 ) -> Imported:
     """The steps are numbered as in this package's docstring."""
     reread_environment()
-    flags, index = _Flags(reader, settings), TrialIndex(reader)
+    flags, index, texts = _Flags(reader, settings), TrialIndex(reader), FailureTexts()
     with (
         tempfile.TemporaryDirectory(prefix="ledger-") as scratch,
         Staging(reader.store, index, Path(scratch) if settings.dry_run else None) as staging,
@@ -101,9 +102,8 @@ def import_files(
             # 3. Look for an earlier import.
             reading = earlier.reconcile(flags.reading(source, format))
             # 4. Read the rows, and make trials.
-            for chunk in read_trials(
-                reading, flags.amend if flags.stamper or settings.fresh else None
-            ):
+            amend = flags.amend if flags.stamper or settings.fresh else None
+            for chunk in read_trials(reading, amend, None if earlier.is_repeat(reading) else texts):
                 staging.add(chunk)
                 summary.add_chunk(chunk)
             summary.end_file(reading, earlier, keep=settings.keep)
@@ -118,7 +118,9 @@ def import_files(
             found = staging.drop_duplicates(replacing=replacing)
             # 6. Write.
             if not settings.dry_run:
-                staging.commit(_other_records(reader, summary, found, staging.count))
+                cited = staging.cited_among(texts.waiting) if found.duplicates else texts.waiting
+                others = _other_records(reader, summary, found, staging.count)
+                staging.commit(others + texts.land(reader.store, cited))
     if found.stay_retracted:
         warn(
             f"left {counted(found.stay_retracted, 'trial')} retracted; "

@@ -33,6 +33,7 @@ def provenance_fields(folder: Path | None = None, environ: Environ = os.environ)
         labels=_present(
             ci=job.system,
             ci_job=job.name,
+            job_url=job.url,
             leg=job.leg,
             source_branch=job.source_branch if job.pull else None,
         ),

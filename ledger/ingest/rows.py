@@ -7,7 +7,7 @@ from contextlib import contextmanager
 from functools import partial
 from itertools import chain, islice
 from operator import itemgetter
-from typing import Any, TypeVar
+from typing import Any, NamedTuple, TypeVar
 
 import attrs
 
@@ -15,11 +15,19 @@ from ledger.errors import InputError, shown
 from ledger.formats.base import PromptText, ReadOptions, Row
 from ledger.formats.registry import format_named, read_rows
 from ledger.ingest.additions import Additions
+from ledger.ingest.failure_texts import FailureTexts
 from ledger.ingest.staging import Chunk
 from ledger.process.workers import is_worth_spreading, map_in_order
 from ledger.records.bulk import clean_all, key_hashes, trial_lines
 from ledger.records.canonical import Record, record_id, record_line
-from ledger.records.trial import FIELDS, MAP_FIELDS, NUMBERING, clean_fields, trial_line
+from ledger.records.trial import (
+    FAILURE_TEXT,
+    FIELDS,
+    MAP_FIELDS,
+    NUMBERING,
+    clean_fields,
+    trial_line,
+)
 from ledger.records.values import is_whole_id
 from ledger.series.cited import CITING_FIELDS, Citable, Citations
 from ledger.sources.source import Place, Source
@@ -32,7 +40,7 @@ _ROWS_AT_ONCE = 1000
 # What a stored record or a row of the `trials` view has besides a trial's fields.
 _EXPORT_KEYS = frozenset({"id", "kind", "v", "received_at", "series_id"})
 # Rows with one of these keys cannot be checked in bulk.
-_ONE_BY_ONE_KEYS = _EXPORT_KEYS | CITING_FIELDS | {"record"}
+_ONE_BY_ONE_KEYS = _EXPORT_KEYS | CITING_FIELDS | {"record", FAILURE_TEXT}
 
 
 @attrs.frozen(kw_only=True)
@@ -51,6 +59,12 @@ class Reading:
     citations: Citations
 
 
+class _TextBlob(NamedTuple):
+    """Stands in a row for its failure's text. Unlike other artifacts, it is yet to be stored."""
+
+    id: str
+
+
 @attrs.define
 class FileChunk(Chunk):
     dated: bool = False
@@ -65,34 +79,52 @@ class FileChunk(Chunk):
 
 
 def read_trials(
-    reading: Reading, amend: Callable[[Record], None] | None = None
+    reading: Reading,
+    amend: Callable[[Record], None] | None = None,
+    texts: FailureTexts | None = None,
 ) -> Iterator[FileChunk]:
-    """The file's trials, in order. `amend` may change each row before it is checked."""
+    """The file's trials, in order. `amend` may change each row before it is checked.
+
+    Without `texts` to keep them, the full texts of failures are dropped.
+    """
     size = reading.source.path.stat().st_size
     if not is_worth_spreading(size):
-        return map(partial(_make_trials, reading), _row_groups(reading, amend))
+        return map(partial(_make_trials, reading), _row_groups(reading, amend, texts))
     # What goes to a worker holds no connection, and nothing that a format has cached.
     sent = attrs.evolve(
         reading, source=attrs.evolve(reading.source), citations=reading.citations.detached()
     )
     if amend or not format_named(reading.format).line_by_line:
-        return map_in_order(partial(_make_trials, sent), _row_groups(reading, amend), size)
+        return map_in_order(partial(_make_trials, sent), _row_groups(reading, amend, texts), size)
     pieces = (attrs.evolve(sent, source=piece) for piece in sent.source.pieces(_PIECE_BYTES))
     return chain.from_iterable(map_in_order(_read_piece, pieces, size))
 
 
 def _row_groups(
-    reading: Reading, amend: Callable[[Record], None] | None = None
+    reading: Reading,
+    amend: Callable[[Record], None] | None = None,
+    texts: FailureTexts | None = None,
 ) -> Iterator[tuple[int, list[Row]]]:
     """The rows in groups, each with the number of rows before it."""
-    rows = read_rows(format_named(reading.format), reading.source, reading.options)
+    format = format_named(reading.format)
+    rows = read_rows(format, reading.source, reading.options)
     rows_before = 0
     while group := list(islice(rows, _ROWS_AT_ONCE)):
+        if not format.line_by_line:
+            _put_blobs_for_texts(group, texts)
         if amend:
             for _, row in group:
                 amend(row)
         yield rows_before, group
         rows_before += _ROWS_AT_ONCE
+
+
+def _put_blobs_for_texts(rows: list[Row], texts: FailureTexts | None) -> None:
+    for row in [row for _, row in rows if FAILURE_TEXT in row]:
+        if texts and (blob_id := texts.take(row)):
+            row[FAILURE_TEXT] = _TextBlob(blob_id)
+        else:
+            row.pop(FAILURE_TEXT, None)
 
 
 def _read_piece(piece: Reading) -> list[FileChunk]:
@@ -220,6 +252,7 @@ class _TrialMaker:
             row = {name: item for name, item in row.items() if name not in _EXPORT_KEYS}
         if isinstance(prompt := row.get("prompt"), PromptText):
             row = {**row, "prompt": self._prompt_id(prompt, chunk)}
+        text = row.pop(FAILURE_TEXT) if isinstance(row.get(FAILURE_TEXT), _TextBlob) else None
         trial = clean_fields(row)
         keeps_key = exported and not NUMBERING.isdisjoint(trial)
         if keeps_key:
@@ -234,6 +267,8 @@ class _TrialMaker:
             self._reading.citations.resolve(trial)
         if not keeps_key:
             self._reading.citations.stamp(trial)
+        if text:
+            trial["artifacts"] = {FAILURE_TEXT: text.id, **trial.get("artifacts", {})}
         line = trial_line(trial)
         # Fields that this release does not know stay, and so does the id.
         return trial, record_line(stored | trial) if stored else line

@@ -3,7 +3,7 @@
 import os
 from array import array
 from bisect import bisect_right
-from collections.abc import Iterable, Mapping, MutableSequence
+from collections.abc import Collection, Iterable, Mapping, MutableSequence
 from contextlib import ExitStack
 from itertools import islice
 from operator import itemgetter
@@ -84,6 +84,11 @@ class Staging(ExitStack):
     def first_trials(self, count: int) -> list[Record]:
         lines = islice(self._draft.lines(), count)
         return [orjson.loads(line[BODY_OF_WHOLE_LINE]) for line in lines]
+
+    def cited_among(self, blob_ids: Collection[str]) -> set[str]:
+        """Those of a few blobs that the staged trials name."""
+        lines = [line for line in self._draft.lines() if b'"artifacts":' in line]
+        return {each for each in blob_ids if any(each.encode() in line for line in lines)}
 
     def drop_duplicates(
         self, *, replacing: set[bytes] | None = None, ids: list[str] | None = None

@@ -6,7 +6,7 @@ from typing import Any
 import attrs
 import pytest
 
-from ledger.formats.common.reports import OUTSIDE_TESTS, epoch_time
+from ledger.formats.common.reports import OUTSIDE_TESTS, epoch_time, failure_text
 
 Report = pytest.TestReport | pytest.CollectReport
 
@@ -22,6 +22,7 @@ class Attempt:
     duration: float = 0
     failure_class: str | None = None
     message: str | None = None
+    failure_text: str | None = None
     will_rerun: bool = False
     notes: dict[str, Any] = attrs.field(factory=dict)
 
@@ -41,6 +42,7 @@ class Attempt:
         self.message = None if outcome == "passed" else message_of(report, outcome)
         if outcome == "failed":
             self.failure_class = extras.get("ledger_exception") or _kind_of_failure(report)
+            self.failure_text = failure_text(report.longreprtext, outputs=report.sections)
 
     def fields(self) -> dict[str, Any]:
         """An execution with no verdict yet was cut off, which says nothing about the test."""
@@ -50,6 +52,7 @@ class Attempt:
             "duration_s": max(round(self.duration, 6), 0) if self.start else None,
             "failure_class": self.failure_class if self.outcome else "interrupted",
             "message": self.message,
+            "failure_text": self.failure_text,
         }
 
 

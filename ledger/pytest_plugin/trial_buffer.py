@@ -4,9 +4,10 @@ from collections import Counter
 from typing import Any
 
 from ledger.ingest.additions import Additions
+from ledger.ingest.failure_texts import FailureTexts
 from ledger.query.reader import Reader
 from ledger.records.canonical import record_line
-from ledger.records.trial import clean_fields, trial_line
+from ledger.records.trial import FAILURE_TEXT, clean_fields, trial_line
 from ledger.series.cited import Citations
 from ledger.storage.store import Draft
 
@@ -20,6 +21,7 @@ class TrialBuffer:
         self._lines: list[bytes] = []
         self._prompts = Additions()
         self._prompt_ids: dict[str, str] = {}
+        self._texts = FailureTexts()
         self.outcomes: Counter[str] = Counter()
 
     @property
@@ -31,6 +33,8 @@ class TrialBuffer:
             if text not in self._prompt_ids:
                 self._prompt_ids[text] = self._prompts.imported_prompt("prompt", text)
             fields["prompt"] = self._prompt_ids[text]
+        if blob_id := self._texts.take(fields):
+            fields["artifacts"] = {FAILURE_TEXT: blob_id}
         # `clean_fields` takes its slow way where a field is `None`.
         trial = clean_fields({name: item for name, item in fields.items() if item is not None})
         self._citations.stamp(trial)
@@ -41,8 +45,10 @@ class TrialBuffer:
         """If this fails, the trials wait for the next time."""
         if not self._lines:
             return
-        prompts = map(record_line, self._prompts.land_blobs(self._reader))
+        others = self._prompts.land_blobs(self._reader)
+        others += self._texts.land(self._reader.store, self._texts.waiting)
         with Draft(self._reader.store.layout) as draft:
-            draft.add(b"".join([*prompts, *self._lines]))
+            draft.add(b"".join([*map(record_line, others), *self._lines]))
             self._reader.store.commit(draft)
         self._lines, self._prompts = [], Additions()
+        self._texts.waiting.clear()

@@ -8,13 +8,16 @@ from ledger.errors import InputError, NotFoundError, shown, suggestion
 from ledger.formats.common.pytest_names import case_id_of
 from ledger.query.columns import listed
 from ledger.query.engine import literal, statement
+from ledger.query.failure_texts import TextReader
+from ledger.query.main_branch import main_branches
 from ledger.query.rates import rates
 from ledger.query.rekeying import present_names
-from ledger.query.selection import Selection, glob_sql, limit_sql
+from ledger.query.selection import Selection, glob_matcher, glob_sql, limit_sql
 from ledger.query.session import Row, Session
 from ledger.records.times import spell_times
 from ledger.records.trial import SERIES, SUBJECT
 from ledger.records.values import clean_name
+from ledger.storage.blobs import Blobs
 
 _TRIAL_COLUMNS = (
     "id, happened_at AS at, outcome, cached, run_id, attempt, repetition, retry, commit_sha,"
@@ -23,24 +26,32 @@ _TRIAL_COLUMNS = (
 
 
 def history(
-    session: Session, case: str, selection: Selection, *, limit: int | None
+    session: Session, blobs: Blobs, case: str, selection: Selection, *, limit: int | None
 ) -> dict[str, Any]:
     case_id = find_case(session, case)
     selection = attrs.evolve(selection, where={**(selection.where or {}), "case_id": case_id})
     trials = selection.sql(session)
     newest_first = session.rows(
-        f"SELECT {_TRIAL_COLUMNS}, {listed(SERIES[1:])} FROM {trials}"
+        f"SELECT {_TRIAL_COLUMNS}, {listed(SERIES[1:])}, labels['job_url'] AS job_url,"
+        f" artifacts['failure_text'] AS text_blob FROM {trials}"
         f" ORDER BY happened_at DESC, received_at DESC, line DESC, id {limit_sql(limit)}"
     )
     series = rates(session, selection, all_series=True)
     series.sort(key=lambda row: (row["first_at"].rstrip("Z"), row["series_id"]))
     for index, row in enumerate(series):
         row["changed"] = _what_changed(row, series[:index])
+    is_main = glob_matcher(main_branches(session))
+    for row in newest_first:
+        row["on_main"] = bool(is_main(row["branch"] or ""))
+    failures = session.rows(statement("distinct_failures", trials=trials))
+    texts = TextReader(session, blobs)
+    for row in failures:
+        row["text"] = texts.read(row["text_blob"])
     return {
         "case_id": case_id,
         "series": series,
         "trials": spell_times(newest_first[::-1]),
-        "failures": spell_times(session.rows(statement("distinct_failures", trials=trials))),
+        "failures": spell_times(failures),
     }
 
 

@@ -122,6 +122,10 @@ MAP_FIELDS = frozenset(name for name, field in FIELDS.items() if field.is_map)
 
 DIRTY = "-dirty"
 """Ends the fingerprint of a trial that consumed uncommitted changes."""
+FAILURE_TEXT = "failure_text"
+"""The key of a reader's row that has a traceback and output, and the artifact that keeps them."""
+JOB_URL = "job_url"
+"""The label that has the address of the CI job."""
 SUBJECT = ("model", "cli_version", "policy_version", "params", "prompt")
 SERIES = ("case_id", "series_identity", *SUBJECT)
 KEY = ("case_id", *SUBJECT, "run_id", "attempt", "part", "repetition", "retry")

@@ -13,11 +13,13 @@ from ledger.records.scrub import holds_token, scrub_name, scrub_prose, scrub_set
 
 MAX_NAME_CHARS = 4096
 MAX_MESSAGE_CHARS = 1000
+MAX_FAILURE_CHARS = 64_000
 MAX_ENTRIES = 1000
 MIN_PREFIX_CHARS = 4
 
 Cleaner = Callable[[Any], object]
 
+_GAP = "\n[…]\n"
 _ANSI_ESCAPE = re.compile(r"\x1b(?:\[[0-?]*[ -/]*[@-~]|\][^\x07\x1b]*(?:\x07|\x1b\\))")
 _SURROGATE = re.compile("[\ud800-\udfff]")
 _ID_OR_PREFIX = re.compile(f"[0-9a-f]{{{MIN_PREFIX_CHARS},64}}").fullmatch
@@ -53,11 +55,28 @@ def clean_message(value: object) -> str | None:
     if not isinstance(value, str):
         raise InputError(f"expected text, got {shown(value)}")
     # Scrub more than is kept, so that the cut cannot leave half a token unrecognised.
-    text = strip_ansi(mask_secrets(value).lstrip()[: 4 * MAX_MESSAGE_CHARS]).replace("\r\n", "\n")
-    text = scrub_prose(mask_secrets(_SURROGATE.sub("\ufffd", text))).strip()
+    text = _scrubbed(mask_secrets(value).lstrip()[: 4 * MAX_MESSAGE_CHARS])
     if len(text) > MAX_MESSAGE_CHARS:
         text = text[: MAX_MESSAGE_CHARS - 1] + "…"
     return text or None
+
+
+def clean_failure_text(text: str) -> str:
+    """As a message, but long, and cut in the middle: a traceback's end says the most."""
+    return abridged(_scrubbed(abridged(text, 4 * MAX_FAILURE_CHARS)), MAX_FAILURE_CHARS)
+
+
+def abridged(text: str, most: int) -> str:
+    """The start and the end of a text, in at `most` so many characters."""
+    if len(text) <= most:
+        return text
+    half = (most - len(_GAP)) // 2
+    return text[:half] + _GAP + text[-half:]
+
+
+def _scrubbed(text: str) -> str:
+    text = strip_ansi(mask_secrets(text)).replace("\r\n", "\n")
+    return scrub_prose(mask_secrets(_SURROGATE.sub("\ufffd", text))).strip()
 
 
 def strip_ansi(text: str) -> str:

@@ -2,19 +2,22 @@
 
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
+from itertools import chain
 
 from ledger.decisions.display import Column, Paragraph, Table
 from ledger.decisions.rule import Finding
 from ledger.errors import counted
 from ledger.records.spelling import words
+from ledger.records.values import abridged
 from ledger.render.description import Description, tally
 from ledger.render.figures import Figures
-from ledger.render.markdown import code, prose, table
+from ledger.render.markdown import code, code_block, prose, table
 
 _ICONS = {"good": "✅", "bad": "❌", "warn": "⚠️", "plain": "ℹ️"}
 _MOST_OPEN = 15
 _MOST_ROWS = 400
 _MOST_CITES = 3
+_MOST_FAILURES, _LONGEST_FAILURE = 5, 4000
 _LONGEST_NAME, _LONGEST_TEXT = 200, 600
 
 
@@ -41,6 +44,7 @@ def _parts(described: Description, link: str | None, rows: int) -> Iterator[str]
     listed = sorted(decision.findings, key=lambda each: each.verdict in display.quiet)[:rows]
     yield from _blocks(described.above, rows)
     yield from _findings(described, listed)
+    yield from _failures(described, listed[: min(rows // 10, _MOST_OPEN)])
     yield from _blocks(described.below, rows)
     if figures := _figures(described.figures, rows):
         yield _folded("Figures", *figures)
@@ -74,6 +78,27 @@ def _findings_table(findings: Sequence[Finding]) -> str:
         for each in findings
     ]
     return table(("finding", "subject", "why", "cites"), rows)
+
+
+def _failures(described: Description, listed: Sequence[Finding]) -> Iterator[str]:
+    """The full text and the job of the first findings' failures.
+
+    A job's address is code and no link, since whoever wrote the trial chose it.
+    """
+    parts: list[list[str]] = []
+    for finding in listed:
+        cited = {each: described.citation(each) for each in finding.cites}
+        failed = [each for each in cited if cited[each].label in ("failed", "ungradable")]
+        if failed and finding.verdict not in described.display.quiet:
+            trial = max(failed, key=described.texts.__contains__)
+            url, text = cited[trial].job_url, described.texts.get(trial)
+            heading = _name(finding.subject) + (f" in the job {code(url)}" if url else "")
+            if text:
+                parts.append([heading, code_block(abridged(text, _LONGEST_FAILURE))])
+            elif url:
+                parts.append([heading])
+    if shown := parts[:_MOST_FAILURES]:
+        yield _folded(f"{counted(len(shown), 'failure')} in detail", *chain.from_iterable(shown))
 
 
 def _citations(described: Description, listed: Sequence[Finding], most: int) -> Iterator[str]:

@@ -13,6 +13,7 @@ from ledger.decisions.display import Block, Display, FindingList
 from ledger.decisions.rule import Finding
 from ledger.decisions.verdicts import Tone
 from ledger.errors import counted
+from ledger.query.failure_texts import job_url
 from ledger.records.canonical import Record
 from ledger.records.spelling import short_id, short_time, words
 from ledger.render.figures import Figures, spell_figures, spelt
@@ -40,6 +41,7 @@ class Citation:
     where: Sequence[str] = ()
     """Its case, model, run and so on."""
     gist: str = ""
+    job_url: str | None = None
 
 
 @attrs.frozen
@@ -52,9 +54,15 @@ class Notice:
 class Description:
     """Its text quotes users' text as it is: each back end makes that inert in its own way."""
 
-    def __init__(self, decision: Decision, records: Mapping[str, Record] | None = None) -> None:
-        """`records` holds the policy and what the findings cite."""
+    def __init__(
+        self,
+        decision: Decision,
+        records: Mapping[str, Record] | None = None,
+        texts: Mapping[str, str] | None = None,
+    ) -> None:
+        """`records` holds the policy and what the findings cite; `texts`, their failures' own."""
         self.decision = decision
+        self.texts = texts or {}
         self.display = _display(decision)
         self._records = records or {}
         self._verdicts = verdicts_of(decision.rule, decision.rule_version)
@@ -121,7 +129,7 @@ def cite(record: Record | None) -> Citation:
     violations = f"violated {spelt(record['violations'])}" if record.get("violations") else ""
     text = record.get("message") or record.get("reason") or record.get("summary") or ""
     gist = ": ".join(filter(None, [violations, str(text).partition("\n")[0]]))
-    return Citation(str(record.get("outcome") or record["kind"]), where, gist)
+    return Citation(str(record.get("outcome") or record["kind"]), where, gist, job_url(record))
 
 
 def tally(counts: Mapping[str, int]) -> str:

@@ -30,6 +30,13 @@ def code(text: str) -> str:
     return f"{fence}{padding}{text}{padding}{fence}"
 
 
+def code_block(text: str) -> str:
+    """Text of many lines, between fences that it cannot close."""
+    lines = [printable(line.expandtabs(4)) for line in text.split("\n")]
+    fence = "`" * max([2, *map(len, re.findall("`+", text))]) + "`"
+    return "\n".join([f"{fence}text", *lines, fence])
+
+
 def prose(text: str) -> str:
     """A sentence that may quote users' text, on one line."""
     first, *rest = _WORDS.findall(text) or [""]

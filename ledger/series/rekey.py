@@ -1,6 +1,7 @@
 """Append the records through which stored trials are read under another scheme or name."""
 
 import os
+import re
 from collections import defaultdict
 from collections.abc import Iterator
 from typing import Any
@@ -10,7 +11,7 @@ from ledger.query import rekeying
 from ledger.query.lookup import holds_id
 from ledger.query.reader import Reader
 from ledger.query.retractions import retractions_of
-from ledger.query.selection import Selection
+from ledger.query.selection import Selection, glob_matcher
 from ledger.records.canonical import Record, new_record, record_id
 from ledger.records.values import clean_message, clean_name
 from ledger.series.past import CaseAtCommit, past_identities
@@ -65,7 +66,9 @@ def rekey(
     }
 
 
-def rename(reader: Reader, old: str, new: str, reason: str | None) -> dict[str, Any]:
+def rename(
+    reader: Reader, old: str, new: str, reason: str | None, *, dry_run: bool
+) -> dict[str, Any]:
     old_id, new_id = clean_name(old), clean_name(new)
     if not old_id or not new_id or old_id == new_id:
         raise InputError("expected two different case ids")
@@ -73,15 +76,46 @@ def rename(reader: Reader, old: str, new: str, reason: str | None) -> dict[str, 
     trials = dict(
         session.tuples(f"SELECT case_id, count(*) FROM {Selection().sql(session)} GROUP BY ALL")
     )
-    if old_id not in trials:
-        if called := rekeying.present_names(session).get(old_id):
-            raise InputError(f"{shown(old_id, 200)} is already renamed to {shown(called, 200)}")
+    if old_id in trials:
+        moves = {old_id: new_id}
+    elif called := rekeying.present_names(session).get(old_id):
+        raise InputError(f"{shown(old_id, 200)} is already renamed to {shown(called, 200)}")
+    elif "*" in old_id:
+        moves = _moves(old_id, new_id, sorted(trials))
+    else:
         hint = suggestion(old_id, list(trials))
         raise NotFoundError(f"no trial has the case {shown(old_id, 200)}{hint}")
     why = clean_message(reason or "")
-    record = new_record("rename", old=old_id, new=new_id, reason=why, nonce=_nonce())
-    (stored,) = reader.store.append([record])
-    return {"id": stored, "old": old_id, "new": new_id, "trials": trials[old_id]}
+    records = [
+        new_record("rename", old=name, new=called, reason=why, nonce=_nonce())
+        for name, called in moves.items()
+    ]
+    ids = [None] * len(records) if dry_run else reader.store.append(records)
+    return {
+        "id": ids[0],
+        "old": old_id,
+        "new": new_id,
+        "trials": sum(trials[name] for name in moves),
+        "cases": [
+            {"id": stored, "old": name, "new": moves[name], "trials": trials[name]}
+            for stored, name in zip(ids, moves, strict=True)
+        ],
+    }
+
+
+def _moves(old: str, new: str, names: list[str]) -> dict[str, str]:
+    """The new name of each case that fits `old`. Each `*` in `new` repeats its match in `old`."""
+    if old.count("*") != new.count("*"):
+        raise InputError(f"{shown(new, 200)} must have as many * as {shown(old, 200)}")
+    fit = re.compile("(.*?)".join(map(re.escape, old.split("*"))), re.DOTALL).fullmatch
+    template = "{}".join(each.replace("{", "{{").replace("}", "}}") for each in new.split("*"))
+    found = {name: template.format(*match.groups()) for name in names if (match := fit(name))}
+    # After a move into a subfolder, the cases that are there already fit `old` too.
+    is_moved = glob_matcher([new]) if fit(new) else set(found.values()).__contains__
+    moves = {name: clean_name(called) or name for name, called in found.items()}
+    if not (moves := {name: called for name, called in moves.items() if not is_moved(name)}):
+        raise NotFoundError(f"no trial has a case that fits {shown(old, 200)}")
+    return moves
 
 
 def _keyings(scheme_id: str, fresh: dict[str, list[tuple[str, str]]]) -> Iterator[Record]:

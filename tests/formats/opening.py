@@ -23,7 +23,7 @@ def sources(tmp_path, *paths):
 def trials_at(tmp_path, *paths, **options):
     options = ReadOptions(**options)
     return [
-        clean_fields(fields)
+        clean_fields({name: item for name, item in fields.items() if name != "failure_text"})
         for source in sources(tmp_path, *paths)
         if (format := identify(source, None, options))
         for _, fields in read_rows(format, source, options)

@@ -20,6 +20,7 @@ def read_source(source, expected_format, **options):
     assert format.name == expected_format
     trials = []
     for _, fields in read_rows(format, source, ReadOptions(**options)):
+        fields.pop("failure_text", None)
         prompt = fields.get("prompt")
         if isinstance(prompt, PromptText):
             fields = {**fields, "prompt": digest(prompt.text.encode())}

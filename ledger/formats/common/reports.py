@@ -2,7 +2,7 @@
 
 import math
 import re
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from datetime import UTC, datetime
 from typing import Any
 
@@ -16,6 +16,7 @@ OUTSIDE_TESTS = "error"
 
 # As milliseconds this is in 1973, and as seconds in the year 5138.
 _LEAST_MILLISECONDS = 10**11
+_MOST_PARTS = 100
 
 
 def document_recogniser(marks: str, fits: Callable[[Any], bool]) -> Callable[[Source], bool]:
@@ -65,6 +66,14 @@ def epoch_time(value: object) -> datetime | None:
         return datetime.fromtimestamp(stamp / 1000 if stamp > _LEAST_MILLISECONDS else stamp, UTC)
     except OSError:
         raise ValueError(f"{shown(stamp)} is not a time") from None
+
+
+def failure_text(*parts: object, outputs: Iterable[tuple[object, object]] = ()) -> str:
+    """A failure's messages and traces, less any that another repeats, and each titled output."""
+    texts = list(dict.fromkeys(str(each).strip("\r\n") for each in parts[:_MOST_PARTS] if each))
+    own = [text for text in texts if not any(text in other for other in texts if other != text)]
+    printed = [f"--- {title} ---\n{str(text).strip()}" for title, text in outputs if text]
+    return "\n\n".join(own + printed)
 
 
 def attempt_rows(place: Place, shared: Fields, attempts: list[Fields]) -> Iterator[Row]:

@@ -9,10 +9,12 @@ from collections.abc import Callable, Iterator
 from pyexpat import ErrorString, ExpatError, ParserCreate, errors
 from typing import NoReturn
 
+from ledger.records.values import MAX_FAILURE_CHARS, abridged
 from ledger.sources.source import MAX_LINE_BYTES, Source
 
 MAX_DEPTH = 200
-MAX_TEXT_CHARS = 8000
+# More than is stored, so that credentials are scrubbed before the last cut.
+MAX_TEXT_CHARS = 4 * MAX_FAILURE_CHARS
 
 _MAX_HELD_BYTES = 2**16
 _LONGEST_CODE_BYTES = 256
@@ -76,7 +78,7 @@ class XmlStream:
         return tag.rpartition(":")[2]
 
     def collect_text(self) -> None:
-        """Keep the start of the text from here on. All other text costs no time or memory."""
+        """Keep the ends of the text from here on. All other text costs no time or memory."""
         self._text = ""
         self.parser.CharacterDataHandler = self._add_text
 
@@ -107,8 +109,9 @@ class XmlStream:
         raise self.source.error(self.parser.CurrentLineNumber, cause)
 
     def _add_text(self, text: str) -> None:
-        if len(self._text) < MAX_TEXT_CHARS:
-            self._text = (self._text + text).lstrip()[:MAX_TEXT_CHARS]
+        self._text += text if self._text else text.lstrip()
+        if len(self._text) > 2 * MAX_TEXT_CHARS:
+            self._text = abridged(self._text, MAX_TEXT_CHARS)
 
     def _refuse_declaration(self, *details: object) -> None:
         self.fail("XML entity and attribute declarations are refused: they can expand without end")

@@ -13,8 +13,18 @@ from tempfile import SpooledTemporaryFile
 from typing import IO
 
 from ledger.formats.base import Fields, Format, Occurrences, ReadOptions, Row, case_name
+from ledger.formats.common.reports import failure_text
 from ledger.formats.common.xml_stream import Attributes, root_name
-from ledger.formats.junit.scan import EARLIER_FAILURES, FAILURES, Case, Result, Scanner, Suite
+from ledger.formats.junit.scan import (
+    EARLIER_FAILURES,
+    FAILURES,
+    OUTPUTS,
+    TEXT,
+    Case,
+    Result,
+    Scanner,
+    Suite,
+)
 from ledger.sources.source import Source
 
 _SPOOL_MEMORY_BYTES = 8 * 2**20
@@ -173,7 +183,9 @@ def _attempts(fields: Fields, results: list[Result], scanner: Scanner, case: Cas
     skip: Fields = {}
     for tag, attributes in results:
         if tag in FAILURES:
-            failure = failure or _failure(tag, attributes)
+            found = _failure(tag, attributes)
+            failure = failure or found
+            failure["failure_text"] = failure_text(failure["failure_text"], found["failure_text"])
         elif tag == "skipped":
             skip = {"outcome": "skipped", "message": attributes.get("message", "")}
         else:
@@ -194,9 +206,14 @@ def _failure(tag: str, attributes: Attributes) -> Fields:
     failure_class = attributes.get("type", "")[:200]
     if not failure_class and (exception := _EXCEPTION(message)):
         failure_class = exception[1]
+    trace = _PYTEST_COLOUR_CODE.sub("", attributes.get(TEXT, ""))
+    # pytest repeats a message line by line, each behind an `E`.
+    unsaid = None if message.partition("\n")[0] in trace else message
+    outputs = [(name, _PYTEST_COLOUR_CODE.sub("", attributes.get(name, ""))) for name in OUTPUTS]
     return {
         "outcome": "failed",
         "message": message,
+        "failure_text": failure_text(unsaid, trace, outputs=outputs),
         "failure_class": failure_class or ("error" if tag.lower().endswith("error") else "failure"),
     }
 

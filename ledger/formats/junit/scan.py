@@ -16,13 +16,17 @@ from ledger.sources.source import Source
 
 # Plain tuples, because `marshal` spools those several times faster than any class.
 Result = tuple[str, Attributes]
-"""A child of a `testcase`, such as `failure`. Its `message` attribute falls back on its text."""
+"""A child of a `testcase`, such as `failure`. Its `message` attribute falls back on its text.
+
+Its text is under `TEXT`, and the output that follows it under each of `OUTPUTS`.
+"""
 Case = tuple[str, int, int, str, Attributes | None, list[Result] | None]
 """`classname::name`, line, index of the suite, `time`, other attributes, and results."""
 
 FAILURES = frozenset({"failure", "error"})
 EARLIER_FAILURES = frozenset({"flakyFailure", "flakyError"})
 _RESULTS = FAILURES | EARLIER_FAILURES | {"rerunFailure", "rerunError", "skipped"}
+TEXT, OUTPUTS = "#text", ("system-out", "system-err")
 _SAYS_NOTHING = ("", "Failed", "failed")
 # pytest's suite can have any name, but no other runner writes these attributes in this order.
 _PYTEST_SUITE = ("name", "errors", "failures", "skipped", "tests", "time", "timestamp", "hostname")
@@ -43,7 +47,7 @@ class Scanner:
         self.run_id: str | None = None
         self._stream = XmlStream(source)
         self._open_suites = [0]
-        self._unread_message: Attributes | None = None
+        self._text_for: tuple[Attributes, str] | None = None
         self._warned_of_time = False
 
     def batches(self) -> Iterator[list[Case]]:  # noqa: C901 (its closures count)
@@ -63,7 +67,7 @@ class Scanner:
                 case, results, line = attributes, None, parser.CurrentLineNumber
             elif case is None:
                 self._start_outside_case(tag, attributes)
-            elif self._start_inside_case(tag, attributes):
+            elif self._start_inside_case(tag, attributes, results):
                 results = results or []
                 results.append((tag, attributes))
 
@@ -78,7 +82,7 @@ class Scanner:
                 batch.append((case_id, line, open_suites[-1], time, case or None, results))
                 case = None
             elif case is not None:
-                self._read_message()
+                self._end_text()
             elif tag in ("testsuite", "testsuites"):
                 open_suites.pop()
 
@@ -133,22 +137,28 @@ class Scanner:
             )
         )
 
-    def _start_inside_case(self, tag: str, attributes: Attributes) -> bool:
-        """Whether the element is a result."""
-        if tag != "stackTrace":
-            self._read_message()
-        if tag not in _RESULTS:
-            return False
-        if attributes.get("message", "") in _SAYS_NOTHING:
-            self._unread_message = attributes
+    def _start_inside_case(
+        self, tag: str, attributes: Attributes, results: list[Result] | None
+    ) -> bool:
+        """Whether the element is a result. The output of a case that passed is never read."""
+        if self._text_for and tag != "stackTrace":
+            self._end_text()
+        if tag in _RESULTS:
+            self._text_for = attributes, TEXT
             self._stream.collect_text()
-        return True
+            return True
+        if results and tag in OUTPUTS and results[-1][0] != "skipped":
+            self._text_for = results[-1][1], tag
+            self._stream.collect_text()
+        return False
 
-    def _read_message(self) -> None:
-        if self._unread_message is not None:
+    def _end_text(self) -> None:
+        if self._text_for:
+            (attributes, key), self._text_for = self._text_for, None
             if text := self._stream.take_text():
-                self._unread_message["message"] = text
-            self._unread_message = None
+                attributes.setdefault(key, text)
+                if key == TEXT and attributes.get("message", "") in _SAYS_NOTHING:
+                    attributes["message"] = text
 
     def _unusual_name(self, classname: str, name: str, line: int) -> str:
         suite = self.suites[self._open_suites[-1]]
