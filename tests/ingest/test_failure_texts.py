@@ -53,7 +53,7 @@ def test_it_is_scrubbed_shown_inert_and_stays_redacted(book, cli, monkeypatch):
 
 
 def test_a_long_text_keeps_its_ends(book):
-    book.import_files(junit(("boom", "first\n" + "middle\n" * 100_000 + "last")))
+    book.import_files(junit(("first", "first\n" + "middle\n" * 100_000 + "last")))
     (text,) = blobs(book)
     assert (text[:5], text[-4:], text.count("[…]")) == ("first", "last", 1)
     assert 63_000 < len(text) <= 64_000
