@@ -7,7 +7,8 @@ from typing import Any
 
 import ledger
 from ledger.api.base import Base, PathLike, name_of_scheme
-from ledger.query import history, log, lookup, rates
+from ledger.errors import InputError
+from ledger.query import history, leaderboard, log, lookup, rates
 from ledger.query.retractions import why_retracted
 from ledger.query.selection import Selection, Where
 
@@ -46,13 +47,34 @@ class QueryMethods(Base):
         scheme: PathLike | None = None,
         pool: Sequence[str] = (),
         engine: str = "duckdb",
+        by: str | None = None,
+        cluster: str | None = None,
     ) -> list[dict[str, Any]]:
-        """Pass and flake rates of each case's newest series for each subject, worst first."""
+        """Pass and flake rates of each case's newest series for each subject, worst first.
+
+        With `by`, a leaderboard instead: one row for each value of that field, best first.
+        """
+        session = self._reader.recent_session()
+        selection = Selection(
+            case=case, where=where, since=since, scheme=name_of_scheme(scheme), pool=pool
+        )
+        if by is not None:
+            if engine != "duckdb":
+                raise InputError("by: only the engine duckdb ranks by a field")
+            return leaderboard.leaderboard(
+                session,
+                selection,
+                by,
+                cluster=cluster,
+                ungradable=ungradable,
+                metric=metric,
+                all_series=all_series,
+            )
+        if cluster is not None:
+            raise InputError("cluster: it needs `by`, since a series has only one case")
         return rates.rates(
-            self._reader.recent_session(),
-            Selection(
-                case=case, where=where, since=since, scheme=name_of_scheme(scheme), pool=pool
-            ),
+            session,
+            selection,
             min_trials=min_trials,
             all_series=all_series,
             ungradable=ungradable,

@@ -25,6 +25,8 @@ class ReportMethods(SeriesMethods):
         pool: Sequence[str] = (),
         limit: int | None = 20,
         backtest: bool | Mapping[str, Any] | None = None,
+        by: str | None = None,
+        cluster: str | None = None,
     ) -> dict[str, Any]:
         """Write one self-contained HTML page, with the newest `limit` decisions.
 
@@ -41,6 +43,8 @@ class ReportMethods(SeriesMethods):
             ungradable=ungradable,
             limit=limit,
             backtest=backtest,
+            by=by,
+            cluster=cluster,
         )
         return write_report(self._reader.session(), self.path, Path(output), request, self.backtest)
 

@@ -115,6 +115,10 @@ ungradable_option = click.option(
     help="Leave ungradable trials out, or count them as failures.",
 )
 
+cluster_option = click.option(
+    "--cluster", metavar="FIELD", help="In a ranking, cases that share this field count as one."
+)
+
 SCHEME_HELP = "name, commit, inputs, owned, gstack-v1, gstack-v2, gstack-v2+harness, or a file."
 
 project_options = stacked(

@@ -7,8 +7,10 @@ import click
 
 from ledger.api import Ledger
 from ledger.cli.command import Invocation, command
+from ledger.cli.leaderboard import emit_leaderboard
 from ledger.cli.options import (
     case_option,
+    cluster_option,
     filters,
     min_trials_option,
     series_options,
@@ -25,6 +27,10 @@ _TABLE_ROWS = 40
 
 
 @command("rates")
+@click.option(
+    "--by", metavar="FIELD", help="Rank the values of this field instead: model, labels.NAME..."
+)
+@cluster_option
 @case_option
 @filters
 @min_trials_option
@@ -48,6 +54,7 @@ def rates_command(call: Invocation, limit: int | None, parquet: str | None, **op
     \b
     Example:
       ledger rates --case 'tests.api.*' --branch main --since 30d
+      ledger rates --by model --cluster labels.repo
     """
     if parquet:
         rows = _rates_of_export(parquet, **options)
@@ -55,7 +62,10 @@ def rates_command(call: Invocation, limit: int | None, parquet: str | None, **op
         book = call.open()
         rows = book.rates(**options)
         if not rows:
-            note(nothing_found(book, options["case"]))
+            note(nothing_found(book, options["case"], options["by"]))
+    if options["by"]:
+        emit_leaderboard(call.output, rows, options["by"], options["metric"], limit)
+        return
     if limit is None and call.output == "table":
         limit = _TABLE_ROWS
     listed = rows[: limit or None]
@@ -76,10 +86,11 @@ def _rates_of_export(
     )
 
 
-def nothing_found(book: Ledger, case: str | None = None) -> str:
+def nothing_found(book: Ledger, case: str | None = None, by: str | None = None) -> str:
     if example := book.sql("SELECT min(case_id) FROM trials").fetchall()[0][0]:
         hint = f" --case must fit a whole id, such as {shown(example, 80)}; * stands for any text."
-        return "No trial matches." + (hint if case and "*" not in case else "")
+        none = f"No chosen trial has {by}." if by else "No trial matches."
+        return none + (hint if case and "*" not in case else "")
     return (
         "The store has no trials yet. Import result files with `ledger import PATH`,\n"
         "or record one with `ledger append --case NAME --outcome passed`."

@@ -7,6 +7,7 @@ import click
 from ledger.cli.command import Invocation, command
 from ledger.cli.options import (
     case_option,
+    cluster_option,
     filters,
     limit_option,
     min_trials_option,
@@ -32,6 +33,8 @@ _OF_BACKTEST = ("schemes", "registry", "repo", "weeks", "now")
     help="The page to write.",
 )
 @click.option("--title", help="The page's heading.")
+@click.option("--by", metavar="FIELD", help="What the leaderboard ranks.  [default: model]")
+@cluster_option
 @case_option
 @filters
 @min_trials_option

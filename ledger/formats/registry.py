@@ -7,7 +7,7 @@ from functools import cache
 from importlib.metadata import entry_points
 
 from ledger.errors import InputError, suggestion, warn
-from ledger.formats import table
+from ledger.formats import case_outcomes, table
 from ledger.formats.base import Format, ReadOptions, Row
 from ledger.formats.common.xml_stream import root_name
 from ledger.formats.table.layout import is_json
@@ -124,6 +124,8 @@ def _choose(source: Source, forced: Format | None, options: ReadOptions) -> Form
     found = recognise(source)
     if found is None and options.given and table.fits(source, options):
         return table.FORMAT
+    if found is None and case_outcomes.fits(source, options):
+        return case_outcomes.FORMAT
     return found
 
 

@@ -11,6 +11,7 @@ from ledger.sources.source import Source
 
 # Model names often hold a dot (`gpt-4.1`); run ids seldom do.
 _FILE_NAME = re.compile(r"(?P<model>.+)\.(?P<run>[^.]+)\.(?i:json)").fullmatch
+_INSTANCE = re.compile(r"(?:instance_)?([\w.-]+?)__([\w.-]+?)-(?:\d+|[0-9a-f]{40}.*)").fullmatch
 # `submitted_ids` and `incomplete_ids` name instances that never ran.
 _VERDICTS: dict[str, Fields] = {
     "resolved_ids": {"outcome": "passed"},
@@ -18,6 +19,12 @@ _VERDICTS: dict[str, Fields] = {
     "empty_patch_ids": {"outcome": "failed", "failure_class": "empty_patch"},
     "error_ids": ungradable("error"),
 }
+
+
+def repository_label(instance_id: str) -> Fields:
+    """Instances of one repository pass and fail together, so it is what clusters them."""
+    found = _INSTANCE(instance_id)
+    return {"labels": {"repo": f"{found[1]}/{found[2]}"}} if found else {}
 
 
 def _recognise(source: Source) -> bool:
@@ -42,7 +49,7 @@ def _read(source: Source, options: ReadOptions) -> Iterator[Row]:
             if instance in listed_in:
                 raise source.error(key, f"{shown(instance)} is already in {listed_in[instance]}")
             listed_in[instance] = key
-            yield key, {"case_id": instance, **run, **verdict}
+            yield key, {"case_id": instance, **repository_label(str(instance)), **run, **verdict}
 
 
 def _run_from_name(source: Source, options: ReadOptions) -> Fields:

@@ -13,7 +13,7 @@ from markupsafe import Markup
 
 from ledger.render import html
 
-_STYLES = ("theme.css", "layout.css", "charts.css")
+_STYLES = ("theme.css", "layout.css", "charts.css", "evals.css")
 _SCRIPTS = ("data.js", "elements.js", "cases.js", "timeline.js", "decision.js", "main.js")
 
 

@@ -20,6 +20,7 @@ from ledger.render.description import Description, cite
 from ledger.report import tracks
 from ledger.report.assembly import assemble
 from ledger.report.attention import attention, trouble
+from ledger.report.leaderboard import ranking
 from ledger.rules.gate import quarantine
 from ledger.storage.output import replacing
 
@@ -35,6 +36,8 @@ class Request:
     ungradable: str
     limit: int | None
     backtest: Wanted
+    by: str | None
+    cluster: str | None
 
 
 def write_report(
@@ -60,6 +63,9 @@ def write_report(
         statuses=Counter(track.now["status"] for track in found.rows),
         min_trials=request.min_trials,
         attention=attention(session, found.rows, described, quarantined),
+        ranking=ranking(
+            session, request.selection, request.by, request.cluster, request.ungradable
+        ),
         decisions=described,
         older_decisions=older,
         records=dict(sorted(records.items())),

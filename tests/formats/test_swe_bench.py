@@ -35,7 +35,11 @@ def test_only_instances_with_a_verdict_are_trials(tmp_path, caplog):
 def test_a_nameless_report_asks_for_the_model(tmp_path, caplog, given, warned):
     source = attrs.evolve(source_of(write_json(tmp_path / "m.r.json", REPORT)), origin=None)
     trials = read_source(source, "swe-bench", given=frozenset(given))
-    assert trials[0] == {"case_id": "lib__lib-1", "outcome": "passed"}
+    assert trials[0] == {
+        "case_id": "lib__lib-1",
+        "outcome": "passed",
+        "labels": {"repo": "lib/lib"},
+    }
     assert ("name it with --model" in caplog.text) == warned
 
 
