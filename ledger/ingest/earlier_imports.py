@@ -2,6 +2,7 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Iterator
+from itertools import chain
 from pathlib import Path
 from typing import NamedTuple
 
@@ -11,13 +12,22 @@ import orjson
 from ledger.errors import InputError, warn
 from ledger.formats.table.columns import outcome_column
 from ledger.ingest.duplicates import TrialIndex, key_of
+from ledger.ingest.rereading import (
+    READERS_VERSION,
+    Footprint,
+    deciding_flags,
+    leg_of,
+    token_of,
+    trials_left,
+)
 from ledger.ingest.rows import Reading, read_trials
-from ledger.query.lookup import imports_of
+from ledger.query.imports import StoredImport, imports_of
 from ledger.query.reader import Reader
 from ledger.query.runs import trials_with_token
-from ledger.records.canonical import LINE_BODY, Record, new_record
+from ledger.records.canonical import LINE_BODY, Record, digest, new_record, record_id
 from ledger.records.trial import JOB_URL, SUBJECT
 from ledger.records.values import clean_name
+from ledger.sources.encoding import decoded_again, other_decodings
 from ledger.sources.source import Source
 
 
@@ -28,29 +38,55 @@ class TrialKeys(NamedTuple):
     runs: set[str]
 
 
+class FileSummary(NamedTuple):
+    """What reading a file showed."""
+
+    trials: int
+    dated: bool
+    reading: str
+    """A digest of its keys and of the counts of its outcomes."""
+
+
 class EarlierImports:
     """An `import` record keeps its flags, so reading the file again finds the trials it left."""
 
     def __init__(
-        self, reader: Reader, index: TrialIndex, sources: list[Source], *, replace: bool
+        self, reader: Reader, index: TrialIndex, *, replace: bool, leg: str | None
     ) -> None:
-        self._reader, self._index, self._replace = reader, index, replace
+        """`leg` is the user's word that these files are no other leg's."""
+        self._reader, self._index, self._replace, self._leg = reader, index, replace, leg
         self._by_digest: dict[str, list[Record]] = defaultdict(list)
         self._by_name: dict[str, list[Record]] = defaultdict(list)
+        self._stored: dict[str, StoredImport] = {}
         self._copies: Counter[str] = Counter()
         self.replaced = TrialKeys(set(), set())
         """With `replace`, the stored trials that the files reconciled so far supersede."""
-        if sources and not reader.is_empty():
-            names, digests = map(_recorded_name, sources), (each.digest for each in sources)
-            for _, record in imports_of(reader.session(quiet=True), names, digests):
-                self._by_digest[record["digest"]].append(record)
-                self._by_name[record["name"]].append(record)
+
+    def look_up(self, sources: list[Source], scratch: Path, encoding: str | None) -> list[Source]:
+        """The sources, but one whose code page is only guessed is decoded as it was before."""
+        if self._reader.is_empty():
+            return sources
+        decodings = [other_decodings(source, scratch) for source in sources]
+        digests = [*(each.digest for each in sources), *chain.from_iterable(decodings)]
+        session = self._reader.session(quiet=True)
+        for stored in imports_of(session, map(_recorded_name, sources), digests):
+            self._stored[stored.id] = stored
+            if not self._leg or leg_of(stored.record.get("fields", {})) in (None, self._leg):
+                self._by_digest[stored.record["digest"]].append(stored.record)
+                self._by_name[stored.record["name"]].append(stored.record)
+        return [
+            self._as_known(source, others, scratch, encoding) if others else source
+            for source, others in zip(sources, decodings, strict=True)
+        ]
 
     def reconcile(self, reading: Reading) -> Reading:
         """The reading under the token that its file had before. Refuses what would count twice."""
-        digest = reading.source.digest
-        related = self._to_replace(reading) if self._replace else self._by_digest[digest]
-        token = _token(related[0]) if related else digest
+        token = reading.source.digest
+        related = self._to_replace(reading) if self._replace else self._by_digest[token]
+        if same := _in_run(related, reading.fields.get("run_id")) if self._leg else related:
+            token = token_of(same[0])
+        elif self._leg:
+            token = digest(f"{token} {self._leg}".encode())
         self._copies[token] += 1
         reading = attrs.evolve(reading, token=token, copy=self._copies[token])
         if self._replace:
@@ -65,7 +101,22 @@ class EarlierImports:
         earlier = [] if self._replace else self._by_digest[reading.source.digest]
         return any(each.get("fields", {}) == reading.fields for each in earlier)
 
-    def new_import_record(self, reading: Reading, dated: bool, blob: str | None) -> Record | None:
+    def repeated_by(self, reading: Reading) -> list[StoredImport]:
+        """The imports of this file with the same deciding flags. A correction repeats none."""
+        options = reading.options
+        return [
+            self._stored[record_id(record)]
+            for record in self._by_digest[reading.source.digest]
+            if not self._replace
+            and deciding_flags(record.get("fields", {})) == deciding_flags(reading.fields)
+            and record.get("mapping", {}) == options.mapping
+            # The first release did not record a pass mark.
+            and ("reader" not in record or record.get("pass_mark") == options.pass_mark)
+        ]
+
+    def new_import_record(
+        self, reading: Reading, summary: FileSummary, blob: str | None
+    ) -> Record | None:
         """The record of this import, unless the store has it, under this path or another."""
         source = reading.source
         record = new_record(
@@ -74,14 +125,24 @@ class EarlierImports:
             digest=source.digest,
             format=reading.format,
             token=reading.token if reading.token != source.digest else None,
-            dated=dated or None,
+            dated=summary.dated or None,
             fields=reading.fields,
             mapping=dict(reading.options.mapping),
             blob=blob,
+            reader=READERS_VERSION,
+            pass_mark=reading.options.pass_mark,
         )
         earlier = self._by_digest[source.digest]
-        is_known = any(record | {"name": each["name"]} == each for each in earlier)
-        return None if is_known else record
+        # A correction is recorded, so that the trials of its append can be found in their turn.
+        is_known = any(_is_same_import(record, each) for each in earlier)
+        reads_alike = any(each.get("reading") == summary.reading for each in earlier)
+        if is_known and (reads_alike or not self._replace):
+            return None
+        flags = deciding_flags(reading.fields)
+        is_first = all(deciding_flags(each.get("fields", {})) != flags for each in earlier)
+        if is_first and not self._replace:
+            record |= {"reading": summary.reading, "trials": summary.trials}
+        return record
 
     def warn_of_edit(self, reading: Reading) -> None:
         """For rows that are known only by their file's digest, which any edit changes."""
@@ -97,9 +158,20 @@ class EarlierImports:
             warn(
                 f"{reading.source.name} was imported before with other content, and this counts "
                 "as another run. If it is that file with rows added or edited, "
-                f"`ledger retract --run {_token(alike[-1])[:12]} --reason edited` takes the "
+                f"`ledger retract --run {token_of(alike[-1])[:12]} --reason edited` takes the "
                 "old rows out; next time, --replace does both at once"
             )
+
+    def _as_known(
+        self, source: Source, decodings: dict[str, str], scratch: Path, encoding: str | None
+    ) -> Source:
+        """An import of these bytes in any code page is an import of this file."""
+        known = [record for each in (source.digest, *decodings) for record in self._by_digest[each]]
+        records = [each.record for each in self._stored.values() if each.record in known]
+        if records and not encoding and (last := decodings.get(records[-1]["digest"])):
+            source = decoded_again(source, last, scratch)
+        self._by_digest[source.digest] = records
+        return source
 
     def _to_replace(self, reading: Reading) -> list[Record]:
         """Imports of this content; if it is new, of what the path last held in this run."""
@@ -115,8 +187,8 @@ class EarlierImports:
             return []
         # Edits of one file share a token, and any of them may be the one whose trials count.
         edits = _in_run(same_name, chosen[-1].get("fields", {}).get("run_id"))
-        token = _token(chosen[-1])
-        return chosen + [each for each in edits if _token(each) == token and each not in chosen]
+        token = token_of(chosen[-1])
+        return chosen + [each for each in edits if token_of(each) == token and each not in chosen]
 
     def _check_repeat(self, reading: Reading, earlier: list[Record]) -> None:
         """Refuse a dated file under a second subject; warn where a repeat may be a mistake."""
@@ -148,7 +220,7 @@ class EarlierImports:
     def _refuse_remapping(self, reading: Reading, earlier: list[Record]) -> None:
         """A mapping that gives rows other keys would store the same executions again."""
         remapped = [each for each in earlier if each.get("mapping", {}) != reading.options.mapping]
-        keys = _read_keys(reading).keys if remapped else set()
+        keys = set(map(key_of, _trials(reading))) if remapped else set()
         for record in remapped:
             before = self._keys_left_by(reading, record)
             if before.keys.isdisjoint(keys) and self._any_counts(before):
@@ -180,7 +252,7 @@ class EarlierImports:
     def _keys_left_by(self, reading: Reading, record: Record) -> TrialKeys:
         """The keys that the import in `record` stored, from reading the file with its flags."""
         fields = record.get("fields", {})
-        then = attrs.evolve(reading, fields=fields, token=_token(record))
+        then = attrs.evolve(reading, fields=fields, token=token_of(record))
         if record["digest"] == reading.source.digest:
             options = attrs.evolve(
                 reading.options, mapping=record.get("mapping", {}), given=frozenset(fields)
@@ -189,7 +261,13 @@ class EarlierImports:
                 # Its scores may have needed a pass mark. Any will do: no key depends on it.
                 options = attrs.evolve(options, pass_mark=1.0)
             then = attrs.evolve(then, format=record["format"], options=options)
-        found = _read_keys(then)
+        footprint = Footprint(then, [self._stored[record_id(record)]])
+        for trial in _trials(then):
+            footprint.add(trial)
+        found = TrialKeys(set(footprint.results), footprint.runs)
+        for _, left in trials_left(self._reader, [footprint]):
+            found.keys.add(key_of(left.record))
+            found.runs.add(left.record.get("run_id", ""))
         if record["digest"] != reading.source.digest:
             found.keys.update(map(key_of, self._marked_by(then.token, found.runs, fields)))
         return found
@@ -225,13 +303,16 @@ def _as_first_read(reading: Reading, earlier: list[Record]) -> Reading:
     return reading
 
 
-def _read_keys(reading: Reading) -> TrialKeys:
-    found = TrialKeys(set(), set())
+def _trials(reading: Reading) -> Iterator[Record]:
     for chunk in read_trials(reading):
-        found.runs.update(chunk.runs)
-        lines = chunk.lines.split(b"\n")[:-1]
-        found.keys.update(key_of(orjson.loads(line[LINE_BODY])) for line in lines)
-    return found
+        yield from (orjson.loads(line[LINE_BODY]) for line in chunk.lines.split(b"\n")[:-1])
+
+
+def _is_same_import(record: Record, other: Record) -> bool:
+    names = ("digest", "format", "token", "fields", "mapping", "blob")
+    if "reader" in other:
+        names += ("pass_mark",)
+    return all(record.get(name) == other.get(name) for name in names)
 
 
 def _of_same_outcomes(records: list[Record], reading: Reading) -> list[Record]:
@@ -246,10 +327,6 @@ def _recorded_name(source: Source) -> str:
     if path.is_relative_to(Path.cwd()):
         path = path.relative_to(Path.cwd())
     return clean_name(path.as_posix()[-1000:]) or "-"
-
-
-def _token(record: Record) -> str:
-    return str(record.get("token", record["digest"]))
 
 
 def _in_run(records: list[Record], run_id: str | None) -> list[Record]:

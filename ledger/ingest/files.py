@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 import attrs
+from blake3 import blake3
 
 from ledger import progress
 from ledger.errors import InputError, counted, warn
@@ -15,8 +16,9 @@ from ledger.formats.base import Format, ReadOptions
 from ledger.formats.registry import format_named, identify
 from ledger.ingest.additions import Additions
 from ledger.ingest.duplicates import DuplicateFilter, TrialIndex
-from ledger.ingest.earlier_imports import EarlierImports
+from ledger.ingest.earlier_imports import EarlierImports, FileSummary
 from ledger.ingest.failure_texts import FailureTexts
+from ledger.ingest.rereading import Repeats, leg_of
 from ledger.ingest.retract import revivals
 from ledger.ingest.rows import FileChunk, Reading, read_trials
 from ledger.ingest.staging import Staging
@@ -88,9 +90,10 @@ def import_files(
         # 1. Find the files.
         only = settings.fresh.paths if settings.fresh else None
         sources = list(open_sources(paths, Path(scratch), settings.encoding, only))
-        earlier = EarlierImports(
-            reader, index, [] if settings.fresh else sources, replace=settings.replace
-        )
+        earlier = EarlierImports(reader, index, replace=settings.replace, leg=flags.leg)
+        if not settings.fresh:
+            sources = earlier.look_up(sources, Path(scratch), settings.encoding)
+        repeats = Repeats(reader, index)
         summary = _Summary(sources)
         # Copies, so that what a format caches on one is freed with each file.
         for source in map(attrs.evolve, sources):
@@ -102,11 +105,13 @@ def import_files(
             # 3. Look for an earlier import.
             reading = earlier.reconcile(flags.reading(source, format))
             # 4. Read the rows, and make trials.
+            start = staging.count
             amend = flags.amend if flags.stamper or settings.fresh else None
             for chunk in read_trials(reading, amend, None if earlier.is_repeat(reading) else texts):
                 staging.add(chunk)
                 summary.add_chunk(chunk)
-            summary.end_file(reading, earlier, keep=settings.keep)
+            read = summary.end_file(reading, earlier, keep=settings.keep)
+            repeats.note(reading, earlier.repeated_by(reading), range(start, staging.count), read)
         if not summary.files:
             among = f" among {', '.join(summary.passed_over[:5])}" if summary.passed_over else ""
             raise InputError(f"found no result file{among}")
@@ -115,7 +120,7 @@ def import_files(
             # 5. Drop duplicates.
             staging.runs |= earlier.replaced.runs
             replacing = earlier.replaced.keys if settings.replace else None
-            found = staging.drop_duplicates(replacing=replacing)
+            found = staging.drop_duplicates(replacing=replacing, known=repeats.changed(staging))
             # 6. Write.
             if not settings.dry_run:
                 cited = staging.cited_among(texts.waiting) if found.duplicates else texts.waiting
@@ -144,6 +149,7 @@ class _Flags:
         self.format = format_named(settings.format) if settings.format else None
         self._fields = clean_fields(settings.fields)
         self._fresh = settings.fresh
+        self.leg = None if settings.fresh else leg_of(self._fields)
         self.stamper = settings.fresh.stamper if settings.fresh else None
         if settings.here:
             # Late, as these bring in git and the identity schemes, which no other import needs.
@@ -199,6 +205,7 @@ class _Summary:
         self._outcomes: Counter[str] = Counter()
         self._runs: set[str] = set()
         self._dated, self._other_records = False, 0
+        self._keys = blake3()
 
     def add_chunk(self, chunk: FileChunk) -> None:
         progress.report("Reading", self._bytes_done + chunk.bytes_read, self._bytes_in_all)
@@ -206,10 +213,12 @@ class _Summary:
         self.absent |= chunk.absent
         self._outcomes.update(chunk.outcomes)
         self._runs |= chunk.runs
+        self._keys.update(chunk.hashes.tobytes())
         self._dated |= chunk.dated
         self._other_records += chunk.other_records
 
-    def end_file(self, reading: Reading, earlier: EarlierImports, *, keep: bool) -> None:
+    def end_file(self, reading: Reading, earlier: EarlierImports, *, keep: bool) -> str:
+        """Gives a digest of the file's keys and of the counts of its outcomes."""
         source, trials = reading.source, self._outcomes.total()
         if self._other_records:
             others = counted(self._other_records, "record")
@@ -219,14 +228,17 @@ class _Summary:
         if reading.token in self._runs and format_named(reading.format).free_rows:
             earlier.warn_of_edit(reading)
         blob = self.additions.kept_file(source.path) if keep else None
-        if record := earlier.new_import_record(reading, self._dated, blob):
-            self.additions.record(record)
         counts = {outcome: self._outcomes[outcome] for outcome in OUTCOMES}
+        read = self._keys.update(repr(counts).encode()).hexdigest(8)
+        file = FileSummary(trials, self._dated, read)
+        if record := earlier.new_import_record(reading, file, blob):
+            self.additions.record(record)
         self.files.append(
             {"file": source.name, "format": reading.format, "trials": trials, **counts}
         )
         self._bytes_done += source.path.stat().st_size
         self._begin_file()
+        return read
 
 
 def _other_records(

@@ -58,6 +58,11 @@ class Reading:
     """Which of several identical files this is."""
     citations: Citations
 
+    @property
+    def own_token(self) -> str:
+        """For rows with nothing of their own to tell them apart: identical files are two runs."""
+        return f"{self.token}-{self.copy}" if self.copy > 1 else self.token
+
 
 class _TextBlob(NamedTuple):
     """Stands in a row for its failure's text. Unlike other artifacts, it is yet to be stored."""
@@ -144,7 +149,7 @@ class _TrialMaker:
         self._format = format_named(reading.format)
         self._maps = {name: item for name, item in reading.fields.items() if name in MAP_FIELDS}
         self._cites = not CITING_FIELDS.isdisjoint(reading.fields)
-        self._copy_token = reading.token + (f"-{reading.copy}" if reading.copy > 1 else "")
+        self._copy_token = reading.own_token
         self._prompt_ids: dict[PromptText, str] = {}
         self._count = rows_before
 
@@ -214,7 +219,6 @@ class _TrialMaker:
         if "started_at" in trial or "run_id" in trial or "part" in trial:
             chunk.dated, token = True, self._reading.token
         else:
-            # With nothing of their own to tell them apart, identical files are different runs.
             token = self._copy_token
         if self._reading.fields:
             self._override(trial)

@@ -3,9 +3,9 @@
 import os
 from array import array
 from bisect import bisect_right
-from collections.abc import Collection, Iterable, Mapping, MutableSequence
+from collections.abc import Collection, Iterable, Iterator, Mapping, MutableSequence, Sequence
 from contextlib import ExitStack
-from itertools import islice
+from itertools import chain, islice
 from operator import itemgetter
 from pathlib import Path
 from typing import Any
@@ -90,20 +90,39 @@ class Staging(ExitStack):
         lines = [line for line in self._draft.lines() if b'"artifacts":' in line]
         return {each for each in blob_ids if any(each.encode() in line for line in lines)}
 
+    def trials_at(self, stretches: Sequence[range]) -> Iterator[tuple[int, Record]]:
+        """The trials at these ascending positions, each with the index of its stretch."""
+        lines, done = iter(self._draft.lines()), 0
+        for number, stretch in enumerate(stretches):
+            for line in islice(lines, stretch.start - done, stretch.stop - done):
+                yield number, orjson.loads(line[BODY_OF_WHOLE_LINE])
+            done = stretch.stop
+
     def drop_duplicates(
-        self, *, replacing: set[bytes] | None = None, ids: list[str] | None = None
+        self,
+        *,
+        replacing: set[bytes] | None = None,
+        ids: list[str] | None = None,
+        known: Iterable[range] = (),
     ) -> DuplicateFilter:
-        """Raises `ConflictError` for a conflict. In `ids`, a duplicate gets its original's id."""
+        """Raises `ConflictError` for a conflict. In `ids`, a duplicate gets its original's id.
+
+        The trials at the `known` positions are duplicates, whatever they hold.
+        """
+        dropped = set(chain.from_iterable(known))
         found = DuplicateFilter(index=self._index, where=self._where, replacing=replacing)
         repeated_hashes = repeated(self._hashes)
         if self.runs:
             self._index.load(self.runs)
         against_store = bool(self.runs) and not self._index.is_empty()
-        if not repeated_hashes and not against_store:
+        found.duplicates += len(dropped)
+        if not (repeated_hashes or against_store or dropped):
             return found
         staged, self._draft = self._draft, self._new_draft()
         kept = []
         for position, line in enumerate(staged.lines()):
+            if position in dropped:
+                continue
             original_id, may_repeat = None, self._hashes[position] in repeated_hashes
             if against_store or may_repeat:
                 original_id = found.original_id(position, line, may_repeat)

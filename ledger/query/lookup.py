@@ -101,15 +101,6 @@ def harnesses_named(session: Session, name: str | None) -> list[Stored]:
     return of_kind(session, "harness", where=named)
 
 
-def imports_of(session: Session, names: Iterable[str], digests: Iterable[str]) -> list[Stored]:
-    """The `import` records with one of these file names or digests, oldest first."""
-    either = (
-        f"json_extract_string(record, 'name') IN {literal_rows(names)}"
-        f" OR json_extract_string(record, 'digest') IN {literal_rows(digests)}"
-    )
-    return of_kind(session, "import", where=either)
-
-
 def records_by_id(session: Session, ids: Iterable[str]) -> dict[str, Record]:
     rows = session.tuples(f"SELECT id, record FROM internal.lines WHERE id IN {literal_rows(ids)}")
     return {record_id: orjson.loads(record) for record_id, record in rows}

@@ -11,6 +11,7 @@ import attrs
 
 from ledger.errors import InputError
 from ledger.git.scratch import without_credentials
+from ledger.ingest.rival_readings import settle_readings
 from ledger.query.gaps import conflict_count
 from ledger.query.reader import Reader
 from ledger.query.selection import parse_since
@@ -80,6 +81,7 @@ def pull(reader: Reader, remotes: Sequence[str], settings: PullSettings) -> Pull
     # Beside artifacts, `since` chooses among those alone.
     stores_since = None if repositories else since
     pulled, artifacts = Counter[str](), Counter[str]()
+    held_before = _batches(reader)
     with tempfile.TemporaryDirectory(prefix="ledger-") as scratch:
         # Every address is opened first, so that a wrong one is found before anything is taken.
         sources = [
@@ -94,12 +96,18 @@ def pull(reader: Reader, remotes: Sequence[str], settings: PullSettings) -> Pull
         artifacts += _backfill(reader, repository, settings, pulled)
     reader.store.ensure()
     may_conflict = pulled["files"] and not reader.store.survey().damage
+    if may_conflict:
+        settle_readings(reader, held_before)
     return Pulled(
         **pulled,
         # Opening a session also warns of them.
         conflicts=conflict_count(reader.session(quiet=True)) if may_conflict else 0,
         artifacts={each: artifacts[each] for each in _ARTIFACT_OUTCOMES} if repositories else {},
     )
+
+
+def _batches(reader: Reader) -> set[str]:
+    return set() if reader.is_empty() else set(reader.store.survey().history.batches)
 
 
 def _name_of(remote: str) -> str:

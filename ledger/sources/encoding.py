@@ -25,6 +25,12 @@ _UNICODE = (
 _MARKS = tuple("\ufeff".encode(name) for name in ("utf-8", "utf-16-le", "utf-16-be", "utf-32-be"))
 # A second single-byte page, such as cp1251, would take some short Western files for its own.
 _CODE_PAGES = ("cp1252", "cp932", "cp949", "cp950", "gb18030")
+# Each of these was guessed by some release.
+_ONCE_GUESSED = (
+    *_CODE_PAGES,
+    *("cp1250", "cp1251", "cp1253", "cp1254", "cp1255", "cp1256", "cp1257"),
+    *("cp850", "cp866", "cp874", "mac_roman", "utf-8"),
+)
 _DECLARES_CODE_PAGE = re.compile(rb"""\s*<\?xml[^>]*\sencoding\s*=\s*["'](?!(?i:utf|us-))""").match
 _NON_ASCII_RUN = re.compile(rb"[\x80-\xff]+")
 _CONTROL = re.compile(r"[\x00-\x08\x0b\x0e-\x1a\x1c-\x1f]")
@@ -59,9 +65,27 @@ def as_utf8(source: Source, scratch: Path, encoding: str | None = None) -> Sourc
     codec = encoding or _detect(data)
     try:
         caveat = _undecodable(data, codec) if encoding else _caveat(data, codec)
-        return _transcoded(attrs.evolve(source, caveat=caveat), codec, scratch)
+        undecoded = source.path if b"\0" not in head else None
+        return _transcoded(attrs.evolve(source, caveat=caveat, undecoded=undecoded), codec, scratch)
     except UnicodeError as error:  # such as --encoding utf-16 for a file with no mark
         raise source.error(None, f"cannot be read as {codec}: {error}") from None
+
+
+def other_decodings(source: Source, scratch: Path) -> dict[str, str]:
+    """For each digest that the file would have in another code page, that code page."""
+    found: dict[str, str] = {}
+    for encoding in _ONCE_GUESSED if source.undecoded else ():
+        other = decoded_again(source, encoding, scratch)
+        other.path.unlink()
+        if other.digest != source.digest:
+            found.setdefault(other.digest, encoding)
+    return found
+
+
+def decoded_again(source: Source, encoding: str, scratch: Path) -> Source:
+    caveat = f"the text is read as {encoding}, as it was in an earlier import"
+    undecoded = attrs.evolve(source, path=source.undecoded or source.path, caveat=caveat)
+    return _transcoded(undecoded, encoding, scratch)
 
 
 def check_encoding(name: str | None) -> None:

@@ -43,6 +43,8 @@ class Source:
     first_line: int = 1
     caveat: str | None = None
     """What was assumed in decoding the text. It is worth a warning only in a result file."""
+    undecoded: Path | None = None
+    """The bytes as they came, if they are in a code page or hold strays."""
 
     @cached_property
     def digest(self) -> str:
