@@ -143,6 +143,7 @@ def prepare(folder: Path, remote: str) -> None:
     for store in STORES:
         with Ledger.open(folder / store, create=True) as book:
             book.push(remote)
+    job(folder, STORES[0], remote)
 
 
 def check_store(path: Path, owed: set[str]) -> None:
@@ -165,13 +166,14 @@ def check(folder: Path, remote: str) -> None:
         clone.pull(remote)
     check_store(folder / "clone", pushed)
     shutil.rmtree(folder / "clone")
+    job(folder, STORES[0], remote)  # on a busy machine, no other may live to its end
     check_next_job(folder, remote)
 
 
 def check_next_job(folder: Path, remote: str) -> None:
     """It must know of every run that a job acknowledged, up to as many as a baseline lists."""
     with fetched(folder, remote, "next") as reader:
-        session = reader.session()
+        session = reader.session(quiet=True)
         named = ledger.rules.gate.baselines.to_read(session, POLICY)
         known = MainHistory(session, main_selection(POLICY), named).baseline.summaries
     lost = acknowledged(folder, "gated") - {key.run for key in known}
