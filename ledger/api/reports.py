@@ -7,6 +7,7 @@ from typing import Any
 
 from ledger.api.base import PathLike, name_of_scheme
 from ledger.api.series import SeriesMethods
+from ledger.errors import InputError
 from ledger.query.selection import Selection, Where
 
 
@@ -55,12 +56,25 @@ class ReportMethods(SeriesMethods):
         where: Where | None = None,
         since: datetime | str | None = None,
         repo: PathLike = ".",
+        export: str | None = None,
+        leg: str | None = None,
     ) -> dict[str, Any]:
-        """What is failing on main, why, since when, and whose it is by `repo`'s CODEOWNERS."""
-        from ledger.triage.digest import triage
+        """What is failing on main, why, since when, and whose it is by `repo`'s CODEOWNERS.
 
+        With `export` (`jest`, `playwright` or `go`), it gives only the `argument` with which that
+        runner skips the `cases` that are in quarantine on every leg, or on `leg`.
+        """
+        from ledger.triage.digest import triage
+        from ledger.triage.skipping import skip_argument
+
+        if export is not None:
+            if case or where or since:
+                raise InputError("export: the whole quarantine list is exported; drop the filters")
+            return skip_argument(self._reader.session(), export, leg)
+        if leg is not None:
+            raise InputError("leg: only `export` reads it; to triage one leg, filter by labels.leg")
         selection = Selection(case=case, where=where, since=since)
-        return triage(self._reader.session(), self._store.layout, selection, Path(repo))
+        return triage(self._reader.recent_session(), self._store.layout, selection, Path(repo))
 
     def publish(
         self,
@@ -71,13 +85,31 @@ class ReportMethods(SeriesMethods):
         link: str | None = None,
         api_url: str | None = None,
         dry_run: bool = False,
+        triage: bool = False,
+        since: datetime | str | None = None,
+        webhook: bool = False,
     ) -> dict[str, Any]:
         """Post a decision, by default the newest, on a GitHub or Forgejo issue or pull request.
 
         The token comes from the environment. Our earlier comment with the same `key` is updated.
+        With `triage` it posts that digest instead, and `webhook` sends what is new in it to the
+        URL in LEDGER_WEBHOOK_URL.
         """
-        from ledger.publish import publish
+        from ledger.publish import publish, publish_digest
 
+        if triage and decision is None:
+            return publish_digest(
+                self._reader,
+                Selection(since=since),
+                to=to,
+                key=key,
+                link=link,
+                api_url=api_url,
+                webhook=webhook,
+                dry_run=dry_run,
+            )
+        if triage or since or webhook:
+            raise InputError("`since` and `webhook` need `triage`, which takes no decision")
         session = self._reader.session()
         return publish(
             session,

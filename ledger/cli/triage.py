@@ -12,7 +12,7 @@ from ledger.cli.tables import Column, print_remainder, print_table, print_text
 from ledger.cli.terminal import end_progress, note
 from ledger.render.digest import digest_markdown
 from ledger.triage.digest import Digest
-from ledger.triage.sections import Field, headline, sections, shallow_note
+from ledger.triage.sections import Field, headline, sections
 
 _SHRINKS = {"name": "middle", "message": "end"}
 _CASE_LISTS = ("broken", "flaky", "fixed", "slower", "quarantine")
@@ -28,6 +28,12 @@ _CASE_LISTS = ("broken", "flaky", "fixed", "slower", "quarantine")
     metavar="DIR",
     help="The checkout that has CODEOWNERS.  [default: this one]",
 )
+@click.option(
+    "--export",
+    type=click.Choice(["jest", "playwright", "go"]),
+    help="Print only the argument with which this runner skips what is in quarantine.",
+)
+@click.option("--leg", metavar="NAME", help="For --export: also the entries of this leg alone.")
 @count_option("--limit", 10, "How many rows a table shows; 0 for all.", least=0)
 def triage_command(call: Invocation, limit: int, **options: Any) -> None:
     """What is failing on main, why, since when, and whose it is.
@@ -35,9 +41,14 @@ def triage_command(call: Invocation, limit: int, **options: Any) -> None:
     \b
     Example:
       ledger triage --since 30d
+      go test "$(ledger triage --export go)" ./...
     """
     book = call.open()
     digest = book.triage(**options)
+    if options["export"]:
+        output = "table" if call.output == "markdown" else call.output
+        emit(output, digest, lambda: click.echo(digest["argument"]))
+        return
     if not digest["runs"]:
         note(nothing_found(book, options["case"]))
     if call.output == "markdown":
@@ -52,8 +63,6 @@ def triage_command(call: Invocation, limit: int, **options: Any) -> None:
 def _print_digest(digest: Digest, limit: int) -> None:
     if digest["runs"]:
         print_text(headline(digest))
-    if partial := shallow_note(digest):
-        print_text(partial)
     for section in sections(digest):
         rows = section.rows[: limit or None]
         print_text(f"\n{section.title}", bold=True)

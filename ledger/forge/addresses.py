@@ -101,7 +101,7 @@ def find_token(repository: Repository, environ: Environ = os.environ) -> str | N
     if not re.fullmatch(r"[!-~]+", token):
         raise InputError(f"{name} is not a token: it is blank, or holds spaces or odd characters")
     url = urlsplit(repository.api_url)
-    is_safe = url.scheme == "https" or _is_loopback(url.hostname or "")
+    is_safe = url.scheme == "https" or is_loopback(url.hostname or "")
     if not is_safe and not _is_jobs_own(repository.api_url, environ):
         raise InputError(f"{name} would cross the network in the clear to {url.netloc}; use https")
     return token
@@ -142,7 +142,7 @@ def _is_jobs_own(api_url: str, environ: Environ) -> bool:
     return api_url == job_variable("API_URL", environ).rstrip("/")
 
 
-def _is_loopback(host: str) -> bool:
+def is_loopback(host: str) -> bool:
     try:
         return ipaddress.ip_address(host).is_loopback
     except ValueError:

@@ -124,17 +124,11 @@ def describe(session: Session, selection: Selection, tracks: Collection[int]) ->
     return {row.pop("track"): row for row in rows}
 
 
-def files(session: Session, case_ids: Collection[str]) -> dict[str, str | None]:
-    """Every case whose id starts as one of these does, with the file that its reports named."""
-    if not case_ids:
-        return {}
-    starts = " OR ".join(f"starts_with(case_id, {literal(each)})" for each in case_ids)
-    return dict(
-        session.tuples(
-            f"SELECT case_id, max(labels['file']) FROM {Selection().sql(session)}"
-            f" WHERE {starts} GROUP BY case_id ORDER BY case_id"
-        )
-    )
+def case_files(session: Session) -> dict[str, str | None]:
+    """Every case, with the file that its reports named."""
+    trials = Selection().sql(session)
+    query = f"SELECT case_id, max(labels['file']) FROM {trials} GROUP BY case_id ORDER BY case_id"
+    return dict(session.tuples(query))
 
 
 def branches(session: Session) -> set[str]:

@@ -1,6 +1,6 @@
 """A triage digest as Markdown."""
 
-from ledger.render.markdown import code, prose, table
+from ledger.render.markdown import code, table
 from ledger.triage.digest import Digest
 from ledger.triage.sections import Field, Row, Section, headline, sections, shallow_note
 
@@ -9,9 +9,9 @@ _MOST_CHARS = 200
 
 def digest_markdown(digest: Digest, limit: int | None) -> str:
     """With at most `limit` rows in a table."""
-    notes = filter(None, [headline(digest), shallow_note(digest)])
+    notes = filter(None, [headline(digest, code), shallow_note(digest)])
     tables = (_section(section, limit) for section in sections(digest))
-    return "\n\n".join(["## Triage", *map(prose, notes), *tables]) + "\n"
+    return "\n\n".join(["## Triage", *notes, *tables]) + "\n"
 
 
 def _section(section: Section, limit: int | None) -> str:

@@ -16,6 +16,8 @@ _LEAST_FACTOR = 1.5
 _LEAST_GAIN_S = 0.1
 # Many cases are tried at many places, so a change must be this many standard errors.
 _LEAST_ERRORS = 6
+_SLOW_SHARE = 0.8
+_SPIKE_SHARE = 0.1
 _TICK_S = 0.001
 _TIMEABLE_S = 0.01
 _CASES_TO_TIME_A_MACHINE = 5
@@ -56,10 +58,20 @@ def _machine_speeds(logs: Floats) -> Floats:
         return np.where(is_known, np.nanmedian(excess, axis=0), 0.0)
 
 
+def _without_spikes(logs: Floats) -> Floats:
+    """Cut down the few runs that stand highest above their neighbours."""
+    padded = np.concatenate([logs[2:0:-1], logs, logs[-2:-4:-1]])
+    medians = np.sort([padded[shift : shift + len(logs)] for shift in range(5)], axis=0)[2]
+    highest = np.sort(logs - medians)[-1 - int(_SPIKE_SHARE * len(logs))]
+    cut: Floats = np.minimum(logs, medians + highest)
+    return cut
+
+
 def _change(logs: Floats, seconds: Floats) -> tuple[int, int, float, float] | None:
     count = len(logs)
     if count < 2 * LEAST_RUNS:
         return None
+    logs = _without_spikes(logs)
     # How well a step up at each place fits: its square is the squared error that it saves.
     places = np.arange(1, count)
     fits = -np.cumsum(logs - logs.mean())[:-1] * np.sqrt(count / (places * (count - places)))
@@ -75,6 +87,7 @@ def _change(logs: Floats, seconds: Floats) -> tuple[int, int, float, float] | No
     if (
         fits.max() < errors * math.sqrt(variance)
         or min(np.median(after), np.median(after[-LEAST_RUNS:])) - usual < least
+        or np.mean(after > usual + least / 2) < _SLOW_SHARE
         # A case that waits looks slower beside others when the machine gets faster.
         or after_s < max(before_s * math.sqrt(_LEAST_FACTOR), before_s + _LEAST_GAIN_S)
     ):

@@ -26,12 +26,14 @@ def _row(text: str, group: list[tuple[Failure, str]], runs: Mapping[RunKey, Run]
     (oldest, _), (newest, message) = group[0], group[-1]
     first, last = runs[oldest.run], runs[newest.run]
     cases = Counter(failure.names["case_id"] for failure, _ in group)
+    outages = {failure.run for failure, _ in group if failure.in_outage}
     return {
         "signature": text,
         "cases": len(cases),
         "failures": len(group),
         "runs": len({failure.run for failure, _ in group}),
-        "outages": len({failure.run for failure, _ in group if failure.in_outage}),
+        "outages": len(outages),
+        "last_outage": _start_of_last(outages, runs),
         "first_commit": first.commit,
         "last_commit": last.commit,
         "first_at": first.at,
@@ -39,3 +41,14 @@ def _row(text: str, group: list[tuple[Failure, str]], runs: Mapping[RunKey, Run]
         "message": message,
         "examples": [case_id for case_id, _ in cases.most_common(_MOST_EXAMPLES)],
     }
+
+
+def _start_of_last(outages: set[RunKey], runs: Mapping[RunKey, Run]) -> str | None:
+    """When the newest stretch of these runs began."""
+    start = None
+    for key in reversed(list(runs)) if outages else ():
+        if key in outages:
+            start = runs[key].at
+        elif start:
+            break
+    return start

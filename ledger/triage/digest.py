@@ -74,5 +74,5 @@ def _several(values: Any) -> Sequence[str]:
 def _quarantined(session: Session, selection: Selection, owners: Owners) -> list[Row]:
     is_chosen = glob_matcher([selection.case or "*"])
     rows = [row for row in quarantine.by_leg(session) if is_chosen(row["case_id"])]
-    files = queries.files(session, {row["case_id"] for row in rows})
+    files = queries.case_files(session) if rows else {}
     return [row | {"owners": owners.of(row["case_id"], files.get(row["case_id"]))} for row in rows]

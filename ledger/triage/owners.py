@@ -6,6 +6,7 @@ from itertools import takewhile
 from pathlib import Path
 
 from ledger.formats.common.project_paths import with_slashes
+from ledger.formats.common.selectors import GO_TEST
 from ledger.git import Repo
 from ledger.series.globs import matcher
 from ledger.series.locating import Locator
@@ -13,8 +14,6 @@ from ledger.series.project import Project
 from ledger.series.registry import Registry
 from ledger.storage.layout import Layout
 from ledger.triage.codeowners import CodeOwners
-
-_GO_TEST = re.compile(r"(?P<package>[^:]+)::(?P<test>(?:Test|Example|Fuzz)\w*)").match
 
 
 class Owners:
@@ -39,7 +38,7 @@ class Owners:
 
     def _go_file(self, case_id: str) -> str | None:
         """Go names a package by its import path, which ends as its folder does."""
-        if not (test := _GO_TEST(case_id)):
+        if not (test := GO_TEST(case_id)):
             return None
         fitting = [
             path

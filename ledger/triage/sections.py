@@ -27,13 +27,14 @@ class Section(NamedTuple):
     fields: list[Field]
 
 
-def headline(digest: Digest) -> str:
+def headline(digest: Digest, quoted: Callable[[str], str] = str) -> str:
+    """`quoted` is applied to the names of branches."""
     if not digest["runs"]:
         return "No run matches."
     days = dict.fromkeys([digest["first_at"][:10], digest["last_at"][:10]])
     found = [f"{len(digest[kind]):,} {kind}" for kind in ("broken", "flaky", "slower")]
     branches = {"": "no branch", "*": "any branch"}
-    on = ", ".join(branches.get(each, each) for each in digest["branches"])
+    on = ", ".join(branches.get(each) or quoted(each) for each in digest["branches"])
     return (
         f"{counted(digest['runs'], 'run')} on {on}, {' to '.join(days)}: {', '.join(found)}, "
         f"{len(digest['quarantine']):,} in quarantine."
@@ -53,11 +54,12 @@ def shallow_note(digest: Digest) -> str | None:
 
 def sections(digest: Digest) -> list[Section]:
     """Those that have rows."""
+    passing = [row for row in digest["fixed"] + digest["flaky"] if row["clean_runs"]]
     every = [
         Section("Causes", digest["causes"], _CAUSES),
         Section("Broken", digest["broken"], _BROKEN),
         Section("Flaky", digest["flaky"], _FLAKY),
-        Section("Fixed", digest["fixed"], [*_CASE, _RECOVERY, _OWNERS]),
+        Section("Is it fixed?", sorted(passing, key=lambda row: row["chance"]), _FIXED),
         Section("Slower", digest["slower"], _SLOWER),
         Section("In quarantine", digest["quarantine"], _QUARANTINE),
         Section("By week", digest["trend"][::-1][:_WEEKS_SHOWN], _TREND),
@@ -81,7 +83,7 @@ def recovery(row: Row) -> str:
     said += f"; {percent(row['chance'])} likely at the old rate"
     if row["runs_needed"] is None:
         return f"{said}; too rare to tell"
-    return f"{said}; {row['runs_needed']:,} more to be sure" if row["runs_needed"] else said
+    return f"{said}; needs {row['runs_needed']:,} more" if row["runs_needed"] else f"{said}: fixed"
 
 
 def _count(title: str, key: str, optional: int = 0) -> Field:
@@ -101,7 +103,6 @@ def _seen(title: str) -> Field:
 _CASE = [Field("case", lambda row: row["case_id"], "name"), Field("subject", subject, "name")]
 _OWNERS = Field("owners", lambda row: " ".join(row["owners"]), "text")
 _RANGE = Field("since", commit_range, "text")
-_RECOVERY = Field("fixed?", recovery, "prose", optional=1)
 _LEG = Field("leg", lambda row: row["leg"] or "", "name")
 _COST = [
     _count("blocked", "runs_blocked"),
@@ -122,8 +123,8 @@ _FLAKY = [
     *_COST,
     _RANGE,
     _OWNERS,
-    _RECOVERY,
 ]
+_FIXED = [*_CASE, Field("since it last failed", recovery, "prose")]
 _SLOWER = [
     *_CASE,
     _LEG,

@@ -22,6 +22,13 @@ from ledger.stats.rates import flips, read, status, wilson
         ("FFF", 0, "broken"),
         ("PPPFPPPPPPPPPPPPFFFFF", 1, "broken"),
         ("PPPPFFFFPPPP", 0, "passing"),
+        ("PPPPFFFFPPPPPPPPFFFFPP", 0, "passing"),
+        ("PPPPFFFFPPPPPPPPF", 0, "broken"),
+        ("PPPPPfPPPPfP", 0, "passing"),
+        ("P" * 11 + "f", 0, "passing"),
+        ("P" * 11 + "ff", 0, "broken"),
+        ("PPPPPPPPFFfFPP", 0, "passing"),
+        ("PPRRRRPP", 4, "flaky"),
     ],
 )
 def test_status(graded, flakes, expected):

@@ -7,8 +7,8 @@ from pathlib import Path
 
 from ledger.ci.runners import go, jest, nextest, playwright, pytest, scripts, vitest
 from ledger.ci.runners.launchers import find_program
-from ledger.ci.runners.names import is_shortened
 from ledger.ci.runners.template import fill, template_words
+from ledger.formats.common.selectors import is_shortened
 from ledger.records.canonical import Record
 
 _RUNNERS = {

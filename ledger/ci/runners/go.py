@@ -9,10 +9,9 @@ from pathlib import Path
 
 from ledger.ci.runners.arguments import operands, split_at, values_of, without
 from ledger.ci.runners.launchers import Launch
-from ledger.ci.runners.names import any_of
+from ledger.formats.common.selectors import GO_TEST, any_of
 from ledger.records.canonical import Record
 
-_CASE = re.compile(r"(?:^|::)(?P<package>[^:]+)::(?P<test>(?:Test|Example|Fuzz)\w*)(?:[/ ]|$)")
 _MODULE = re.compile(r'^module\s+"?([^\s"]+)', re.MULTILINE)
 _SWITCHES = ("-v", "-json", "-race", "-short", "-cover", "-failfast", "-trimpath", "-fullpath")
 _RUN_OPTIONS = ("-run", "--run", "-test.run")
@@ -47,7 +46,7 @@ def rerun_gotestsum(launch: Launch, cases: Sequence[Record], scratch: Path) -> l
 
 
 def _test_arguments(given: Sequence[str], cases: Sequence[Record]) -> list[str] | None:
-    found = list(filter(None, (_CASE.search(case["case_id"]) for case in cases)))
+    found = list(filter(None, (GO_TEST(case["case_id"]) for case in cases)))
     tests = [match["test"] for match in found]
     # gotestsum calls a package that failed outside its tests `TestMain`.
     if len(found) < len(cases) or "TestMain" in tests:

@@ -5,7 +5,13 @@ from pathlib import Path
 
 from ledger.ci.runners.arguments import operands, split_at, values_of, without
 from ledger.ci.runners.launchers import Launch
-from ledger.ci.runners.names import file_filter, file_of, titles_pattern, without_occurrence
+from ledger.formats.common.selectors import (
+    doubled_name,
+    file_filter,
+    file_of,
+    titles_pattern,
+    without_occurrence,
+)
 from ledger.records.canonical import Record
 
 _VALUE_OPTIONS = (
@@ -44,10 +50,5 @@ def _ends_in_title(case: Record) -> bool:
     if file_of(case) and case_id.startswith(f"{file_of(case)}::"):
         return True
     return _HOOK_FAILURE not in case_id and any(
-        _is_doubled(name) for name in (case_id, without_occurrence(case_id))
+        doubled_name(name) for name in (case_id, without_occurrence(case_id))
     )
-
-
-def _is_doubled(case_id: str) -> bool:
-    half = case_id[: len(case_id) // 2 - 1]
-    return case_id == f"{half}::{half}"

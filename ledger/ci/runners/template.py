@@ -5,9 +5,9 @@ import shlex
 from collections.abc import Sequence
 from pathlib import Path
 
-from ledger.ci.runners.names import any_of, escaped, without_occurrence
 from ledger.ci.runners.scripts import SCRIPT_OPTION, SHELLS
 from ledger.errors import InputError, shown, suggestion
+from ledger.formats.common.selectors import any_of, escaped, without_occurrence
 
 _LISTS = ("ids", "names")
 _PLACEHOLDERS = (*_LISTS, "regex", "file")

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from ledger.ci.runners.arguments import operands, without
 from ledger.ci.runners.launchers import Launch
-from ledger.ci.runners.names import file_filter, file_of, titles_pattern
+from ledger.formats.common.selectors import file_filter, file_of, titles_pattern
 from ledger.records.canonical import Record
 
 _VALUE_OPTIONS = (

@@ -90,6 +90,17 @@ def by_leg(session: Session) -> list[Row]:
     return sorted(rows, key=lambda row: (row["case_id"], row["leg"] or ""))
 
 
+def covered(session: Session, case_ids: Iterable[str], leg: str | None) -> list[str]:
+    """Those of the cases that an entry holds for, on this leg or on all."""
+    listed, rows = shields(session), by_leg(session)
+    names = {row["case_id"] for row in rows if row["leg"] in (None, leg)}
+    return [
+        case_id
+        for case_id in case_ids
+        if not names.isdisjoint(names_covering(case_id)) and excuse(listed, case_id, None)
+    ]
+
+
 def shields(session: Session) -> Shields:
     at, entries, states = now(), hand_entries(session), _states_by_hand(session)
     # A name is left out if a newer record for its function speaks for it.

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterable
 from pathlib import PurePath
+from typing import NamedTuple
 
 from ledger.records.canonical import Record
 
@@ -10,6 +11,37 @@ from ledger.records.canonical import Record
 _SPECIAL = re.compile(r"[\\.^$|?*+()\[\]{}]")
 _OCCURRENCE = re.compile(r" #\d+$")
 _SHORTENED = re.compile(r"…[0-9a-f]{16}(?: #\d+)?$")
+# JSON has the project last. JUnit has it first, with `includeProjectInTestName`.
+_PROJECT = re.compile(r"::\[([^\]]*)\]$|^\[([^\]]*)\] ")
+
+GO_TEST = re.compile(
+    r"(?:^|::)(?P<package>[^:]+)::(?P<test>(?:Test|Example|Fuzz)\w*)(?:[/ ]|$)"
+).search
+
+
+class PlaywrightTest(NamedTuple):
+    path: str
+    titles: list[str]
+    project: str
+    """What seems to be one may be a title in brackets."""
+
+
+def playwright_test(case_id: str) -> PlaywrightTest | None:
+    """The parts of an id from any of Playwright's reports; `None` for a file that did not load."""
+    path, separator, rest = case_id.partition("::")
+    if not separator:
+        return None
+    # CTRF names the project and the file again before the suites.
+    rest = rest.rpartition(f"{PurePath(path).name}::")[2]
+    project = _PROJECT.search(rest)
+    titles = re.split("::| › ", _PROJECT.sub("", rest))
+    return PlaywrightTest(path, titles, (project[1] or project[2] or "") if project else "")
+
+
+def doubled_name(case_id: str) -> str | None:
+    """The name in the `name::name` that jest-junit writes by default."""
+    half = case_id[: len(case_id) // 2 - 1]
+    return half if case_id == f"{half}::{half}" else None
 
 
 def escaped(text: str) -> str:
