@@ -217,7 +217,7 @@ class TestWhatARunIs:
     def test_no_policy_hides_a_failed_runner_but_a_new_attempt_does(self, team):
         run = team.run("pull/1")
         crash = {"case_id": "(the runner)", "outcome": "failed", "violations": ["clean_exit"]}
-        team.book.append(**run, **crash, message="it exited with status 2")
+        team.book.extend([run | crash | {"message": "it exited with status 2"}])
         says(team, team.change(run=run), "(the runner)", "failed: status 2")
         assert team.change(run=run, attempt=2).verdict == "pass"
 
