@@ -47,7 +47,9 @@ class ReportMethods(SeriesMethods):
             by=by,
             cluster=cluster,
         )
-        return write_report(self._reader.session(), self.path, Path(output), request, self.backtest)
+        return write_report(
+            self._reader.session(), self._store, Path(output), request, self.backtest
+        )
 
     def triage(
         self,

@@ -83,5 +83,3 @@ class Display:
     interval: Interval | None = None
     quiet: Sequence[str] = ()
     """The verdicts of the findings that a comment folds away."""
-    is_recurring: bool = False
-    """Whether a later decision under the same policy settles this one, whatever it was asked."""

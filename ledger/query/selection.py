@@ -40,6 +40,8 @@ class Selection:
     """Parts of the subject that split no series. `where` still sees them."""
     branches: Sequence[str] = ()
     """Globs, of which the branch must fit one. `""` stands for no branch."""
+    but_branches: Sequence[str] = ()
+    """Globs, of which it must fit none."""
     batches: Sequence[str] = ()
     """If any are given, only their trials."""
 
@@ -77,8 +79,9 @@ class Selection:
         if self.since is not None:
             conditions.append(f"happened_at >= {time_literal(parse_since(self.since))}")
         if self.branches:
-            fits = (glob_sql("coalesce(branch, '')", glob) for glob in self.branches)
-            conditions.append(f"({' OR '.join(fits)})")
+            conditions.append(_on_branches(self.branches))
+        if self.but_branches:
+            conditions.append(f"NOT {_on_branches(self.but_branches)}")
         if self.batches:
             batches = set(self.batches)
             conditions.append(session.among(batches) if session else one_of("batch", batches))
@@ -127,6 +130,11 @@ def parse_since(since: datetime | str) -> datetime:
         raise InputError(
             f"since: expected a date, a time, or an age such as 12h, 30d or 8w, got {shown(since)}"
         ) from None
+
+
+def _on_branches(globs: Iterable[str]) -> str:
+    fits = (glob_sql("coalesce(branch, '')", glob) for glob in globs)
+    return f"({' OR '.join(fits)})"
 
 
 def _matches(field: str, values: str | Iterable[str]) -> str:

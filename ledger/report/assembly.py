@@ -13,8 +13,16 @@ from markupsafe import Markup
 
 from ledger.render import html
 
-_STYLES = ("theme.css", "layout.css", "charts.css", "evals.css")
-_SCRIPTS = ("data.js", "elements.js", "cases.js", "timeline.js", "decision.js", "main.js")
+_STYLES = ("theme.css", "layout.css", "charts.css", "triage.css", "evals.css")
+_SCRIPTS = (
+    "data.js",
+    "elements.js",
+    "cases.js",
+    "failures.js",
+    "timeline.js",
+    "decision.js",
+    "main.js",
+)
 
 
 def assemble(**content: Any) -> bytes:

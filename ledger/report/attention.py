@@ -1,7 +1,8 @@
 """What a reader should look at first."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from datetime import timedelta
+from itertools import islice
 from typing import NamedTuple
 
 from ledger.errors import counted
@@ -9,11 +10,18 @@ from ledger.query.gaps import conflict_count, unexplained_absences, unread_count
 from ledger.query.session import Row, Session
 from ledger.records.times import now, parse_time
 from ledger.render.description import Description
-from ledger.report.tracks import Track
+from ledger.report.decisions import Listed
+from ledger.report.tracks import Track, onset_words
 
 _MOST_OF_A_KIND = 3
 _SOON = timedelta(days=7)
-_KINDS = {"broken": "bad", "failed": "bad", "flaky": "warn", "ungradable": "warn"}
+_KINDS = {
+    "blocking": "bad",
+    "broken": "bad",
+    "failed": "bad",
+    "flaky": "warn",
+    "ungradable": "warn",
+}
 
 
 class Item(NamedTuple):
@@ -29,19 +37,14 @@ class Item(NamedTuple):
 def attention(
     session: Session,
     tracks: Sequence[Track],
-    decisions: Sequence[Description],
+    decisions: Sequence[tuple[Listed, Description]],
     quarantined: Sequence[Row],
 ) -> list[Item]:
-    """Most urgent first. `decisions` are newest first."""
-    items = [*_gaps(session), *_decisions(decisions), *_cases(tracks), *_ending(quarantined)]
-    return sorted(items, key=lambda item: item.tone != "bad")
-
-
-def trouble(track: Track) -> str | None:
-    """One failure is too little for a status, but still worth a look."""
-    if track.now["status"] in ("broken", "flaky"):
-        return str(track.now["status"])
-    return {"F": "failed", "U": "ungradable"}.get(track.letters.rstrip("SC")[-1:])
+    """Most urgent first, and other branches after main."""
+    main = _decisions(each for each in decisions if not each[0].is_off_main)
+    others = _decisions(each for each in decisions if each[0].is_off_main)
+    items = [*_gaps(session), *main, *_cases(tracks), *_ending(quarantined)]
+    return [*sorted(items, key=lambda item: item.tone != "bad"), *islice(others, _MOST_OF_A_KIND)]
 
 
 def _gaps(session: Session) -> Iterator[Item]:
@@ -57,24 +60,24 @@ def _gaps(session: Session) -> Iterator[Item]:
         yield Item("bad", "store", f"{counted(newer, 'record')} need a newer release", advice)
 
 
-def _decisions(decisions: Sequence[Description]) -> Iterator[Item]:
-    """The decisions that are stale or against, of the newest answer to each question."""
-    newest: dict[object, Description] = {}
-    for each in decisions:
-        asked = None if each.display.is_recurring else repr(each.decision.question)
-        newest.setdefault((each.decision.rule, each.decision.policy, asked), each)
-    for each in newest.values():
-        decision = each.decision
+def _decisions(decisions: Iterable[tuple[Listed, Description]]) -> Iterator[Item]:
+    """The last words that are stale or against."""
+    for listed, described in decisions:
+        decision = described.decision
         title, link = f"The {decision.rule} decision {decision.id[:12]}", ("decision", decision.id)
+        if not listed.is_last_word:
+            continue
         if decision.stale:
-            yield Item("warn", "stale", title, f"Make it again: {decision.stale[0]}", link)
-        elif each.tone != "good":
-            yield Item(each.tone, each.verdict, title, decision.summary, link)
+            detail = f"Make it again: {decision.stale[0]}"
+            yield Item("warn", "stale", title, detail, link, listed.place)
+        elif described.tone != "good":
+            summary = decision.summary
+            yield Item(described.tone, described.verdict, title, summary, link, listed.place)
 
 
 def _cases(tracks: Sequence[Track]) -> Iterator[Item]:
     for kind, its_tone in _KINDS.items():
-        found = [track for track in tracks if trouble(track) == kind]
+        found = [track for track in tracks if track.trouble == kind and not track.is_off_main]
         shown = found if len(found) <= _MOST_OF_A_KIND + 1 else found[:_MOST_OF_A_KIND]
         for track in shown:
             link = ("case", track.case)
@@ -84,16 +87,19 @@ def _cases(tracks: Sequence[Track]) -> Iterator[Item]:
 
 
 def _why(kind: str, track: Track) -> str:
-    start, row = track.stretches[-1]
-    graded = "".join(each for each in track.letters[start:] if each in "PF")
-    if kind == "broken" and graded:
-        streak = len(graded) - len(graded.rstrip("F"))
-        said = f"Failed its last {counted(streak, 'trial')}"
+    row, newest = track.now, track.failures[0] if track.failures else None
+    if kind == "blocking":
+        violations = dict.fromkeys(name for each in track.failures for name in each.violations)
+        return f"Its newest run hit a violation: {', '.join(violations)}"
+    if kind == "broken" and (onset := onset_words(track)):
+        said = onset
+    elif kind == "flaky" and not row["failed"]:
+        said = "On another branch it failed, and passed on the same inputs"
     elif kind in ("broken", "flaky"):
         said = f"Failed {row['failed']:,} of {counted(row['graded'], 'trial')}"
     else:
         said = "Its newest trial " + ("failed" if kind == "failed" else "could not be graded")
-    message = (track.failures[0][-1] or "").partition("\n")[0] if track.failures else ""
+    message = (newest.message or "").partition("\n")[0] if newest else ""
     return f"{said}: {message}" if message else f"{said}."
 
 
@@ -101,4 +107,5 @@ def _ending(quarantined: Sequence[Row]) -> Iterator[Item]:
     for row in quarantined:
         if parse_time(row["until"]) < now() + _SOON:
             detail = f"Its quarantine ends on {row['until'][:10]}: {row['reason']}"
-            yield Item("warn", "quarantine", row["case_id"], detail, ("case", row["case_id"]))
+            link = ("case", row["case_id"])
+            yield Item("warn", "quarantine", row["case_id"], detail, link, row["leg"] or "")

@@ -8,21 +8,24 @@ from typing import Any
 
 import attrs
 
-from ledger.decisions.decision import Decision, Staleness, from_record
-from ledger.decisions.retracted_text import RetractedText, shown_records
-from ledger.errors import InputError, LedgerError, warn
+from ledger.decisions.retracted_text import shown_records
+from ledger.errors import InputError, LedgerError
 from ledger.git import Repo
-from ledger.query import lookup
-from ledger.query.selection import Selection, check_limit
+from ledger.query.failure_texts import TextReader
+from ledger.query.retractions import retracted_ids
+from ledger.query.selection import Selection
 from ledger.query.session import Session
 from ledger.records.times import now, spell_time
 from ledger.render.description import Description, cite
-from ledger.report import tracks
+from ledger.report import decisions, tracks
 from ledger.report.assembly import assemble
-from ledger.report.attention import attention, trouble
+from ledger.report.attention import attention
+from ledger.report.failure_texts import failure_texts
 from ledger.report.leaderboard import ranking
-from ledger.rules.gate import quarantine
+from ledger.report.triage_tables import triage_tables
 from ledger.storage.output import replacing
+from ledger.storage.store import Store
+from ledger.triage.digest import triage
 
 Backtest = Callable[..., dict[str, Any]]
 Wanted = bool | Mapping[str, Any] | None
@@ -41,65 +44,56 @@ class Request:
 
 
 def write_report(
-    session: Session, store: Path, output: Path, request: Request, backtest: Backtest
+    session: Session, store: Store, output: Path, request: Request, backtest: Backtest
 ) -> dict[str, Any]:
-    if output.resolve().is_relative_to(store.resolve()):
+    root = store.layout.root
+    if output.resolve().is_relative_to(root.resolve()):
         raise InputError(f"{output}: a report does not belong inside the store")
+    digest = triage(session, store.layout, request.selection)
     found = tracks.gather(
-        session, request.selection, min_trials=request.min_trials, ungradable=request.ungradable
+        session,
+        request.selection,
+        digest,
+        min_trials=request.min_trials,
+        ungradable=request.ungradable,
     )
-    decisions, older = _decisions(session, request.limit)
-    cites = {each for made in decisions for finding in made.findings for each in finding.cites}
-    records = shown_records(session, cites.union(each.policy for each in decisions))
-    described = [Description(each, records) for each in decisions]
-    cases = {track.case for track in found.rows}
-    quarantined = [row for row in quarantine.in_force(session) if row["case_id"] in cases]
+    listed, older = decisions.choose(session, request.limit)
+    cites = {each for one in listed for finding in one.decision.findings for each in finding.cites}
+    records = shown_records(session, cites.union(each.decision.policy for each in listed))
+    records = dict(sorted(records.items()))
+    described = [(each, Description(each.decision, records)) for each in listed]
     has_identities = any(track.now["series_identity"] for track in found.rows)
-    counts = {"cases": len(cases), "trials": found.trials, "decisions": len(decisions)}
+    cases = {track.case for track in found.rows}
+    counts = {"cases": len(cases), "trials": found.trials, "decisions": len(listed)}
     page = assemble(
         title=request.title or "Evidence report",
         scope=_scope(request),
         counts=counts,
-        statuses=Counter(track.now["status"] for track in found.rows),
+        statuses=Counter(track.status for track in found.rows),
         min_trials=request.min_trials,
-        attention=attention(session, found.rows, described, quarantined),
+        attention=attention(session, found.rows, described, digest["quarantine"]),
         ranking=ranking(
             session, request.selection, request.by, request.cluster, request.ungradable
         ),
+        triage=triage_tables(digest, found.rows),
         decisions=described,
         older_decisions=older,
-        records=dict(sorted(records.items())),
-        backtest=_backtest(backtest, request.backtest, store, has_identities=has_identities),
+        records=records,
+        backtest=_backtest(backtest, request.backtest, root, has_identities=has_identities),
         heads=session.heads,
         made_at=spell_time(now()),
         version=version("evidence-ledger"),
         data={
-            "tracks": [[*tracks.for_scripts(track), trouble(track)] for track in found.rows],
-            "runs": found.runs,
-            "quarantined": quarantined,
+            "tracks": list(map(tracks.for_scripts, found.rows)),
+            "runs": list(map(list, found.runs)),
+            "texts": failure_texts(TextReader(session, store.blobs), found.rows, records.values()),
             "citations": {each: attrs.astuple(cite(records.get(each))) for each in sorted(cites)},
-            "mostTrials": tracks.MOST_TRIALS,
+            "retracted": sorted(cites & retracted_ids(session)),
         },
     )
     with replacing(output) as pending:
         pending.write_bytes(page)
     return {"output": str(output), "bytes": len(page), **counts}
-
-
-def _decisions(session: Session, limit: int | None) -> tuple[list[Decision], int]:
-    """The newest decisions that are not retracted, and how many more there are."""
-    check_limit(limit)
-    stored, staleness = lookup.of_kind(session, "decision")[::-1], Staleness(session)
-    newest, decisions = stored[: limit or None], []
-    retracted = RetractedText(session)
-    for decision_id, record in newest:
-        try:
-            decision = from_record(decision_id, retracted.withheld_from(record))
-        except InputError as error:
-            warn(str(error))
-        else:
-            decisions.append(attrs.evolve(decision, stale=staleness.of(record)))
-    return decisions, len(stored) - len(newest)
 
 
 def _scope(request: Request) -> dict[str, object]:

@@ -102,6 +102,9 @@ def test_every_ending_is_recorded_as_its_junit_file_is_imported(tmp_path, flags)
     ]
     with Ledger.open(tmp_path / "imported", create=True) as book:
         book.import_files("junit.xml")
+    for store in ("store", "imported"):
+        with Ledger.open(tmp_path / store) as book:
+            assert "def test_fail(): assert" in book.history("test_fail")["failures"][0]["text"]
     columns = "case_id, repetition, retry, outcome"
     assert project.rows(columns) == project.rows(columns, "imported")
 

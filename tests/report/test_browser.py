@@ -1,44 +1,20 @@
 """The page in real Chromium, offline."""
 
-from contextlib import ExitStack
-from pathlib import Path
-
 import pytest
-from playwright.sync_api import expect, sync_playwright
+from playwright.sync_api import expect
 
 from ledger import Trial
 from tests.report.samples import AWKWARD, awkward, shop, two_models
-from tests.support import program
 
 pytestmark = pytest.mark.programs
 
-QUIET = ["--disable-background-networking", "--disable-component-update", "--disable-quic"]
 NAMES = "#rates tbody a"
 
 
-@pytest.fixture(scope="module")
-def browser():
-    with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=program("chromium"), args=QUIET)
-
-
 @pytest.fixture
-def show(browser, book):
-    """Opens the store's report. Any error on the page, or request from it, fails the test."""
-    faults = []
-
-    def opened(fragment="", **settings):
-        address = Path(book.report()["output"]).resolve().as_uri()
-        tab = contexts.enter_context(browser.new_context(offline=True, **settings)).new_page()
-        tab.on("pageerror", faults.append)
-        tab.on("console", faults.append)
-        tab.on("request", lambda asked: asked.url.startswith(address) or faults.append(asked))
-        tab.goto(address + fragment)
-        return tab
-
-    with ExitStack() as contexts:
-        yield opened
-    assert faults == []
+def show(visit, book):
+    """Opens the store's report."""
+    return lambda fragment="", **settings: visit(book.report()["output"], fragment, **settings)
 
 
 def test_search_filter_and_sort(book, show):

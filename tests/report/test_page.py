@@ -6,6 +6,7 @@ from pathlib import Path
 
 import pytest
 
+from ledger import Trial
 from ledger.decisions.display import Interval
 from ledger.render.html import interval_chart
 from tests.commands import git
@@ -34,7 +35,7 @@ def test_the_command_writes_one_file_that_names_no_other(book, cli, tmp_path):
 @pytest.mark.parametrize("ungradable", ["exclude", "fail"])
 def test_its_figures_are_those_of_rates(book, ungradable):
     shop(book)
-    book.extend(history("steady", "PUS", model="other"))
+    book.extend(history("steady", "PUS", first_day=13, model="other"))
     tracks = embedded(written(book, ungradable=ungradable), "data")["tracks"]
     names = ("case_id", "status", "passed", "graded", "ungradable")
     assert [(track[0], *track[4][-1][2:6]) for track in tracks] == [
@@ -55,12 +56,12 @@ def test_a_long_timeline_keeps_its_newest_trials_and_their_reset(book):
 
 def test_what_needs_attention_is_in_order_of_urgency(book):
     decision = shop(book)
-    book.extend([*history("new", "F"), *history("offline", "PU")])
+    book.extend([*history("new", "F", first_day=15), *history("offline", "PU", first_day=14)])
     book.quarantine("search", owner="team", reason="races the clock", days=2)
     text = section(written(book), "attention")
     expected = [
         f"fail The gate decision {decision.id[:12]}",
-        "broken refund Failed its last 4 trials: refund went wrong",
+        "broken refund Failed its last 4 runs, first on 2026-01-13 at commit 0d0d0d0d0d: refund",
         "failed new Its newest trial failed",
         "flaky search Failed 3 of 16 trials",
         "ungradable offline",
@@ -94,7 +95,9 @@ def test_decisions_of_every_rule_bring_their_cited_records(book):
     assert book.get_many(cites).items() <= embedded(page, "records").items()
     assert "new against old better" in section(page, "comparisons")
     assert page.count('<article class="card padded">') == 2
-    assert "and 2 older decisions" in section(written(book, limit=1), "decisions")
+    listed = section(written(book, limit=1), "decisions")
+    assert [each.id[:12] in listed for each in made] == [False, True, True]
+    assert "and 1 older decision," in listed
 
 
 @pytest.mark.parametrize("scale", [0, 1e-9, 0.03, 1, 7e10])
@@ -143,3 +146,26 @@ def test_bad_input_leaves_the_old_page(book, cli, words, message):
     (page := Path("ledger-report.html")).write_text("old")
     assert message in cli("report", *words, code=2).err
     assert page.read_text() == "old"
+
+
+def test_each_leg_has_its_own_last_word(book):
+    def judge(run, leg, outcome, retry=0):
+        where = {"run_id": run, "branch": "main", "part": leg, "retry": retry}
+        labels = {"leg": leg, "round": retry + 1}
+        book.append(Trial(case_id=leg, outcome=outcome, labels=labels, **where))
+        book.gate(run=run, leg=leg, method="rerun", partial=True)
+
+    judge("1", "mac", "failed")
+    judge("1", "linux", "failed")
+    judge("1", "linux", "passed", retry=1)
+    judge("2", "linux", "passed")
+    page = written(book, limit=1)
+    assert re.findall(r"run \d · leg \w+", section(page, "attention")) == ["run 1 · leg mac"]
+    assert "and 1 older decision," in section(page, "decisions")
+
+
+def test_a_deleted_case_needs_no_attention_but_a_rare_one_does(book):
+    nightly = list(history("nightly", "F" * 9))[::4]
+    book.extend([*history("kept", "P" * 12), *history("deleted", "F" * 9), *nightly])
+    text = section(written(book), "attention")
+    assert ("deleted" in text, "nightly" in text) == (False, True)

@@ -1,13 +1,31 @@
 // The table of cases. All are searched and sorted; only one page is ever drawn.
 const PAGE_ROWS = 25;
 const STRIP_TRIALS = 20;
-const LARGEST_FIRST = new Set(["graded", "flakeRate"]);
+const LARGEST_FIRST = new Set(["graded", "intermittent"]);
+const VIEW_KEYS = ["search", "show", "sort", "page"];
+const SORT_BUTTONS = [...document.querySelectorAll("[data-sort]")];
 const byName = new Intl.Collator("en", { numeric: true }).compare;
-const view = { sorted: TRACKS, shown: TRACKS, page: 0 };
+// `sort` is a column's key, with a minus before it for the largest first.
+const view = { sort: "rank", sorted: TRACKS, shown: TRACKS, page: 0 };
+
+// Where the view departs from the first one, by `VIEW_KEYS`.
+function viewSettings() {
+  const sort = view.sort !== "rank" && view.sort;
+  const values = [$("#search").value, $("#filter").value, sort, view.page > 0 && view.page + 1];
+  return VIEW_KEYS.map((key, place) => [key, values[place]]).filter(([, value]) => value);
+}
+
+function restoreView(settings) {
+  $("#search").value = settings.get("search") ?? "";
+  $("#filter").value = settings.get("show") ?? "";
+  if ($("#filter").selectedIndex < 0) $("#filter").value = "";
+  sortCases(settings.get("sort") ?? "rank");
+  showPage((parseInt(settings.get("page")) || 1) - 1);
+}
 
 function isOfKind(track, kind) {
   if (kind === "reset") return track.stretches.length > 1;
-  if (kind === "quarantined") return QUARANTINED.has(track.name);
+  if (kind === "quarantined") return Boolean(track.quarantine);
   return !kind || track.status === kind || track.trouble === kind;
 }
 
@@ -18,17 +36,25 @@ function filterCases() {
   showPage(0);
 }
 
-function sortCases(button) {
-  const key = button.dataset.sort;
-  const header = button.parentElement;
-  const descending = header.ariaSort ? header.ariaSort === "ascending" : LARGEST_FIRST.has(key);
-  for (const other of header.parentElement.children) other.ariaSort = null;
-  header.ariaSort = descending ? "descending" : "ascending";
+function sortCases(sort) {
+  const descending = sort.startsWith("-");
+  const key = descending ? sort.slice(1) : sort;
+  if (!SORT_BUTTONS.some((button) => button.dataset.sort === key)) return sortCases("rank");
+  const order = descending ? "descending" : "ascending";
+  for (const { dataset, parentElement } of SORT_BUTTONS) {
+    parentElement.ariaSort = dataset.sort === key ? order : null;
+  }
   const compare = key === "name" ? byName : (a, b) => a - b;
+  view.sort = sort;
   // A case without the figure goes last, whichever the direction.
   view.sorted = TRACKS.toSorted((a, b) =>
     (a[key] === null) - (b[key] === null) || (descending ? -1 : 1) * compare(a[key], b[key]));
   filterCases();
+}
+
+function nextSort(key) {
+  const [first, second] = LARGEST_FIRST.has(key) ? [`-${key}`, key] : [key, `-${key}`];
+  return view.sort === first ? second : first;
 }
 
 function showPage(page) {
@@ -50,11 +76,12 @@ function caseRow(track) {
   return el("tr", {},
     el("td", {},
       el("a", { href: caseAddress(track.name) }, el("bdi", {}, track.name)), " ",
-      tag(track.subject), " ", QUARANTINED.has(track.name) && tag("quarantined")),
+      tag(track.subject), " ", track.isOffMain && [tag("not on main"), " "],
+      track.quarantine && tag("quarantined")),
     el("td", {}, badge(track.status)),
     el("td", {}, rateCell(track)),
     el("td", { class: "number", "data-label": "graded" }, count(track.graded)),
-    el("td", { class: `number ${track.flakeRate ? "" : "soft"}` }, percent(track.flakeRate)),
+    el("td", { class: `number ${track.intermittent ? "" : "soft"}` }, percent(track.intermittent)),
     el("td", {}, strip(track)));
 }
 
@@ -72,13 +99,15 @@ function strip({ letters, stretches }) {
   return el("span", { class: "strip", role: "img", "aria-label": tally.join(", ") }, marks);
 }
 
-function startCases() {
-  $("#search").addEventListener("input", filterCases);
-  $("#filter").addEventListener("change", filterCases);
-  $("#previous").addEventListener("click", () => showPage(view.page - 1));
-  $("#next").addEventListener("click", () => showPage(view.page + 1));
-  for (const button of document.querySelectorAll("[data-sort]")) {
-    button.addEventListener("click", () => sortCases(button));
+function startCases(onChange) {
+  function on(element, type, change) {
+    element.addEventListener(type, change);
+    element.addEventListener(type, onChange);
   }
+  on($("#search"), "input", filterCases);
+  on($("#filter"), "change", filterCases);
+  on($("#previous"), "click", () => showPage(view.page - 1));
+  on($("#next"), "click", () => showPage(view.page + 1));
+  for (const button of SORT_BUTTONS) on(button, "click", () => sortCases(nextSort(button.dataset.sort)));
   filterCases();
 }

@@ -2,7 +2,7 @@
 function decisionDetail(prefix) {
   const template = [...document.querySelectorAll("template")]
     .find((each) => each.id.startsWith(`decision-${prefix}`));
-  if (!template) return null;
+  if (!prefix || !template) return null;
   const detail = template.content.cloneNode(true);
   const findings = [...detail.querySelectorAll(".finding")];
   for (const finding of findings) {
@@ -29,15 +29,20 @@ function addEvidence(finding) {
 }
 
 function recordDetail(id) {
-  const { record, label, where, gist } = cited(id);
+  const { record, label, where, gist, jobUrl } = cited(id);
   const fields = Object.entries({ id, ...record }).map(([name, value]) => {
     const text = typeof value === "string" ? value : JSON.stringify(value);
     return [el("dt", {}, name), el("dd", {}, el("code", {}, text))];
   });
+  const tone = record.violations ? "blocking" : record.outcome ?? "plain";
   return el("details", { class: "record" },
     el("summary", {},
-      el("span", {}, badge(label, record.outcome ?? "plain")),
+      el("span", {}, RETRACTED.has(id) ? badge("retracted", "plain") : badge(label, tone)),
       el("span", {}, el("code", {}, id.slice(0, 12)), ` ${where.join(" · ")}`,
         el("span", { class: "soft why" }, gist))),
+    RETRACTED.has(id) &&
+      el("p", { class: "notice warn" }, "It was retracted, so it no longer counts and its text is withheld."),
+    jobUrl && el("p", {}, jobLink(jobUrl)),
+    fullText(record.artifacts?.failure_text),
     el("dl", { class: "fields" }, fields));
 }

@@ -15,6 +15,7 @@ const count = (number) => number.toLocaleString("en");
 const along = (share) => `${100 * share}%`;
 const badge = (word, tone = word) => el("span", { class: `badge ${tone}` }, word);
 const tag = (text) => text && el("span", { class: "tag" }, text);
+const dotted = (...parts) => parts.filter(Boolean).flatMap((part) => [" · ", part]).slice(1);
 const caseAddress = (name) => `#case=${encodeURIComponent(name)}`;
 
 // Never 0% or 100% unless exactly so.

@@ -1,36 +1,53 @@
-// The address says what is open, so a case or a decision can be linked to, and Back works.
+// The address says what is shown and what is open, so that it can be shared, and Back works.
 const panel = $("#panel");
 const DETAILS = new Map([["case", caseDetail], ["decision", decisionDetail]]);
+const LACKING = {
+  case: "It may have been renamed, or lie outside the trials that this report was made of.",
+  decision: "It may be older than those shown, newer than this report, retracted, or a request " +
+    "for a rerun that was answered. In the store, ledger show prints any decision.",
+};
 let opener = null;
+let opened = null;
 
 function follow() {
-  const [[kind, value] = []] = new URLSearchParams(location.hash.slice(1));
-  const detail = DETAILS.get(kind)?.(value);
-  if (detail) {
-    $("#detail").replaceChildren(...detail);
-    if (!panel.open) panel.showModal();
-    panel.scrollTop = 0;
-    $("#close").focus();
-    return;
+  const asked = new URLSearchParams(location.hash.slice(1));
+  // A link that names no view keeps the present one. An address that we wrote says all.
+  const isOurs = history.state === "written";
+  const namesView = [...VIEW_KEYS, "status"].some((key) => asked.has(key));
+  if (asked.has("status")) asked.set("show", asked.get("status"));
+  if (isOurs || namesView) restoreView(asked);
+  opened = [...asked].find(([key]) => DETAILS.has(key));
+  if (opened) {
+    openPanel(...opened);
+  } else {
+    panel.close();
+    const section = namesView ? "cases" : location.hash.slice(1);
+    if (!isOurs && section) document.getElementById(section)?.scrollIntoView();
+    if (asked.has("status")) $("#filter").focus({ preventScroll: true });
   }
-  panel.close();
-  if (kind === "status") {
-    $("#search").value = "";
-    $("#filter").value = value;
-    filterCases();
-    $("#cases").scrollIntoView();
-    $("#filter").focus({ preventScroll: true });
-    forgetAddress();
-  }
+  writeAddress();
 }
 
-// So that the same link can be followed again.
-function forgetAddress() {
-  history.replaceState(null, "", location.href.split("#")[0]);
+function writeAddress() {
+  const fragment = String(new URLSearchParams([...(opened ? [opened] : []), ...viewSettings()]));
+  history.replaceState("written", "", location.href.split("#")[0] + (fragment && `#${fragment}`));
+}
+
+function openPanel(kind, name) {
+  $("#detail").replaceChildren(...(DETAILS.get(kind)(name) ?? [
+    el("p", { class: "eyebrow" }, kind),
+    el("h2", { id: "panel-title" }, el("bdi", {}, name)),
+    el("p", { class: "notice warn", role: "alert" },
+      el("b", {}, `This page has no such ${kind}. `), LACKING[kind]),
+  ]));
+  if (!panel.open) panel.showModal();
+  panel.scrollTop = 0;
+  $("#close").focus();
 }
 
 function closePanel() {
-  forgetAddress();
+  opened = null;
+  writeAddress();
   panel.close();
   opener?.focus({ preventScroll: true });
 }
@@ -56,5 +73,5 @@ panel.addEventListener("mousedown", (event) => {
 });
 $("#close").addEventListener("click", closePanel);
 $("#theme").addEventListener("click", switchTheme);
-startCases();
+startCases(writeAddress);
 follow();

@@ -1,27 +1,46 @@
 // One case in the panel: for each subject its timeline, its series and its newest failures.
-const MARK_HEIGHTS = { P: 12, F: 24, U: 18, S: 3, C: 6 };
+const MARK_HEIGHTS = { P: 12, F: 24, V: 30, U: 18, S: 3, C: 6 };
 const RATE_HEIGHT = 96;
 const MARK_MIDDLE = 120;
 const LEAST_SLOTS = 24;
 
 function caseDetail(name) {
   if (!CASE_NAMES.has(name)) return null;
-  const entry = QUARANTINED.get(name);
   return [
     el("p", { class: "eyebrow" }, "Case"),
     el("h2", { id: "panel-title" }, el("bdi", {}, name)),
-    entry && el("p", { class: "notice warn" },
-      el("b", {}, `Quarantined until ${entry.until.slice(0, 10)}`),
-      entry.owner && ` (${entry.owner})`, `: ${entry.reason}`),
     ...TRACKS.filter((track) => track.name === name).flatMap(trackDetail),
   ].filter(Boolean);
 }
 
 function trackDetail(track) {
-  const title = track.letters.length < DATA.mostTrials ? "Timeline" : `Newest ${DATA.mostTrials}`;
+  const { quarantine, elsewhere } = track;
+  const title = track.isOffMain ? "Not on main" : elsewhere ? "On main" : "Timeline";
+  const notice = (tone, ...words) => el("p", { class: `notice ${tone}` }, words);
   return [
-    el("h3", {}, `${title} `, tag(track.subject)),
-    el("div", { class: "card padded" }, timeline(track)),
+    el("h3", {}, `${title} `, badge(track.status), " ", tag(track.subject)),
+    track.status === "gone" && notice("plain", "Later runs have gone on without it: it was deleted " +
+      "or renamed, or it stood for a file that now loads."),
+    track.status === "blocking" && notice("bad", "Its newest run hit a violation, which blocks a gate."),
+    track.onset && notice("bad", `${track.onset}.`),
+    quarantine && notice("warn", el("b", {}, `Quarantined until ${quarantine.until.slice(0, 10)}`),
+      quarantine.owner && ` (${quarantine.owner})`, `: ${quarantine.reason}`),
+    ...trials(track),
+    elsewhere && el("details", { class: "elsewhere" },
+      el("summary", {}, `On other branches: ${tally(toTrack(elsewhere))}`), trials(toTrack(elsewhere))),
+  ];
+}
+
+function tally({ letters, earlier }) {
+  const bad = letters.replace(/[^FV]/g, "").length;
+  return `${bad} of ${earlier ? "the newest " : ""}${letters.length} failed`;
+}
+
+function trials(track) {
+  const earlier = track.earlier && el("p", { class: "soft" },
+    `These are its newest ${track.letters.length} trials; ${count(track.earlier)} came before.`);
+  return [
+    el("div", { class: "card padded" }, timeline(track), earlier),
     el("div", { class: "card scroll", tabindex: 0 }, seriesTable(track)),
     track.failures.length > 0 &&
       el("div", { class: "card padded" }, el("b", {}, "Newest failures"), track.failures.map(failure)),
@@ -30,13 +49,16 @@ function trackDetail(track) {
 
 const timeOf = (track, place) => DATA.runs[track.runs.at(place)][0];
 
+// A rate knows nothing of violations, so the newest series takes the track's own status.
+const shownStretches = ({ stretches, status }) => stretches.with(-1, { ...stretches.at(-1), status });
+
 function timeline(track) {
   const total = track.letters.length;
   const cursor = el("rect", { class: "cursor", y: 0, height: "100%", width: along(1 / total) });
   const chart = el("svg",
     { tabindex: 0, role: "slider", "aria-label": "Trial", "aria-valuemin": 1, "aria-valuemax": total },
     [0, 0.5, 1].map((share) => level("grid", 0, 1, share)),
-    track.stretches.map((stretch, index) =>
+    shownStretches(track).map((stretch, index) =>
       band(stretch, stretch.start / total, (track.stretches[index + 1]?.start ?? total) / total)),
     cursor,
     [...track.letters].map((letter, place) => mark(letter, place, total)));
@@ -45,31 +67,36 @@ function timeline(track) {
   let at;
   function point(place) {
     at = Math.min(Math.max(place, 0), total - 1);
-    const [time, run, commit, branch] = DATA.runs[track.runs[at]];
-    const about = [time, run && `run ${run.slice(0, 24)}`, commit && `commit ${commit}`, branch];
+    const [time, run, commit, branch, leg, url] = DATA.runs[track.runs[at]];
+    const about = [time, run && `run ${run.slice(0, 24)}`, commit && `commit ${commit}`, branch, leg];
     cursor.setAttribute("x", along(at / total));
     caption.replaceChildren(
-      badge(OUTCOMES[track.letters[at]]), ` ${about.filter(Boolean).join(" · ")}`);
+      badge(OUTCOMES[track.letters[at]]), " ", ...dotted(...about, jobLink(url)));
     chart.ariaValueNow = at + 1;
     chart.ariaValueText = caption.textContent;
   }
-  chart.addEventListener("pointermove", (event) => {
+  function pointAt(event) {
     const box = chart.getBoundingClientRect();
     point(Math.floor((total * (event.clientX - box.left)) / box.width));
-  });
+  }
+  chart.addEventListener("click", pointAt);
+  // A finger that moves is scrolling.
+  chart.addEventListener("pointermove", (event) => event.pointerType === "touch" || pointAt(event));
   chart.addEventListener("keydown", (event) => {
     const step = { ArrowLeft: -1, ArrowRight: 1, Home: -total, End: total }[event.key];
     if (!step) return;
     event.preventDefault();
     point(at + step);
+    cursor.scrollIntoView({ block: "nearest", inline: "nearest" });
   });
   point(total - 1);
 
   const axis = (way, labels) =>
     el("span", { class: `axis ${way}` }, labels.map((label) => el("span", {}, label)));
   const days = [0, -1].map((place) => timeOf(track, place).slice(0, 10));
-  return el("figure", { class: "timeline" },
-    axis("up", ["100%", "50%", "0%"]), chart, axis("along", days), caption);
+  const reel = el("div", { class: "reel", tabindex: -1 },
+    el("div", { style: `--trials: ${total}` }, chart, axis("along", days)));
+  return el("figure", { class: "timeline" }, axis("up", ["100%", "50%", "0%"]), reel, caption);
 }
 
 function level(kind, from, to, share) {
@@ -101,7 +128,7 @@ function mark(letter, place, total) {
 function seriesTable(track) {
   const titles = ["From", "Identity", "Status", "Pass rate", "Passed", "Ungradable"];
   const row = (stretch) => el("tr", {},
-    el("td", {}, timeOf(track, stretch.start).slice(0, 10)),
+    el("td", {}, (stretch.start === 0 && track.began) || timeOf(track, stretch.start).slice(0, 10)),
     el("td", {}, el("code", {}, stretch.identity || "none")),
     el("td", {}, badge(stretch.status)),
     el("td", {}, rateCell(stretch)),
@@ -109,12 +136,5 @@ function seriesTable(track) {
     el("td", { class: "number" }, count(stretch.ungradable)));
   return el("table", { class: "series" },
     el("tr", {}, titles.map((title) => el("th", { scope: "col" }, title))),
-    track.stretches.toReversed().map(row));
-}
-
-function failure([id, time, outcome, commit, message]) {
-  return el("div", { class: "failure" },
-    el("p", { class: "soft" }, badge(outcome), ` ${time}`, commit && ` · commit ${commit}`,
-      " · trial ", el("code", { title: id }, id.slice(0, 12))),
-    message && el("pre", {}, message));
+    shownStretches(track).toReversed().map(row));
 }

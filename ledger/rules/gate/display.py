@@ -31,7 +31,6 @@ def display(decision: Decision) -> Display:
         digest=[FindingList([each for each in decision.findings if _needs_attention(each)])],
         below=[Table(_TIER_COLUMNS, tiers)],
         quiet=("healthy", "insufficient"),
-        is_recurring=True,
     )
 
 

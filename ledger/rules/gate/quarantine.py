@@ -1,6 +1,6 @@
 """Add to the quarantine list by hand, release from it, and list it."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from datetime import datetime, timedelta
 from typing import Any
 
@@ -19,6 +19,7 @@ from ledger.records.times import now, parse_time, spell_time
 from ledger.records.values import clean_message, clean_name
 from ledger.rules.gate.v1.entries import carried, hand_entries, listed_entries
 from ledger.rules.gate.v1.facts import HandEntry
+from ledger.rules.gate.v1.gather import take_case
 from ledger.rules.gate.v1.policy import EXPIRE_DAYS, Days
 from ledger.rules.gate.v2.by_hand import covering, names_covering
 from ledger.rules.gate.v2.likeness import is_like
@@ -99,6 +100,16 @@ def covered(session: Session, case_ids: Iterable[str], leg: str | None) -> list[
         for case_id in case_ids
         if not names.isdisjoint(names_covering(case_id)) and excuse(listed, case_id, None)
     ]
+
+
+def entries_of(session: Session, series: Iterable[Row]) -> Iterator[Row | None]:
+    """The entry that holds for each row of `rates`. An automatic one holds on its subject alone."""
+    listed = shields(session)
+    automatic = {(row["case_id"], row["leg"] or ""): row for row in by_leg(session)}
+    for row in series:
+        named = (listed[name] for name in names_covering(row["case_id"]) if name in listed)
+        entry = next(named, None)
+        yield automatic.get(take_case(dict(row))) if entry and not entry["owner"] else entry
 
 
 def shields(session: Session) -> Shields:
