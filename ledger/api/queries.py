@@ -8,19 +8,42 @@ from typing import Any
 import ledger
 from ledger.api.base import Base, PathLike, name_of_scheme
 from ledger.errors import InputError
-from ledger.query import history, leaderboard, log, lookup, rates
+from ledger.query import history, leaderboard, log, names, rates, texts
+from ledger.query.agreement import agreement
 from ledger.query.retractions import why_retracted
-from ledger.query.selection import Selection, Where
+from ledger.query.selection import Where
 
 
 class QueryMethods(Base):
     def get(self, id: str) -> dict[str, Any]:
-        """The record with this id, or any unique prefix. Raises `NotFoundError`."""
-        return lookup.find(self._reader.session(), id).record
+        """The record with this id, or any unique prefix, or the prompt of this name.
+
+        Raises `NotFoundError`.
+        """
+        return names.find(self._reader.session(), id).record
 
     def retractions(self, id: str) -> list[dict[str, Any]]:
         """The `id` and `reason` of each retraction that stands against a record or blob."""
         return why_retracted(self._reader.session(), id)
+
+    def text(self, id: str) -> str:
+        """The text of a prompt, by its id or name, or of a blob."""
+        return texts.text(self._reader.session(), id)
+
+    def diff(self, old: str, new: str) -> str:
+        """A unified diff between the texts of two prompts. It is empty if they are equal."""
+        return texts.diff(self._reader.session(), old, new)
+
+    def outputs(
+        self, of: "ledger.Decision | str", *, limit: int | None = None
+    ) -> list[dict[str, Any]]:
+        """What was asked and said: in a trial, or by both arms where a comparison's cases moved.
+
+        `limit` is how many of the regressed cases, and as many of the improved.
+        """
+        from ledger.rules.compare.outputs import outputs_of
+
+        return outputs_of(self._reader.session(), of, limit)
 
     def restore(self, id: str, target: PathLike) -> None:
         """Write out a fixture, prompt, harness or blob, byte for byte. Overwrites nothing."""
@@ -49,14 +72,20 @@ class QueryMethods(Base):
         engine: str = "duckdb",
         by: str | None = None,
         cluster: str | None = None,
+        grader: str | None = None,
     ) -> list[dict[str, Any]]:
         """Pass and flake rates of each case's newest series for each subject, worst first.
 
         With `by`, a leaderboard instead: one row for each value of that field, best first.
         """
         session = self._reader.recent_session()
-        selection = Selection(
-            case=case, where=where, since=since, scheme=name_of_scheme(scheme), pool=pool
+        selection = self._selection(
+            case=case,
+            where=where,
+            since=since,
+            scheme=name_of_scheme(scheme),
+            pool=pool,
+            grader=grader,
         )
         if by is not None:
             if engine != "duckdb":
@@ -82,6 +111,19 @@ class QueryMethods(Base):
             engine=engine,
         )
 
+    def agreement(
+        self,
+        grader: str,
+        *,
+        against: str | None = None,
+        case: str | None = None,
+        where: Where | None = None,
+        since: datetime | str | None = None,
+    ) -> dict[str, Any]:
+        """Cohen's κ between a grader and another, by default the trials' own verdicts."""
+        selection = self._selection(case=case, where=where, since=since, grader=grader)
+        return agreement(self._reader.recent_session(), selection, against)
+
     @staticmethod
     def rates_of_export(
         parquet: PathLike,
@@ -104,7 +146,9 @@ class QueryMethods(Base):
         pool: Sequence[str] = (),
     ) -> dict[str, Any]:
         """One case's `series`, its newest `trials`, and its `failures` grouped by message."""
-        selection = Selection(where=where, since=since, scheme=name_of_scheme(scheme), pool=pool)
+        selection = self._selection(
+            where=where, since=since, scheme=name_of_scheme(scheme), pool=pool
+        )
         session = self._reader.recent_session()
         return history.history(session, self._store.blobs, case, selection, limit=limit)
 
@@ -125,5 +169,5 @@ class QueryMethods(Base):
         """Write the trials that count as `parquet`, `jsonl` or `csv`: by default, as named."""
         from ledger.query.export import export
 
-        selection = Selection(case=case, where=where, since=since)
+        selection = self._selection(case=case, where=where, since=since)
         return export(self._reader.recent_session(), selection, Path(output), form)

@@ -7,7 +7,7 @@ from typing import Any
 
 import ledger
 from ledger.api.base import Base, PathLike
-from ledger.ingest import inputs, retract
+from ledger.ingest import grades, inputs, retract
 from ledger.ingest.staging import Appender, TrialLike
 
 
@@ -36,14 +36,17 @@ class RecordingMethods(Base):
         here: bool = False,
         replace: bool = False,
         keep: bool = False,
+        outputs: bool = False,
+        grader: str | None = None,
         dry_run: bool = False,
     ) -> "ledger.Imported":
         """Import result files, folders, globs and archives, all or nothing.
 
         `fields` are set on every trial: `{"run_id": "41", "model": "small"}`. `here` says
-        that the results were made in this work tree, by this CI job.
+        that the results were made in this work tree, by this CI job. `outputs` keeps what was
+        asked and said. With `grader`, the results are its verdicts on trials that are stored.
         """
-        from ledger.ingest.files import ImportSettings, import_files
+        from ledger.ingest.files import ImportSettings, import_files, import_grades
 
         settings = ImportSettings(
             format=format,
@@ -54,10 +57,31 @@ class RecordingMethods(Base):
             here=here,
             replace=replace,
             keep=keep,
+            outputs=outputs,
             dry_run=dry_run,
         )
         listed = [paths] if isinstance(paths, str | os.PathLike) else paths
+        if grader is not None:
+            return import_grades(self._reader, listed, settings, grader)
         return import_files(self._reader, listed, settings)
+
+    def grade(
+        self,
+        trial: str,
+        *,
+        grader: str,
+        outcome: str,
+        scores: Mapping[str, float] | None = None,
+        counts: Mapping[str, int] | None = None,
+        message: str | None = None,
+    ) -> str:
+        """Store a second grader's verdict on a stored trial, and return the verdict's id."""
+        verdict = {"outcome": outcome, "scores": scores, "counts": counts, "message": message}
+        return self.grade_many([{"trial": trial, **verdict}], grader=grader)[0]
+
+    def grade_many(self, verdicts: Iterable[Mapping[str, Any]], *, grader: str) -> list[str]:
+        """Store many verdicts, each with the arguments of `grade`, as one append."""
+        return grades.append_grades(self._reader, grader, verdicts).ids
 
     def exec(
         self,

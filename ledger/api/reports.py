@@ -8,7 +8,7 @@ from typing import Any
 from ledger.api.base import PathLike, name_of_scheme
 from ledger.api.series import SeriesMethods
 from ledger.errors import InputError
-from ledger.query.selection import Selection, Where
+from ledger.query.selection import Where
 
 
 class ReportMethods(SeriesMethods):
@@ -39,7 +39,9 @@ class ReportMethods(SeriesMethods):
         keyed_by = name_of_scheme(scheme)
         request = Request(
             title=title,
-            selection=Selection(case=case, where=where, since=since, scheme=keyed_by, pool=pool),
+            selection=self._selection(
+                case=case, where=where, since=since, scheme=keyed_by, pool=pool
+            ),
             min_trials=min_trials,
             ungradable=ungradable,
             limit=limit,
@@ -75,7 +77,7 @@ class ReportMethods(SeriesMethods):
             return skip_argument(self._reader.session(), export, leg)
         if leg is not None:
             raise InputError("leg: only `export` reads it; to triage one leg, filter by labels.leg")
-        selection = Selection(case=case, where=where, since=since)
+        selection = self._selection(case=case, where=where, since=since)
         return triage(self._reader.recent_session(), self._store.layout, selection, Path(repo))
 
     def publish(
@@ -102,7 +104,7 @@ class ReportMethods(SeriesMethods):
         if triage and decision is None:
             return publish_digest(
                 self._reader,
-                Selection(since=since),
+                self._selection(since=since),
                 to=to,
                 key=key,
                 link=link,

@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from ledger.api.base import Base, PathLike
-from ledger.query.selection import Selection, Where
+from ledger.query.selection import Where
 from ledger.storage.layout import Layout
 
 if TYPE_CHECKING:
@@ -123,7 +123,7 @@ class SeriesMethods(StorelessSeriesMethods, Base):
             self._reader.whole_session(),
             project,
             project.schemes(schemes),
-            Selection(where=where, since=since, pool=pool),
+            self._selection(where=where, since=since, pool=pool),
             ungradable=ungradable,
             min_trials=min_trials,
         )

@@ -51,7 +51,8 @@ class JobSettings:
 def run_job(reader: Reader, settings: JobSettings) -> Decision:
     _check(settings)
     remarks = Remarks()
-    fields = _run_fields(settings.importing.fields, remarks, is_shared=bool(settings.remote))
+    given = Citations(reader).by_id(settings.importing.fields)
+    fields = _run_fields(given, remarks, is_shared=bool(settings.remote))
     job = current_job(fields.get("commit_sha"))
     policy = job_policy(settings.policy, settings.policy_keys, job, fields["branch"], remarks)
     on_main = bool(glob_matcher(policy.branches)(fields["branch"])) and not (job and job.change)

@@ -7,6 +7,7 @@ import click
 from ledger.cli.command import Invocation, command
 from ledger.cli.decision import dry_run_option, emit_decision
 from ledger.cli.options import case_option, filters, ungradable_option
+from ledger.cli.outputs import emit_with_outputs
 
 
 @command("compare")
@@ -43,8 +44,11 @@ from ledger.cli.options import case_option, filters, ungradable_option
     help="What no_difference must rule out.  [default: 0.25; for a field, 25% of its mean]",
 )
 @click.option("--any-identity", is_flag=True, help="Also pair cases whose identity changed.")
+@click.option("--outputs", is_flag=True, help="Also what both arms said, where a case moved.")
 @dry_run_option
-def compare_command(call: Invocation, baseline: str, challenger: str, **options: Any) -> int:
+def compare_command(
+    call: Invocation, baseline: str, challenger: str, outputs: bool, **options: Any
+) -> int:
     """Is CHALLENGER better than BASELINE, case by case?
 
     Exits 0 for better or no_difference, 1 for worse, and 3 for insufficient.
@@ -54,5 +58,8 @@ def compare_command(call: Invocation, baseline: str, challenger: str, **options:
       ledger compare old-model new-model --metric scores.quality
       ledger compare 4f2a91c 88d03be --by commit_sha --metric duration_s
     """
-    decision = call.open().compare(baseline, challenger, **options)
+    book = call.open()
+    decision = book.compare(baseline, challenger, **options)
+    if outputs:
+        return emit_with_outputs(call.output, book, decision)
     return emit_decision(call.output, decision)

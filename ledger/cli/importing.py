@@ -66,6 +66,12 @@ reading_options = stacked(
 )
 @click.option("--replace", is_flag=True, help="Correct an earlier import of these files.")
 @click.option("--keep", is_flag=True, help="Also store the files themselves, as blobs.")
+@click.option(
+    "--outputs",
+    is_flag=True,
+    help="Also keep an eval's inputs, outputs and explanations, and its metadata as labels.",
+)
+@click.option("--grader", metavar="NAME", help="The results are its verdicts on stored trials.")
 @click.option("--dry-run", is_flag=True, help="Show what would be stored, and store nothing.")
 @run_fields
 def import_command(call: Invocation, paths: tuple[str, ...], **options: Any) -> None:
@@ -89,10 +95,11 @@ def import_command(call: Invocation, paths: tuple[str, ...], **options: Any) -> 
     totals = {
         name: getattr(done, name) for name in ("appended", "duplicates", "retracted", "revived")
     }
-    emit(call.output, done, lambda: _print_summary(done, options["dry_run"]), rows=[totals])
+    noun = "verdict" if options["grader"] else "trial"
+    emit(call.output, done, lambda: _print_summary(done, noun, options["dry_run"]), rows=[totals])
 
 
-def _print_summary(done: "ledger.Imported", dry_run: bool) -> None:
+def _print_summary(done: "ledger.Imported", noun: str, dry_run: bool) -> None:
     if dry_run or len(done.files) <= _MOST_LISTED:
         print_table(done.files, _FILE_COLUMNS)
     if dry_run and done.sample:
@@ -104,7 +111,7 @@ def _print_summary(done: "ledger.Imported", dry_run: bool) -> None:
         "revived": done.revived,
     }
     print_text(
-        f"{'Dry run: would append' if dry_run else 'Appended'} {counted(done.appended, 'trial')}"
+        f"{'Dry run: would append' if dry_run else 'Appended'} {counted(done.appended, noun)}"
         f" from {counted(len(done.files), 'file')}"
         + "".join(f"; {count:,} {what}" for what, count in others.items() if count)
         + "."

@@ -68,7 +68,7 @@ run_fields = stacked(
     _field("--policy-version", "The version of the policy that was tried."),
     map_option("--param", "params", "More of the subject; splits a series.", "NAME=TEXT"),
     map_option("--label", "labels", "For filtering; never splits a series.", "NAME=TEXT"),
-    _field("--prompt", "A prompt from `ledger add`.", metavar="ID"),
+    _field("--prompt", "A prompt from `ledger add`, by id or name.", metavar="ID"),
     _field("--fixture", "A fixture from `ledger add`.", metavar="ID"),
     _field("--harness", "A harness from `ledger add`.", metavar="ID"),
     _field("--registration", "The experiment that it belongs to.", metavar="ID"),

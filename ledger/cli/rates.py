@@ -7,6 +7,7 @@ import click
 
 from ledger.api import Ledger
 from ledger.cli.command import Invocation, command
+from ledger.cli.grading import emit_agreement, grader_option, tell_agreement
 from ledger.cli.leaderboard import emit_leaderboard
 from ledger.cli.options import (
     case_option,
@@ -38,6 +39,14 @@ _TABLE_ROWS = 40
 @series_options
 @click.option("--metric", help="Also each series' value of this: pass@3, scores.quality, cost_usd.")
 @ungradable_option
+@grader_option
+@click.option(
+    "--agreement",
+    is_flag=False,
+    flag_value="",
+    metavar="[GRADER]",
+    help="Instead, how far --grader agrees with this one, or with the recorded verdicts.",
+)
 @click.option(
     "--limit",
     type=click.IntRange(0),
@@ -48,7 +57,9 @@ _TABLE_ROWS = 40
     "--engine", type=click.Choice(["duckdb", "spark"]), default="duckdb", help="What runs the SQL."
 )
 @click.option("--parquet", metavar="PATH", help="For Spark: read an export instead of the store.")
-def rates_command(call: Invocation, limit: int | None, parquet: str | None, **options: Any) -> None:
+def rates_command(
+    call: Invocation, limit: int | None, parquet: str | None, agreement: str | None, **options: Any
+) -> None:
     """Pass and flake rates of each case's newest series for each subject, worst first.
 
     \b
@@ -56,13 +67,25 @@ def rates_command(call: Invocation, limit: int | None, parquet: str | None, **op
       ledger rates --case 'tests.api.*' --branch main --since 30d
       ledger rates --by model --cluster labels.repo
     """
-    if parquet:
-        rows = _rates_of_export(parquet, **options)
+    if agreement is not None:
+        if options["grader"] is None:
+            raise click.UsageError("--agreement needs --grader")
+        choice = {name: options[name] for name in ("grader", "case", "where", "since")}
+        emit_agreement(call.output, call.open().agreement(against=agreement or None, **choice))
+    elif parquet:
+        _emit_rates(call, _rates_of_export(parquet, **options), limit, options)
     else:
         book = call.open()
         rows = book.rates(**options)
         if not rows:
             note(nothing_found(book, options["case"], options["by"]))
+        _emit_rates(call, rows, limit, options)
+        tell_agreement(call.output, book, options)
+
+
+def _emit_rates(
+    call: Invocation, rows: list[dict[str, Any]], limit: int | None, options: dict[str, Any]
+) -> None:
     if options["by"]:
         emit_leaderboard(call.output, rows, options["by"], options["metric"], limit)
         return

@@ -11,6 +11,7 @@ from ledger.cli.options import result_fields, run_fields, take_fields
 from ledger.cli.output import emit
 from ledger.cli.tables import print_text
 from ledger.errors import counted
+from ledger.ingest.grades import VERDICT
 from ledger.ingest.inputs import KINDS
 from ledger.records.spelling import short_id
 from ledger.records.trial import OUTCOMES
@@ -30,18 +31,33 @@ def init_command(call: Invocation) -> None:
 
 
 @command("append")
-@click.option("--case", "case_id", required=True, help="What was tried.")
+@click.option("--case", "case_id", help="What was tried.  [required, but for --grader]")
 @click.option("--outcome", required=True, type=click.Choice(OUTCOMES), help="How it ended.")
 @run_fields
 @result_fields
-def append_command(call: Invocation, **options: Any) -> None:
-    """Store one trial, and print its id.
+@click.option("--grader", metavar="NAME", help="Store this second grader's verdict on --trial.")
+@click.option("--trial", metavar="ID", help="The stored trial that --grader judged.")
+def append_command(call: Invocation, grader: str | None, trial: str | None, **options: Any) -> None:
+    """Store one trial, or a second grader's verdict on one, and print its id.
 
     \b
     Example:
       ledger append --case login --outcome failed --model small --score quality=0.4
+      ledger append --trial 9f3c2a --grader human --outcome passed
     """
-    _print_id(call, call.open().append(take_fields(options)))
+    fields = take_fields(options)
+    if grader is None and trial is None:
+        if fields["case_id"] is None:
+            raise click.UsageError("Missing option '--case'.")
+        _print_id(call, call.open().append(fields))
+        return
+    verdict = {name: fields.pop(name) for name in VERDICT}
+    if grader is None or trial is None or any(fields.values()):
+        raise click.UsageError(
+            "a verdict takes --trial, --grader and --outcome, and else only --score, --count and"
+            " --message"
+        )
+    _print_id(call, call.open().grade(trial, grader=grader, **verdict))
 
 
 @command("add")

@@ -5,6 +5,7 @@ from typing import Any
 from ledger.config import structure
 from ledger.decisions.decision import Decision, from_record
 from ledger.decisions.derive import as_stored, derive, substance
+from ledger.decisions.naming import with_ids
 from ledger.decisions.rule import PolicyT, Question, Rule, policy_record
 from ledger.query import lookup
 from ledger.query.engine import literal
@@ -24,6 +25,7 @@ def decide(
     dry_run: bool = False,
 ) -> Decision:
     """The rule's answer on the store as it is now; appended, unless it has been said before."""
+    policy = with_ids(reader, policy)
     # A rule is given just what a replay will read back.
     stated = as_stored(policy_record(rule, policy))
     policy = structure(rule.policy, stated.get("settings", {}))

@@ -8,7 +8,7 @@ import attrs
 from ledger.decisions.retracted_text import RetractedText
 from ledger.decisions.rule import Finding
 from ledger.errors import InputError, LedgerError, counted, shown
-from ledger.query import log, lookup
+from ledger.query import grades, log, lookup
 from ledger.query.baselines import behind_baselines, named_baselines
 from ledger.query.decisions import moved_cases
 from ledger.query.engine import literal_rows
@@ -130,6 +130,9 @@ class Staleness:
                 then = session.as_of(heads, absent)
                 trials = f"SELECT id FROM {rested_on.trials_sql(then)}"
                 gone.update(then.column(f"{trials} WHERE id IN {literal_rows(named)}"))
+                for grader in {each.grader for each in rested_on.trials if each.grader}:
+                    used = grades.in_force(then, grader, then.column(trials)).values()
+                    gone.update(each.id for each in used if each.id in named)
         if gone:
             retractions = retractions_of(session, gone)[:3]
             why = "; ".join(dict.fromkeys(str(each.record.get("reason")) for each in retractions))

@@ -25,6 +25,10 @@ class PromptText(NamedTuple):
     text: str
 
 
+class Texts(dict[str, str]):
+    """A row's `artifacts`, where the file holds their text. The import stores each as a blob."""
+
+
 @attrs.frozen
 class ReadOptions:
     """What the user said about how to read files."""
@@ -35,6 +39,8 @@ class ReadOptions:
     """Trial field to column, for tables."""
     given: frozenset[str] = frozenset()
     """The fields that flags set on every trial, so that the file need not."""
+    outputs: bool = False
+    """Whether to keep what was asked and said, and the samples' metadata."""
 
 
 @attrs.frozen(kw_only=True)

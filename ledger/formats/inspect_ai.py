@@ -12,6 +12,7 @@ import attrs
 
 from ledger.formats.base import Fields, Format, Json, ReadOptions, Row, case_name
 from ledger.formats.common import evals
+from ledger.formats.common.inspect_texts import plan_digest, with_sample_outputs
 from ledger.sources.source import Source
 
 if sys.version_info >= (3, 14):
@@ -131,6 +132,8 @@ def _rows(
                 **_result(sample, spec, options),
                 "labels": {**run["labels"], **_sample_labels(sample)},
             }
+            if options.outputs:
+                fields = with_sample_outputs(fields, sample)
         yield f"sample {name}, epoch {epoch or 1}", fields
 
 
@@ -148,6 +151,7 @@ def _run(header: Json) -> Fields:
             **evals.generation_params(config),
             **{f"task_{name}": evals.as_setting(value) for name, value in arguments.items()},
             "solver": spec.get("solver"),
+            "plan": plan_digest(header, config),
         },
         # Not `run_id`, which tasks launched together share and which a retry changes.
         "run_id": spec.get("task_id") or spec.get("run_id"),

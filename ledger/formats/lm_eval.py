@@ -6,6 +6,7 @@ from collections.abc import Iterator, Mapping
 
 from ledger.formats.base import Fields, Format, Json, ReadOptions, Row, case_name
 from ledger.formats.common import evals
+from ledger.formats.common.outputs import titled, with_outputs
 from ledger.sources.source import Source
 
 _FILE_NAME = re.compile(
@@ -47,11 +48,38 @@ def _read(source: Source, options: ReadOptions) -> Iterator[Row]:
             params = {**run.get("params", {}), **settings}
             trial = {**run, "case_id": case_id, "repetition": repetition, "params": params}
             trial |= {**evals.graded(_deciding_score(scores), options), "scores": {}}
+            if options.outputs:
+                with evals.errors_at(source, number):
+                    trial = _with_outputs(trial, line)
             trials[case_id, repetition] = number, trial
         suffix = "" if filter_name in ("none", 1) else f",{filter_name}"
         named = {name + suffix: score for name, score in scores.items()}
         trials[case_id, repetition][1]["scores"].update(named)
     yield from trials.values()
+
+
+def _with_outputs(fields: Fields, line: Json) -> Fields:
+    """A multiple-choice task has a request for each choice, answered by its log-likelihood."""
+    requests = line.get("arguments") or []
+    if isinstance(requests, dict):
+        requests = [list(request.values()) for request in requests.values()]
+    answers = [each[0] if len(each) == 1 else each for each in line.get("resps") or []]
+    choices = [request[1] for request in requests if request[1:] and isinstance(request[1], str)]
+    if choices:
+        said = "\n".join(
+            f"{each[0]} {choice}" for choice, each in zip(choices, answers, strict=False)
+        )
+    else:
+        said = titled(enumerate(answers, 1))
+    filtered = line.get("filtered_resps")
+    return with_outputs(
+        fields,
+        line.get("doc"),
+        input=requests[0][0] if requests else line.get("doc"),
+        target=line.get("target"),
+        output=said,
+        explanation=None if filtered in (None, answers) else f"Filtered to {filtered}",
+    )
 
 
 def _scores(line: Json) -> dict[str, float | None]:

@@ -5,6 +5,7 @@ from collections.abc import Iterable, Iterator
 
 from ledger.formats.base import Fields, Format, Json, PromptText, ReadOptions, Row, case_name
 from ledger.formats.common import evals
+from ledger.formats.common.outputs import titled, with_outputs
 from ledger.sources.large_json import LISTS
 from ledger.sources.source import Source
 
@@ -51,7 +52,25 @@ def _read(source: Source, options: ReadOptions) -> Iterator[Row]:
         series = (case_id, repr(subject))
         repeats[series] += 1
         execution = {"case_id": case_id, "part": result.get("id"), "repetition": repeats[series]}
-        yield place, {**run, **subject, **execution, **outcome}
+        fields = {**run, **subject, **execution, **outcome}
+        with evals.errors_at(source, place):
+            fields = _with_outputs(fields, result) if options.outputs else fields
+        yield place, fields
+
+
+def _with_outputs(fields: Fields, result: Json) -> Fields:
+    grading = result.get("gradingResult") or {}
+    reasons = (
+        ((part.get("assertion") or {}).get("type"), part.get("reason"))
+        for part in grading.get("componentResults") or [grading]
+    )
+    return with_outputs(
+        fields,
+        (result.get("testCase") or {}).get("metadata"),
+        input=(result.get("prompt") or {}).get("raw"),
+        output=(result.get("response") or {}).get("output"),
+        explanation=titled(reasons),
+    )
 
 
 def _case_ids(results: Iterable[Json]) -> list[str]:

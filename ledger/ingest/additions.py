@@ -48,6 +48,11 @@ class Additions:
         blob = self.blob(scrub_prose(text).encode(errors="replace"))
         return self.record(new_record("prompt", name=clean_name(name[:200]), text=blob))
 
+    def imported_text(self, text: str) -> str:
+        """A blob of what was asked or said, without credentials."""
+        encodable = text.encode(errors="replace").decode()
+        return self.blob(scrub_prose(mask_secrets(encodable)).encode())
+
     def update(self, other: "Additions") -> None:
         self.records |= other.records
         self.blobs |= other.blobs

@@ -18,10 +18,13 @@ from ledger.ingest.additions import Additions
 from ledger.ingest.duplicates import DuplicateFilter, TrialIndex
 from ledger.ingest.earlier_imports import EarlierImports, FileSummary
 from ledger.ingest.failure_texts import FailureTexts
+from ledger.ingest.grades import append_grades
+from ledger.ingest.inspect_plans import InspectPlans
 from ledger.ingest.rereading import Repeats, leg_of
 from ledger.ingest.retract import revivals
 from ledger.ingest.rows import FileChunk, Reading, read_trials
 from ledger.ingest.staging import Staging
+from ledger.ingest.stored_rows import late_outputs, second_verdicts, trials_of
 from ledger.query.reader import Reader
 from ledger.records.canonical import Record
 from ledger.records.environment import reread_environment
@@ -57,6 +60,7 @@ class ImportSettings:
     here: bool = False
     replace: bool = False
     keep: bool = False
+    outputs: bool = False
     dry_run: bool = False
     fresh: FreshFiles | None = None
 
@@ -94,6 +98,7 @@ def import_files(
         if not settings.fresh:
             sources = earlier.look_up(sources, Path(scratch), settings.encoding)
         repeats = Repeats(reader, index)
+        plans = InspectPlans(reader, earlier.replaced.keys if settings.replace else None)
         summary = _Summary(sources)
         # Copies, so that what a format caches on one is freed with each file.
         for source in map(attrs.evolve, sources):
@@ -106,10 +111,12 @@ def import_files(
             reading = earlier.reconcile(flags.reading(source, format))
             # 4. Read the rows, and make trials.
             start = staging.count
-            amend = flags.amend if flags.stamper or settings.fresh else None
+            amend = plans.before(flags.amend if flags.stamper or settings.fresh else None, reading)
             for chunk in read_trials(reading, amend, None if earlier.is_repeat(reading) else texts):
                 staging.add(chunk)
                 summary.add_chunk(chunk)
+                if settings.outputs:
+                    summary.trials += trials_of(chunk)
             read = summary.end_file(reading, earlier, keep=settings.keep)
             repeats.note(reading, earlier.repeated_by(reading), range(start, staging.count), read)
         if not summary.files:
@@ -124,6 +131,8 @@ def import_files(
             # 6. Write.
             if not settings.dry_run:
                 cited = staging.cited_among(texts.waiting) if found.duplicates else texts.waiting
+                for record in late_outputs(reader, index, summary.trials):
+                    summary.additions.record(record)
                 others = _other_records(reader, summary, found, staging.count)
                 staging.commit(others + texts.land(reader.store, cited))
     if found.stay_retracted:
@@ -142,12 +151,52 @@ def import_files(
     )
 
 
+def import_grades(
+    reader: Reader, paths: Iterable[str | os.PathLike[str]], settings: ImportSettings, grader: str
+) -> Imported:
+    """Take the files' results for a second grader's verdicts on trials that are stored already."""
+    if settings.replace or settings.keep or settings.outputs:
+        raise InputError("grader: it stores only verdicts, so drop --replace, --keep and --outputs")
+    flags, index, plans = _Flags(reader, settings), TrialIndex(reader), InspectPlans(reader, None)
+    verdicts: list[Record] = []
+    files, passed_over = [], []
+    with tempfile.TemporaryDirectory(prefix="ledger-") as scratch:
+        for source in open_sources(paths, Path(scratch), settings.encoding):
+            format = identify(source, flags.format, flags.options)
+            if format is None:
+                passed_over.append(source.name)
+                continue
+            reading, outcomes = flags.reading(source, format), Counter[str]()
+            for chunk in read_trials(reading, plans.before(None, reading)):
+                verdicts += second_verdicts(index, source, chunk)
+                outcomes += chunk.outcomes
+            files.append(_file_row(reading, outcomes))
+    if not files:
+        raise InputError("found no result file")
+    appended = append_grades(reader, grader, verdicts, dry_run=settings.dry_run).appended
+    return Imported(
+        appended=appended,
+        duplicates=len(verdicts) - appended,
+        retracted=0,
+        revived=0,
+        files=files,
+        passed_over=passed_over,
+        sample=[],
+    )
+
+
+def _file_row(reading: Reading, outcomes: Counter[str]) -> dict[str, Any]:
+    row = {"file": reading.source.name, "format": reading.format, "trials": outcomes.total()}
+    return row | {outcome: outcomes[outcome] for outcome in OUTCOMES}
+
+
 class _Flags:
     """What the user said of every file, checked before any is opened."""
 
     def __init__(self, reader: Reader, settings: ImportSettings) -> None:
         self.format = format_named(settings.format) if settings.format else None
-        self._fields = clean_fields(settings.fields)
+        self._citations = Citations(reader)
+        self._fields = clean_fields(self._citations.by_id(settings.fields))
         self._fresh = settings.fresh
         self.leg = None if settings.fresh else leg_of(self._fields)
         self.stamper = settings.fresh.stamper if settings.fresh else None
@@ -160,9 +209,10 @@ class _Flags:
             self.stamper = Stamper.here(reader, Path.cwd())
             if "commit_sha" not in self._fields:
                 warn("--here found no commit: this is neither a git work tree nor a CI job")
-        self._citations = Citations(reader)
         self._citations.resolve(self._fields)
-        self.options = ReadOptions(settings.pass_mark, settings.mapping, frozenset(self._fields))
+        self.options = ReadOptions(
+            settings.pass_mark, settings.mapping, frozenset(self._fields), settings.outputs
+        )
 
     def reading(self, source: Source, format: Format) -> Reading:
         return Reading(
@@ -197,6 +247,8 @@ class _Summary:
         self.additions = Additions()
         """The `import` records, the files' prompts, and with `keep` the files themselves."""
         self.absent: set[str] = set()
+        self.trials: list[Record] = []
+        """Only with `outputs`."""
         self._bytes_done = 0
         self._bytes_in_all = sum(source.path.stat().st_size for source in sources)
         self._begin_file()
@@ -233,9 +285,7 @@ class _Summary:
         file = FileSummary(trials, self._dated, read)
         if record := earlier.new_import_record(reading, file, blob):
             self.additions.record(record)
-        self.files.append(
-            {"file": source.name, "format": reading.format, "trials": trials, **counts}
-        )
+        self.files.append(_file_row(reading, self._outcomes))
         self._bytes_done += source.path.stat().st_size
         self._begin_file()
         return read

@@ -74,8 +74,10 @@ class RunFields:
 
     def __init__(self, reader: Reader, given: Mapping[str, Any], made_in: Path | None) -> None:
         """With `made_in`, that folder's commit and identities and this CI run are recorded."""
+        citations = Citations(reader)
+        given = citations.by_id(given)
         cleaned = clean_fields(given)
-        Citations(reader).resolve(cleaned)
+        citations.resolve(cleaned)
         # Shards and matrix legs share a CI run, so each session is a part of its own.
         token = os.urandom(16).hex()
         known = with_provenance(given, made_in) if made_in else given

@@ -12,7 +12,7 @@ from typing import Any, NamedTuple, TypeVar
 import attrs
 
 from ledger.errors import InputError, shown
-from ledger.formats.base import PromptText, ReadOptions, Row
+from ledger.formats.base import PromptText, ReadOptions, Row, Texts
 from ledger.formats.registry import format_named, read_rows
 from ledger.ingest.additions import Additions
 from ledger.ingest.failure_texts import FailureTexts
@@ -256,7 +256,7 @@ class _TrialMaker:
             row = {name: item for name, item in row.items() if name not in _EXPORT_KEYS}
         if isinstance(prompt := row.get("prompt"), PromptText):
             row = {**row, "prompt": self._prompt_id(prompt, chunk)}
-        text = row.pop(FAILURE_TEXT) if isinstance(row.get(FAILURE_TEXT), _TextBlob) else None
+        blobs = _take_blobs(row, chunk)
         trial = clean_fields(row)
         keeps_key = exported and not NUMBERING.isdisjoint(trial)
         if keeps_key:
@@ -271,8 +271,8 @@ class _TrialMaker:
             self._reading.citations.resolve(trial)
         if not keeps_key:
             self._reading.citations.stamp(trial)
-        if text:
-            trial["artifacts"] = {FAILURE_TEXT: text.id, **trial.get("artifacts", {})}
+        if blobs:
+            trial["artifacts"] = blobs | trial.get("artifacts", {})
         line = trial_line(trial)
         # Fields that this release does not know stay, and so does the id.
         return trial, record_line(stored | trial) if stored else line
@@ -282,6 +282,17 @@ class _TrialMaker:
             self._prompt_ids[prompt] = chunk.prompts.imported_prompt(prompt.name, prompt.text)
             self._reading.citations.known[self._prompt_ids[prompt]] = Citable("prompt")
         return self._prompt_ids[prompt]
+
+
+def _take_blobs(row: dict[str, Any], chunk: FileChunk) -> dict[str, str]:
+    """Take out of a row the artifacts that are yet to be stored, and give their ids."""
+    blobs = {}
+    if isinstance(row.get("artifacts"), Texts):
+        said = row.pop("artifacts")
+        blobs = {name: chunk.prompts.imported_text(text) for name, text in said.items()}
+    if isinstance(row.get(FAILURE_TEXT), _TextBlob):
+        blobs[FAILURE_TEXT] = row.pop(FAILURE_TEXT).id
+    return blobs
 
 
 def _stored_record(row: dict[str, Any]) -> Record | None:

@@ -166,6 +166,7 @@ class Appender:
         """Append as one batch. A duplicate's id is that of the trial already stored."""
         ids: list[str] = []
         remaining = enumerate(trials, 1)
+        self._citations.names.clear()
         with Staging(self._reader.store, self._index) as staging:
             while some := list(islice(remaining, CHUNK_TRIALS)):
                 chunk, lines = Chunk(""), []
@@ -185,7 +186,7 @@ class Appender:
     def _encode(self, trial: TrialLike, chunk: Chunk, number: int | None) -> bytes:
         place = f"trial {number}" if number else None
         try:
-            fields = clean_fields(_fields_of(trial))
+            fields = clean_fields(self._citations.by_id(_fields_of(trial)))
             if not fields.keys().isdisjoint(CITING_FIELDS):
                 self._citations.resolve(fields)
                 self._citations.stamp(fields)

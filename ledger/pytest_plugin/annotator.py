@@ -54,7 +54,7 @@ class Annotator:
             raise InputError(f"prompt_text: expected text, got {shown(text)}")
         if text is not None and given.get("prompt"):
             raise InputError("give either prompt or prompt_text")
-        fields = merge_fields(notes, clean_fields(given))
+        fields = merge_fields(notes, clean_fields(self._citations.by_id(given)))
         earlier_text = fields.pop("prompt_text", None)
         if text is not None:
             fields.pop("prompt", None)

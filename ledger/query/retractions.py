@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable
 
+from ledger.query import names
 from ledger.query.engine import literal_rows, statement
 from ledger.query.evidence import Evidence
 from ledger.query.lookup import Stored, find, of_kind
@@ -35,7 +36,7 @@ def redactions(session: Session) -> dict[str, str]:
 
 def why_retracted(session: Session, record_id: str) -> list[dict[str, str]]:
     """Why a record no longer counts, or a blob is gone."""
-    found = find(session, record_id)
+    found = names.find(session, record_id)
     retractions = retractions_of(session, [found.id])
     if found.record["kind"] == "blob" and (
         redaction := redactions(session).get(found.record["blob"])

@@ -8,7 +8,7 @@ from typing import Any
 import attrs
 
 from ledger.errors import InputError, shown
-from ledger.query import rekeying
+from ledger.query import grades, rekeying
 from ledger.query.columns import field_sql
 from ledger.query.engine import literal, one_of
 from ledger.query.session import Session
@@ -44,6 +44,8 @@ class Selection:
     """Globs, of which it must fit none."""
     batches: Sequence[str] = ()
     """If any are given, only their trials."""
+    grader: str | None = None
+    """Only the trials that this second grader judged, with its verdicts in place of their own."""
 
     def narrowed(self, where: Where) -> "Selection":
         return attrs.evolve(self, where={**(self.where or {}), **where})
@@ -61,6 +63,8 @@ class Selection:
         It holds in any session. Told which, it checks the scheme and spares needless work.
         """
         trials = stored = "internal.evidence"
+        if self.grader is not None:
+            trials = grades.regraded(trials, self.grader)
         if self.scheme is not None:
             if session:
                 rekeying.require_scheme(session, self.scheme)

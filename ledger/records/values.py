@@ -90,6 +90,10 @@ def clean_id(value: object) -> str | None:
     raise InputError(f"expected an id (at least {MIN_PREFIX_CHARS} hex digits), got {shown(value)}")
 
 
+def is_id_or_prefix(text: str) -> bool:
+    return _ID_OR_PREFIX(text.lower()) is not None
+
+
 def is_whole_id(value: object) -> bool:
     return isinstance(value, str) and len(value) == 64 and _ID_OR_PREFIX(value) is not None
 

@@ -22,6 +22,7 @@ from ledger.report.assembly import assemble
 from ledger.report.attention import attention
 from ledger.report.failure_texts import failure_texts
 from ledger.report.leaderboard import ranking
+from ledger.report.outputs import moved_outputs
 from ledger.report.triage_tables import triage_tables
 from ledger.storage.output import replacing
 from ledger.storage.store import Store
@@ -76,6 +77,7 @@ def write_report(
             session, request.selection, request.by, request.cluster, request.ungradable
         ),
         triage=triage_tables(digest, found.rows),
+        outputs=moved_outputs(session, (each.decision for each in listed)),
         decisions=described,
         older_decisions=older,
         records=records,

@@ -1,13 +1,16 @@
 """A trial that cites its fixture, prompt or harness takes its series identity from them."""
 
 import copy
-from typing import NamedTuple
+from collections.abc import Mapping
+from typing import Any, NamedTuple
 
-from ledger.errors import InputError
+from ledger.errors import InputError, NotFoundError, shown
 from ledger.query.lookup import citable_records, only_match
+from ledger.query.names import id_for
 from ledger.query.reader import Reader
 from ledger.records.canonical import Record, canonical_bytes, digest
 from ledger.records.trial import CITED_KINDS
+from ledger.records.values import is_id_or_prefix, is_whole_id
 
 CITING_FIELDS = frozenset({*CITED_KINDS, "artifacts"})
 INPUT_KINDS = ("fixture", "prompt", "harness")
@@ -28,6 +31,8 @@ class Citations:
         self._reader: Reader | None = reader
         self._knows_all = False
         self.known: dict[str, Citable] = {}
+        self.names: dict[tuple[str, str], str] = {}
+        """The id for each kind and name met so far. It can go out of date at any append."""
 
     def detached(self) -> "Citations":
         """A copy that holds all there is to know, and no connection, for a worker process."""
@@ -35,6 +40,14 @@ class Citations:
         detached._load()
         detached._reader = None
         return detached
+
+    def by_id(self, fields: Mapping[str, Any]) -> Mapping[str, Any]:
+        """Fields that are yet to be checked, with an id for each input that they name."""
+        for kind in INPUT_KINDS:
+            given = fields.get(kind)
+            if given and isinstance(given, str) and not is_whole_id(given):
+                fields = {**fields, kind: self._named(kind, given)}
+        return fields
 
     def resolve(self, fields: Record) -> None:
         for kind in CITED_KINDS:
@@ -70,6 +83,18 @@ class Citations:
             # With no harness record to pin the code that ran, the commit has to.
             code = {} if "harness" in inputs else {"commit": trial.get("commit_sha")}
             trial.setdefault("series_fingerprint", _short_digest(inputs | code))
+
+    def _named(self, kind: str, given: str) -> str:
+        if (kind, given) not in self.names:
+            found = given
+            if self._reader and not self._reader.is_empty():
+                found = id_for(self._reader.session(quiet=True), kind, given)
+            if not is_id_or_prefix(found):
+                raise NotFoundError(
+                    f"{kind}: expected an id, or the name of a stored {kind}, got {shown(given)}"
+                )
+            self.names[kind, given] = found
+        return self.names[kind, given]
 
     def _load(self) -> None:
         if self._reader and not self._reader.is_empty():

@@ -32,6 +32,14 @@ def pass_all_k(passes: int, trials: int, k: int) -> float | None:
     return None if k > trials else comb(passes, k) / comb(trials, k)
 
 
+def cohens_kappa(trials: int, agreed: int, passes: int, other_passes: int) -> float | None:
+    """Two graders' agreement beyond chance. It has no value if both only ever said one thing."""
+    by_chance = passes * other_passes + (trials - passes) * (trials - other_passes)
+    if by_chance == trials**2:
+        return None
+    return (agreed * trials - by_chance) / (trials**2 - by_chance)
+
+
 def flips(graded: str) -> int:
     return graded.count("PF") + graded.count("FP")
 

@@ -49,7 +49,17 @@ UNPROVEN = [
 ]
 _UNPROVEN_BASELINE = "that its baselines are true to the trials that they summarise"
 # No rule reads these unless its evidence names them.
-_BYSTANDERS = ("trial", "decision", "import", "blob", "signature", "review", "fixture", "prompt")
+_BYSTANDERS = (
+    "trial",
+    "decision",
+    "import",
+    "blob",
+    "signature",
+    "review",
+    "fixture",
+    "prompt",
+    "outputs",
+)
 
 
 def write_bundle(session: Session, decision_id: str, output: str | os.PathLike[str]) -> Record:

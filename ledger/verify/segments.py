@@ -27,6 +27,8 @@ from ledger.series.cited import CITING_FIELDS
 from ledger.storage.segment import DamagedSegmentError, batch_at, read_unchecked
 from ledger.verify.problems import IntegrityProblem
 
+_NAMING_BLOBS = ("fixture", "prompt", "harness", "blob", "import", "baseline", "outputs")
+
 _MOST_PROBLEMS = 20
 _BLOCK_BYTES = 2**16
 
@@ -174,7 +176,7 @@ class _Checker:
             return
         record_id = line_id(line)
         self._contents.others[record_id] = record
-        if record["kind"] in ("fixture", "prompt", "harness", "blob", "import", "baseline"):
+        if record["kind"] in _NAMING_BLOBS:
             entries = [record, *_values(record.get("files"))]
             blobs = [entry.get("blob") for entry in entries if isinstance(entry, dict)]
             self._cite_blobs([record.get("text"), *blobs], record_id)

@@ -3,6 +3,7 @@
 import os
 import subprocess
 from pathlib import Path
+from unittest.mock import ANY
 
 import pytest
 
@@ -106,7 +107,8 @@ def test_epochs_scores_and_a_sample_error(logs):
     by_outcome = {trial["outcome"]: trial for trial in trials}
     assert "the provider is down" in by_outcome["ungradable"]["message"]
     passed = by_outcome["passed"]
-    assert (passed["model"], passed["params"]) == ("mockllm/model", {"temperature": "0.5"})
+    params = {"temperature": "0.5", "plan": ANY}
+    assert (passed["model"], passed["params"]) == ("mockllm/model", params)
     assert passed["scores"] == {"includes": 1, "match": 0}
     assert passed["usage"] == {"input_tokens": 7, "output_tokens": 3, "total_tokens": 10}
     assert passed["duration_s"] > 0
@@ -149,7 +151,11 @@ def test_a_retry_adds_only_what_it_ran(inspect, folder):
     assert outcomes(after) == {"passed": 1, "failed": 2}
     assert len(results(before).items() & results(after).items()) == 2
     assert len(results(before) | results(after)) == 4
-    assert after[0]["params"] == {"task_region": "west", "top_p": "0.9"}
+    assert after[0]["params"] == {
+        "task_region": "west",
+        "top_p": "0.9",
+        "plan": before[0]["params"]["plan"],
+    }
 
 
 def test_rescoring_keeps_each_key_and_changes_the_result(inspect, logs, folder):

@@ -3,6 +3,7 @@
 from ledger.config import Document, Source
 from ledger.decisions.decide import decide
 from ledger.decisions.decision import Decision
+from ledger.decisions.naming import with_ids
 from ledger.decisions.rule import read_policy
 from ledger.errors import NotFoundError, ShallowStoreError, shown
 from ledger.query.reader import Reader
@@ -24,6 +25,7 @@ def gate_policy(source: Source | Document, **overrides: object) -> GatePolicy:
 def gate(
     reader: Reader, policy: GatePolicy, run: str | None, leg: str | None, *, dry_run: bool = False
 ) -> Decision:
+    policy = with_ids(reader, policy)
     session, at = reader.session(quiet=True), now()
     try:
         question = dict(ask(session, policy, run, at))
