@@ -7,12 +7,14 @@ holds the synthetic teams of the method's own tests, each under a name of its ow
 import logging
 import shutil
 import sys
+import tempfile
 from functools import partial
 from pathlib import Path
 
 from ledger import Ledger
 from tests.rules.gate import test_baselines, test_rerun
 from tests.rules.gate.teams import Team
+from tests.sharing import team as jobs
 
 GROUPS = (
     test_rerun.TestEvals,
@@ -33,6 +35,18 @@ def scenarios():
             yield [*first, getattr(group, name)]
 
 
+def shallow_jobs(folder):
+    """The remote of jobs that each began empty, and wrote baselines on the ones before."""
+    team = jobs.Team(folder, str(folder / "remote"))
+    for run in range(1, 24):
+        if run % 10 == 1:
+            team.job(run)
+        else:
+            team.import_runs([run])
+    team.job(24, branch="pull/1")
+    return team.address
+
+
 def main(out):
     if out.exists():
         sys.exit(f"{out} exists, and a frozen store is never written again")
@@ -42,6 +56,8 @@ def main(out):
             team = Team(book, f"t{number:02}.")
             for step in steps:
                 step(team)
+        with tempfile.TemporaryDirectory() as scratch:
+            book.pull(shallow_jobs(Path(scratch)))
         book.pack(compress=True)
     for disposable in (".cache", ".tmp"):
         shutil.rmtree(out / disposable, ignore_errors=True)

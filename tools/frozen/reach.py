@@ -35,7 +35,8 @@ def replay(frozen: Path) -> Iterator[str]:
         sys.exit(f"{frozen.name}: {problems[0].message}")
     for row in rows:
         yield row["record"]["summary"]
-        yield from (each["reason"] for each in row["record"].get("findings", ()))
+        for finding in row["record"].get("findings", ()):
+            yield from (finding["subject"], finding["reason"])
 
 
 def refusal_lines(tree: ast.Module) -> set[int]:

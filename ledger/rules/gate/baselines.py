@@ -139,12 +139,24 @@ def write_if_due(reader: Reader, policy: GatePolicy) -> None:
         session = reader.session(quiet=True)
         earlier = to_read(session, policy)
         history = MainHistory(session, main_selection(policy), earlier)
-        runs, trials = history.backlog
-        is_behind = runs >= _DUE_AFTER_RUNS or trials >= _DUE_AFTER_TRIALS or history.is_amended
-        if is_behind or len(earlier) != 1:
+        if len(earlier) != 1 or _is_behind(session, earlier[0], history):
             record, blob = history.next_record()
             reader.store.blobs.put(record["blob"], [blob])
             reader.store.append([blob_record([blob]), record])
+
+
+def _is_behind(session: Session, baseline_id: str, history: MainHistory) -> bool:
+    """Whether a new baseline would spare its readers enough."""
+    stored = decode(blob_bytes(session, baseline_records(session)[baseline_id]["blob"]))
+    read = {batch for selection in history.evidence.trials for batch in selection.batches}
+    newer = {key: each for key, each in history.baseline.summaries.items() if each.batches & read}
+    too_old_to_list = read.difference(*(each.batches for each in newer.values()))
+    return (
+        len({key.run for key in newer}) >= _DUE_AFTER_RUNS
+        or sum(len(each.cases) for each in newer.values()) >= _DUE_AFTER_TRIALS
+        or stored.amendments != history.baseline.amendments
+        or bool(too_old_to_list)
+    )
 
 
 def replayed(session: Session, baseline: Record) -> Record:

@@ -22,6 +22,7 @@ TRIES = {
         {"outcome": "passed", "labels": {"round": "2"}},
         TIMEOUT | {"labels": {"round": "3"}},
     ],
+    "s": [TIMEOUT, {"outcome": "skipped", "labels": {"round": "2"}}],
     "U": [{"outcome": "ungradable", "message": "no machine"}],
     "S": [{"outcome": "skipped"}],
     "V": [{"outcome": "passed", "violations": ["network"]}],
@@ -53,12 +54,14 @@ class Team:
         tried = Counter() if tried is None else tried
         for case, repetitions in letters.items():
             for repetition, letter in enumerate(repetitions, 1):
-                words = f"the judge {'really ' * next(self._prose)}disliked it" * (letter == "J")
-                for each in [TIMEOUT | {"message": words}] if words else TRIES[letter]:
+                for each in [self._judged()] if letter == "J" else TRIES[letter]:
                     place = {"repetition": repetition, "retry": tried[case, repetition]}
                     labels = run.get("labels", {}) | each.get("labels", {})
                     yield run | each | place | {"case_id": self.name + case, "labels": labels}
                     tried[case, repetition] += 1
+
+    def _judged(self):
+        return TIMEOUT | {"message": f"the judge {'really ' * next(self._prose)}disliked it"}
 
     def main(self, cases=None, runs=12, branch="main", legs=({},), repeats=1):
         """Gives the fields of each run."""

@@ -6,6 +6,7 @@ from typing import NamedTuple
 import pytest
 
 from ledger import NotFoundError
+from tests.rules.gate.histories import days_later
 from tests.rules.gate.teams import SOUND, Team, every
 from tests.stores import merge_in
 
@@ -47,6 +48,7 @@ SITUATIONS = {
     "main broke one run ago": of_x("...F", "F", "pass", [], "inherited: its last run the same"),
     "main broke in another way": of_x(STEADY + "FFF", "K", "fail", [1, 1], "failed: Yours"),
     "main's own rerun cleared it": of_x(STEADY + "c", "F", "fail", [1, 1], "failed: 1 of 31"),
+    "main's own rerun missed it": of_x(STEADY + "s", "F", "pass", [], "inherited: Not yours"),
     "main has the pollution": of_x(STEADY + "cp", "A", "pass", [], "inherited: Not yours"),
     "main was mended since": of_x(STEADY + "FFFF..", "F", "fail", [1, 1], "failed: update it"),
     "it has always failed": of_x("F" * 12, "F", "pass", [], "inherited: last 12 runs"),
@@ -279,6 +281,15 @@ class TestPolicies:
         says(team, team.change({"x": "F", "y": "."}), "x", "failed: must still pass 1 trial")
         team.policy |= {"quarantine": {"needs_tracking": True}, "fail_on": []}
         says(team, team.change({"x": "F", "y": "."}), "x", "failed: names no tracking issue")
+
+    def test_an_entry_that_has_expired_says_so(self, team):
+        with days_later(-8):
+            team.quarantine("x", days=7)
+        says(team, team.change({"x": "."}), "x", "lapsed: it expired on")
+
+    def test_what_could_not_be_graded_is_run_again(self, team):
+        assert team.change({"x": "U."}, keep_all=True).verdict == "pass"
+        assert team.asked == [1]
 
     def test_a_tier_that_does_not_block_is_not_run_again(self, team):
         team.policy["blocking_tiers"] = ["gate"]

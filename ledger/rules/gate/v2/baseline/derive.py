@@ -103,18 +103,6 @@ class MainHistory:
         batches = sorted({batch for each in read for batch in each.batches})
         return Evidence([attrs.evolve(self._main, batches=batches)] if batches else [], self._named)
 
-    @property
-    def backlog(self) -> tuple[int, int]:
-        """How many runs had to be read from their trials, and about how many trials that was."""
-        keys, summaries = self._outlined[1] | self._arrived.keys(), self.baseline.summaries
-        trials = sum(len(summaries[key].cases) for key in keys & summaries.keys())
-        return len({key.run for key in keys}), trials
-
-    @property
-    def is_amended(self) -> bool:
-        """Whether a rename or a retraction has come since the baselines."""
-        return any(each.amendments != self._amendments for each in self._stored)
-
     def next_record(self) -> tuple[Record, bytes]:
         """The baseline that stands for all this, and its blob."""
         blob = encode(self.baseline)
