@@ -34,7 +34,7 @@ class FailureTexts:
         if self._kept >= _MOST_OF_ANY_KIND and kind in self._signatures:
             return None
         full = clean_failure_text(text)
-        if full in (clean_message(message) or ""):
+        if full.lstrip() in (clean_message(message) or ""):
             return None
         self._kept += 1
         self._signatures.add(kind)

@@ -55,7 +55,7 @@ def clean_message(value: object) -> str | None:
     if not isinstance(value, str):
         raise InputError(f"expected text, got {shown(value)}")
     # Scrub more than is kept, so that the cut cannot leave half a token unrecognised.
-    text = _scrubbed(mask_secrets(value).lstrip()[: 4 * MAX_MESSAGE_CHARS])
+    text = _scrubbed(mask_secrets(value).lstrip()[: 4 * MAX_MESSAGE_CHARS]).lstrip()
     if len(text) > MAX_MESSAGE_CHARS:
         text = text[: MAX_MESSAGE_CHARS - 1] + "…"
     return text or None
@@ -76,7 +76,7 @@ def abridged(text: str, most: int) -> str:
 
 def _scrubbed(text: str) -> str:
     text = strip_ansi(mask_secrets(text)).replace("\r\n", "\n")
-    return scrub_prose(mask_secrets(_SURROGATE.sub("\ufffd", text))).strip()
+    return scrub_prose(mask_secrets(_SURROGATE.sub("\ufffd", text))).rstrip()
 
 
 def strip_ansi(text: str) -> str:

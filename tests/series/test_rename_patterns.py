@@ -37,3 +37,11 @@ def test_a_pattern_must_fit_and_keep_cases_apart(book):
         book.rename("t/*", "one")
     with pytest.raises(NotFoundError, match="fits"):
         book.rename("u/*", "v/*")
+
+
+@pytest.mark.slow
+def test_thousands_of_renames_are_followed_through_two_moves(book):
+    fill(book, *(f"a/{number}" for number in range(3000)))
+    book.rename("a/*", "b/*")
+    book.rename("b/*", "c/*")
+    assert graded(book) == {f"c/{number}": 1 for number in range(3000)}
