@@ -25,6 +25,10 @@ class JobMethods(Base):
         mapping: Mapping[str, str] | None = None,
         pass_mark: float | None = None,
         encoding: str | None = None,
+        strip: Sequence[str] = (),
+        name_by: Sequence[str] = (),
+        retries: bool = False,
+        merged: bool = False,
         on_stdout: Callable[[bytes], object] | None = None,
         on_stderr: Callable[[bytes], object] | None = None,
         **settings: Any,
@@ -55,6 +59,7 @@ class JobMethods(Base):
             mapping=mapping or {},
             pass_mark=pass_mark,
             encoding=encoding,
+            conventions={"strip": strip, "name_by": name_by, "retries": retries, "merged": merged},
         )
         job = JobSettings(
             runner=runner,

@@ -22,6 +22,7 @@ from ledger.errors import InputError, ShallowStoreError, shown
 from ledger.formats.registry import format_named
 from ledger.formats.table.columns import mapped_field
 from ledger.ingest.ci_systems import current_job
+from ledger.ingest.conventions import conventions_of
 from ledger.ingest.files import ImportSettings
 from ledger.ingest.provenance import merge_fields, provenance_fields
 from ledger.query.for_rules import glob_matcher
@@ -50,6 +51,7 @@ class JobSettings:
 
 def run_job(reader: Reader, settings: JobSettings) -> Decision:
     _check(settings)
+    conventions_of(reader.store.layout, settings.importing.conventions)
     remarks = Remarks()
     given = Citations(reader).by_id(settings.importing.fields)
     fields = _run_fields(given, remarks, is_shared=bool(settings.remote))

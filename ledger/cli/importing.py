@@ -51,6 +51,20 @@ reading_options = stacked(
         "--pass-mark", type=float, help="The least score that passes, if there are only scores."
     ),
     click.option("--encoding", metavar="NAME", help="The files' encoding, if not as detected."),
+    click.option(
+        "--strip",
+        multiple=True,
+        metavar="WHAT",
+        help="Drop from names a duration, version, hash, hook, subtest, or a regular expression.",
+    ),
+    click.option(
+        "--name-by",
+        multiple=True,
+        type=click.Choice(["suite", "project", "file", "report", "input"]),
+        help="What else tells tests of one name apart.",
+    ),
+    click.option("--retries", is_flag=True, help="A failed test that appears again was retried."),
+    click.option("--merged", is_flag=True, help="Count once what a merged report and a part hold."),
 )
 
 

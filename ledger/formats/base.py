@@ -5,6 +5,7 @@ from typing import Any, NamedTuple
 
 import attrs
 
+from ledger.errors import shown
 from ledger.records.canonical import digest
 from ledger.records.values import MAX_NAME_CHARS, strip_ansi
 from ledger.sources.source import Place, Source
@@ -29,6 +30,23 @@ class Texts(dict[str, str]):
     """A row's `artifacts`, where the file holds their text. The import stores each as a blob."""
 
 
+@attrs.define
+class Doubts:
+    """What a reader saw in one file and cannot settle. The import warns of it."""
+
+    causes: dict[str, str] = attrs.field(factory=dict)
+    """By the option that would settle each."""
+    scopes: dict[str, set[str]] = attrs.field(factory=dict)
+    """The file's suites or projects. In a file of other ones, the same id is another test."""
+
+    def note(self, option: str, cause: str) -> None:
+        self.causes.setdefault(option, cause)
+
+    def note_namesakes(self, scope: str, name: str) -> None:
+        cause = f"tests of more than one {scope} seem to share the name {shown(name, 200)}"
+        self.note(f"--name-by {scope}", cause)
+
+
 @attrs.frozen
 class ReadOptions:
     """What the user said about how to read files."""
@@ -41,6 +59,9 @@ class ReadOptions:
     """The fields that flags set on every trial, so that the file need not."""
     outputs: bool = False
     """Whether to keep what was asked and said, and the samples' metadata."""
+    name_by: frozenset[str] = frozenset()
+    """What each case id is to hold, where the file has it: `suite`, `project`, `file`, `input`."""
+    doubts: Doubts = attrs.field(factory=Doubts, eq=False)
 
 
 @attrs.frozen(kw_only=True)

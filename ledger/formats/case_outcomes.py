@@ -58,7 +58,7 @@ def _read(source: Source, options: ReadOptions) -> Iterator[Row]:
         seen.add(case_id)
         with evals.errors_at(source, place):
             result = _result(value, options)
-        yield place, {"case_id": case_id, **repository_label(case_id), **result}
+        yield place, {"case_id": case_id, "model": None, **repository_label(case_id), **result}
 
 
 def _result(value: object, options: ReadOptions) -> Fields:

@@ -5,7 +5,7 @@ from typing import Any
 
 from ledger.formats.base import Fields, Format, Occurrences, ReadOptions, Row, case_name
 from ledger.formats.common import reports
-from ledger.formats.common.project_paths import project_paths
+from ledger.formats.common.project_paths import paths_in_ids
 from ledger.sources.source import Place, Source
 
 _OUTCOMES = {
@@ -18,20 +18,48 @@ _OUTCOMES = {
 
 
 def _read(source: Source, options: ReadOptions) -> Iterator[Row]:
+    # Some reporters count a failed attempt in the summary, so any such explains it.
+    has_failure = False
+    for row in _rows(source, options):
+        has_failure |= row[1]["outcome"] == "failed"
+        yield row
+    summary = source.outline["results"].get("summary") or {}
+    if not has_failure and reports.measured(summary.get("failed")):
+        started_at = reports.epoch_time(summary.get("start"))
+        said = f"failed: {summary['failed']}"
+        yield "summary", reports.failed_run(said, started_at=started_at, **_run(source.outline))
+
+
+def _run(report: Any) -> Fields:
+    environment = report["results"].get("environment") or {}
+    return {
+        "run_id": report.get("runId"),
+        "commit_sha": environment.get("commit"),
+        "branch": environment.get("branchName"),
+    }
+
+
+def _rows(source: Source, options: ReadOptions) -> Iterator[Row]:
     results = source.outline["results"]
     tests = results["tests"]
-    environment = results.get("environment") or {}
+    run = _run(source.outline)
     run_start = (results.get("summary") or {}).get("start")
     names = [(test.get("filePath") or "", _name(test)) for test in tests]
-    paths = project_paths(names)
+    paths = paths_in_ids(names, options)
+    projects: dict[str, object] = {}
     occurrences = Occurrences()
     for index, (test, (path, name)) in enumerate(zip(tests, names, strict=True)):
         place, file = f"tests[{index}]", paths[path, name]
+        case_id = case_name(file, name) or reports.UNNAMED
+        if project := test.get("browser") or test.get("device"):
+            options.doubts.scopes.setdefault("project", set()).add(str(project))
+            if projects.setdefault(case_id, project) != project:
+                options.doubts.note_namesakes("project", case_id)
+            if "project" in options.name_by:
+                case_id = case_name(case_id, f"[{project}]")
         shared = {
-            "case_id": occurrences.case_id(case_name(file, name)),
-            "run_id": source.outline.get("runId"),
-            "commit_sha": environment.get("commit"),
-            "branch": environment.get("branchName"),
+            **run,
+            "case_id": occurrences.case_id(case_id),
             "started_at": reports.epoch_time(test.get("start") or run_start),
             "labels": {"file": file, "browser": test.get("browser")},
         }
@@ -43,7 +71,7 @@ def _read(source: Source, options: ReadOptions) -> Iterator[Row]:
 def _name(test: Any) -> str:
     suite = test.get("suite") or []
     # Older reporters join the suites into one string.
-    return case_name(*(suite.split(" > ") if isinstance(suite, str) else suite), test["name"])
+    return case_name(*(suite.split(" > ") if isinstance(suite, str) else suite), test.get("name"))
 
 
 def _earlier_attempts(source: Source, place: Place, test: Any) -> list[Any]:

@@ -121,9 +121,14 @@ def _rows(
     if (spec.get("config") or {}).get("log_samples") is False:
         raise source.error(None, "the log holds no samples; run without --no-log-samples")
     run = _run(header)
+    if _is_numbered_after_shuffling(spec.get("dataset") or {}):
+        cause = "its samples seem to be numbered after shuffling, so that an id changes its meaning"
+        options.doubts.note("--name-by input", cause)
     for number, sample in enumerate(samples, 1):
         with evals.errors_at(source, f"sample number {number}"):
             name, epoch = evals.identifier(sample, "id"), evals.ordinal(sample, "epoch")
+            if "input" in options.name_by:
+                name = _question(sample["input"])
             fields = {
                 **run,
                 "case_id": case_name(spec["task"], name),
@@ -135,6 +140,18 @@ def _rows(
             if options.outputs:
                 fields = with_sample_outputs(fields, sample)
         yield f"sample {name}, epoch {epoch or 1}", fields
+
+
+def _is_numbered_after_shuffling(dataset: Json) -> bool:
+    ids = list(dataset.get("sample_ids") or ())
+    return bool(dataset.get("shuffled")) and ids == list(range(1, len(ids) + 1))
+
+
+def _question(given: Any) -> str:
+    """A sample's input as a name. Its messages have ids too, which are new in each run."""
+    if isinstance(given, str):
+        return evals.shortened(given)
+    return evals.as_setting([message.get("content") for message in given]) or ""
 
 
 def _run(header: Json) -> Fields:

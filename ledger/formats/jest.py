@@ -5,7 +5,7 @@ from typing import Any
 
 from ledger.formats.base import Fields, Format, Occurrences, ReadOptions, Row, case_name
 from ledger.formats.common import reports
-from ledger.formats.common.project_paths import project_paths
+from ledger.formats.common.project_paths import paths_in_ids
 from ledger.sources.source import Place, Source
 
 _OUTCOMES = {
@@ -17,20 +17,35 @@ _FILE_FAILURE = "Test suite failed to run"
 
 
 def _read(source: Source, options: ReadOptions) -> Iterator[Row]:
+    return reports.with_failed_run(_rows(source, options), lambda: _verdict(source.outline))
+
+
+def _verdict(report: Any) -> Row | None:
+    """Such as for an error that no test caught."""
+    if report.get("success") is not False:
+        return None
+    return "success", {
+        "said": "success: false",
+        "started_at": reports.epoch_time(report.get("startTime")),
+    }
+
+
+def _rows(source: Source, options: ReadOptions) -> Iterator[Row]:
     if source.outline.get("wasInterrupted"):
         source.warn(None, "the run was interrupted, so tests may be missing")
     files = source.outline["testResults"]
-    paths = project_paths(
-        (file["name"], name)
+    tests = (
+        (file.get("name") or "", name)
         for file in files
         for name in ["", *map(_full_name, file["assertionResults"])]
     )
+    paths = paths_in_ids(tests, options)
     occurrences = Occurrences()
 
     def common_fields(file: Any, name: str, start: float | None) -> Fields:
-        path = paths[file["name"], name]
+        path = paths[file.get("name") or "", name]
         return {
-            "case_id": occurrences.case_id(case_name(path, name)),
+            "case_id": occurrences.case_id(case_name(path, name) or reports.UNNAMED),
             "started_at": reports.epoch_time(start or file.get("startTime")),
             "labels": {"file": path},
         }
@@ -45,7 +60,8 @@ def _read(source: Source, options: ReadOptions) -> Iterator[Row]:
 
 
 def _full_name(test: Any) -> str:
-    name: str = test.get("fullName") or " ".join([*test.get("ancestorTitles", ()), test["title"]])
+    titles = [*test.get("ancestorTitles", ()), test.get("title") or ""]
+    name: str = test.get("fullName") or " ".join(titles)
     return name.strip()
 
 

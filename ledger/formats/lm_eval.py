@@ -47,7 +47,7 @@ def _read(source: Source, options: ReadOptions) -> Iterator[Row]:
         if (case_id, repetition) not in trials:
             params = {**run.get("params", {}), **settings}
             trial = {**run, "case_id": case_id, "repetition": repetition, "params": params}
-            trial |= {**evals.graded(_deciding_score(scores), options), "scores": {}}
+            trial |= {**evals.graded(_deciding_score(scores, options), options), "scores": {}}
             if options.outputs:
                 with evals.errors_at(source, number):
                     trial = _with_outputs(trial, line)
@@ -88,8 +88,12 @@ def _scores(line: Json) -> dict[str, float | None]:
     return {name: evals.as_score(line[name]) for name in names if type(line[name]) is not list}
 
 
-def _deciding_score(scores: Mapping[str, float | None]) -> float | None:
-    names = [name for name in (*_ACCURACIES, *scores) if name in scores and name != "perplexity"]
+def _deciding_score(scores: Mapping[str, float | None], options: ReadOptions) -> float | None:
+    # A pass mark over 1 is meant for a metric such as `bleu_max`, and not for `bleu_acc`.
+    is_share = options.pass_mark is None or options.pass_mark <= 1
+    verdicts = [name for name in scores if is_share and name.endswith("_acc")]
+    preferred = (*_ACCURACIES, *verdicts, *scores)
+    names = [name for name in preferred if name in scores and name != "perplexity"]
     return scores[names[0]] if names else None
 
 

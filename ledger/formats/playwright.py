@@ -17,20 +17,36 @@ _OUTCOMES = {
     "interrupted": "ungradable",
 }
 _FAILURE_CLASSES = {"timedout": "timeout", "interrupted": "interrupted"}
+# What `--max-failures` says. The failures themselves are those of tests.
+_STOPPED_EARLY = "stopped early"
 
 
 def _read(source: Source, options: ReadOptions) -> Iterator[Row]:
+    report, occurrences = source.outline, Occurrences()
+    has_failure = False
+    for row in _tests(source, occurrences):
+        has_failure |= row[1]["outcome"] == "failed"
+        yield row
+    stats, errors = report.get("stats") or {}, report.get("errors") or ()
+    for index, error in enumerate(errors):
+        fields = _failure_outside_tests(report, error)
+        yield f"errors[{index}]", fields | {"case_id": occurrences.case_id(fields["case_id"])}
+    if stats.get("unexpected") and not has_failure and not errors:
+        said = f"unexpected: {stats['unexpected']}"
+        yield "stats", reports.failed_run(said, started_at=stats.get("startTime"))
+
+
+def _tests(source: Source, occurrences: Occurrences) -> Iterator[Row]:
     report = source.outline
-    occurrences = Occurrences()
     case_ids: dict[object, str] = {}
     executions = reports.Executions()
     for file_suite in report["suites"]:
         # Not the spec's own `file`, which is a helper's if the test is declared there.
-        file = project_path(file_suite.get("file") or file_suite["title"])
+        file = project_path(file_suite.get("file") or file_suite.get("title") or "")
         for titles, spec in _specs(file_suite, ()):
             for test in spec["tests"]:
                 project = test.get("projectName")
-                name = case_name(file, *titles, project and f"[{project}]")
+                name = case_name(file, *titles, project and f"[{project}]") or reports.UNNAMED
                 # `--repeat-each` lists one test of one project again.
                 identity = name, test.get("projectId"), spec.get("line"), spec.get("column")
                 if identity not in case_ids:
@@ -39,16 +55,13 @@ def _read(source: Source, options: ReadOptions) -> Iterator[Row]:
                 shared = {"case_id": case_id, "labels": {"file": file}} | executions.number(case_id)
                 attempts = [_attempt(source, name, test, result) for result in test["results"]]
                 yield from reports.attempt_rows(name, shared, attempts or [{"outcome": "skipped"}])
-    for index, error in enumerate(report.get("errors") or ()):
-        fields = _failure_outside_tests(report, error)
-        yield f"errors[{index}]", fields | {"case_id": occurrences.case_id(fields["case_id"])}
 
 
 def _specs(suite: Any, titles: tuple[str, ...]) -> Iterator[tuple[tuple[str, ...], Any]]:
     for spec in suite.get("specs") or ():
-        yield (*titles, spec["title"]), spec
+        yield (*titles, spec.get("title") or ""), spec
     for inner in suite.get("suites") or ():
-        yield from _specs(inner, (*titles, inner["title"]))
+        yield from _specs(inner, (*titles, inner.get("title") or ""))
 
 
 def _attempt(source: Source, place: Place, test: Any, result: Any) -> Fields:
@@ -88,10 +101,10 @@ def _failure_outside_tests(report: Any, error: Any) -> Fields:
     root = with_slashes(report["config"].get("rootDir") or "")
     path = with_slashes((error.get("location") or {}).get("file") or "")
     file = project_path(path.removeprefix(f"{root}/") if root else path)
+    is_notice = not file and _STOPPED_EARLY in str(_message(error))
     return {
-        "case_id": case_name(file) or "(run)",
-        # With no file it is about the run, such as the notice that `--max-failures` stopped it.
-        "outcome": "failed" if file else "ungradable",
+        "case_id": case_name(file) or reports.RUN,
+        "outcome": "ungradable" if is_notice else "failed",
         "started_at": (report.get("stats") or {}).get("startTime"),
         "failure_class": reports.OUTSIDE_TESTS,
         "message": _message(error),

@@ -14,6 +14,8 @@ from ledger.sources.source import Source
 
 _TYPE = "$report_type"
 _OUTCOMES = {"passed": "passed", "failed": "failed", "skipped": "skipped", "rerun": "failed"}
+# Failed, broke, and was misused. An interrupted test is a trial already, and 5 is an empty run.
+_FAILED_EXITS = (1, 3, 4)
 
 
 @attrs.define
@@ -68,9 +70,15 @@ def _recognise(source: Source) -> bool:
 
 
 def _read(source: Source, options: ReadOptions) -> Iterator[Row]:
+    failed_exits: list[Row] = []
+    rows = _rows(source, failed_exits)
+    return reports.with_failed_run(rows, lambda: failed_exits[0] if failed_exits else None)
+
+
+def _rows(source: Source, failed_exits: list[Row]) -> Iterator[Row]:
     executions = reports.Executions()
     to_rerun: dict[str, bool] = {}
-    for attempt in _attempts(source):
+    for attempt in _attempts(source, failed_exits):
         fields = attempt.fields()
         case_id = fields["case_id"]
         fields |= executions.number(case_id, is_retry=to_rerun.get(case_id, False))
@@ -78,7 +86,7 @@ def _read(source: Source, options: ReadOptions) -> Iterator[Row]:
         to_rerun[case_id] = attempt.will_rerun
 
 
-def _attempts(source: Source) -> Iterator[_Attempt]:
+def _attempts(source: Source, failed_exits: list[Row]) -> Iterator[_Attempt]:
     # By node id and xdist worker, whose reports interleave.
     running: dict[tuple[str, object], _Attempt] = {}
     number, in_session = 0, False
@@ -95,6 +103,8 @@ def _attempts(source: Source) -> Iterator[_Attempt]:
             yield attempt
         elif kind in ("SessionStart", "SessionFinish"):
             in_session = kind == "SessionStart"
+            if report.get("exitstatus") in _FAILED_EXITS:
+                failed_exits.append((number, {"said": f"exit status {report['exitstatus']}"}))
             yield from running.values()
             running.clear()
         elif kind not in passed_over:
@@ -109,7 +119,7 @@ def _add_report(
     source: Source, number: int, report: Any, running: dict[tuple[str, object], _Attempt]
 ) -> Iterator[_Attempt]:
     """Fold in one report, and give the attempts that it ends."""
-    nodeid, phase = report["nodeid"], report["when"]
+    nodeid, phase = report.get("nodeid") or reports.UNNAMED, report["when"]
     key = nodeid, report.get("worker_id")
     crashed = phase not in ("setup", "call", "teardown")
     if crashed:

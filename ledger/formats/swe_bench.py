@@ -56,7 +56,7 @@ def _run_from_name(source: Source, options: ReadOptions) -> Fields:
     name = _FILE_NAME(source.filename)
     if name is None:
         warn_of_unknown_model(source, options, "the file is not named <model>.<run id>.json")
-        return {}
+        return {"model": None}
     # The harness evaluates an instance once per run id, however often it rewrites the report.
     return {"model": name["model"].replace("__", "/"), "run_id": name["run"], "part": name["run"]}
 

@@ -10,7 +10,7 @@ import attrs
 from ledger.errors import counted
 from ledger.formats.base import Format, Occurrences, ReadOptions, Row, case_name
 from ledger.formats.common.project_paths import is_absolute, project_path
-from ledger.formats.common.reports import OUTSIDE_TESTS, seconds
+from ledger.formats.common.reports import OUTSIDE_TESTS, UNNAMED, failed_run, seconds
 from ledger.records.values import strip_ansi
 from ledger.sources.source import Source
 
@@ -23,6 +23,7 @@ _ESCAPE = re.compile(r"\\([\\#])")
 _SUBTEST = "# Subtest: "
 _PROVE_SCRIPT = re.compile(r"(\S+\.t) \.{2,}$")
 _PROVE_FAILURE = re.compile(r"Dubious, test returned|No subtests run|Failed \d+/\d+ subtests")
+_FAILED_TOTAL = re.compile(r"# fail +[1-9]\d*$|Result: FAIL$")
 _SCRIPT_SUFFIX = re.compile(r"\.[cm]?[jt]sx?$")
 _MAX_BANNER_LINES = 10
 _MAX_DETAIL_LINES = 200
@@ -80,6 +81,9 @@ class _Parser:
         self.planned: int | None = None
         self.ran = 0
         self.bailed_out = False
+        self.has_not_ok = False
+        self.failed_total: tuple[int, str] | None = None
+        """The line of a summary that says that the run failed."""
         self._script: str | None = None
         self._announced: dict[int, str] = {}
         self._last: _Point | None = None
@@ -89,6 +93,8 @@ class _Parser:
         indent, text = _indent(line), line.strip()
         if self._takes_as_yaml(line, indent, text):
             return
+        if _FAILED_TOTAL.match(line):
+            self.failed_total = number, line
         if point := _POINT.match(text):
             # Unnumbered, it can be a test's own output, or the verdict of `prove` on a script.
             if point["number"] or not (indent % 4 or (self._script and text == "ok")):
@@ -115,6 +121,7 @@ class _Parser:
         return True
 
     def _add(self, indent: int, point: _Point) -> None:
+        self.has_not_ok |= point.outcome == "failed"
         point.children, point.script = self._take_deeper(indent), self._script
         self.points.append((indent, point))
         self._announced = {at: name for at, name in self._announced.items() if at < indent}
@@ -193,7 +200,7 @@ def _parse_point(number: int, match: re.Match[str]) -> _Point:
         text = text[: time.start()] + text[time.end() :]
     if directive := _DIRECTIVE.search(text):
         text, point.outcome, point.reason = text[: directive.start()], "skipped", directive[1]
-    point.name = _name(text) or "(unnamed)"
+    point.name = _name(text) or UNNAMED
     return point
 
 
@@ -229,6 +236,9 @@ def _read(source: Source, options: ReadOptions) -> Iterator[Row]:
     occurrences = Occurrences()
     for _, point in parser.points:
         yield from _rows(point, point.script, occurrences, excused=False)
+    has_failure = parser.has_not_ok or any(each.outcome == "failed" for _, each in parser.points)
+    if parser.failed_total and not has_failure:
+        yield parser.failed_total[0], failed_run(parser.failed_total[1])
 
 
 def _rows(point: _Point, parent: str | None, seen: Occurrences, excused: bool) -> Iterator[Row]:

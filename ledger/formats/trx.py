@@ -9,7 +9,7 @@ import attrs
 from ledger.errors import InputError, shown
 from ledger.formats.base import Format, Occurrences, ReadOptions, Row, case_name
 from ledger.formats.common.cells import clock_seconds
-from ledger.formats.common.reports import failure_text
+from ledger.formats.common.reports import UNNAMED, failed_run, failure_text
 from ledger.formats.common.xml_stream import Attributes, XmlStream, root_name
 from ledger.records.times import clean_time
 from ledger.sources.source import Source
@@ -20,8 +20,11 @@ _OUTCOMES = {
     **dict.fromkeys(("NotExecuted", "NotRunnable", "Inconclusive", "Pending"), "skipped"),
     **dict.fromkeys(("Aborted", "Disconnected", "InProgress"), "ungradable"),
 }
+_RUN_FAILURES = ("Failed", "Error", "Aborted", "Timeout")
 _RESULTS = ("UnitTestResult", "TestResult", "TestResultAggregation", "WebTestResult")
 _ASSEMBLY = re.compile(r", [\w.-]+, Version=.*")
+_FRAMEWORK = re.compile(r"/(net[a-z]*\d[\w.-]*)/").findall
+_CRASH = re.compile(r"run was aborted|host process crashed|run aborted", re.IGNORECASE).search
 _EXCEPTION = re.compile(r"(?:^|threw exception:\s+)([\w.]{1,200}Exception)\b").search
 
 
@@ -32,6 +35,7 @@ class _Result:
     test_id: str
     fields: dict[str, Any]
     is_summary: bool = False
+    holds_failure: bool = False
     texts: dict[str, str] = attrs.field(factory=dict)
 
 
@@ -42,6 +46,11 @@ class _Report:
         self.id: str | None = None
         self.results: list[_Result] = []
         self.classes: dict[str, str] = {}
+        self.projects: dict[str, str] = {}
+        self.verdict = ""
+        self.errors: list[str] = []
+        """What the run says went wrong in it. xUnit lists each failed test there too."""
+        self._in_run_error = False
         self._stream = XmlStream(source)
         self._open: list[_Result] = []
         self._test_id = ""
@@ -59,13 +68,24 @@ class _Report:
             if self._open:
                 self._open[-1].is_summary = True
             self._open.append(self._result(attributes))
-        elif tag == "UnitTest":
-            self._test_id = attributes.get("id", "")
-        elif tag == "TestMethod":
-            self.classes[self._test_id] = _ASSEMBLY.sub("", attributes.get("className", ""))
         elif tag == "ErrorInfo":
             self._in_error = bool(self._open)
         elif (tag == "Message" and self._in_error) or self._is_text_of_failure(tag):
+            self._stream.collect_text()
+        else:
+            self._start_outside_results(tag, attributes)
+
+    def _start_outside_results(self, tag: str, attributes: Attributes) -> None:
+        if tag == "UnitTest":
+            self._test_id = attributes.get("id", "")
+            self.projects[self._test_id] = _project(attributes.get("storage", ""))
+        elif tag == "TestMethod":
+            self.classes[self._test_id] = _ASSEMBLY.sub("", attributes.get("className", ""))
+        elif tag == "ResultSummary":
+            self.verdict = attributes.get("outcome", "")
+        elif tag == "RunInfo":
+            self._in_run_error = attributes.get("outcome") in _RUN_FAILURES
+        elif tag == "Text" and self._in_run_error:
             self._stream.collect_text()
 
     def _end(self, tag: str) -> None:
@@ -78,8 +98,13 @@ class _Report:
                     result.texts.pop("StackTrace", None),
                     outputs=result.texts.items(),
                 )
-            if not result.is_summary:
+            has_failed = result.fields["outcome"] in ("failed", "ungradable")
+            if self._open:
+                self._open[-1].holds_failure |= has_failed or result.holds_failure
+            if not result.is_summary or (has_failed and not result.holds_failure):
                 self.results.append(result)
+        elif tag == "Text" and self._in_run_error:
+            self.errors.append(self._stream.take_text())
         elif tag == "ErrorInfo":
             self._in_error = False
         elif tag == "Message" and self._in_error:
@@ -124,11 +149,40 @@ def _read(source: Source, options: ReadOptions) -> Iterator[Row]:
     report, occurrences = _Report(source), Occurrences()
     # The file's order changes from run to run, and namesakes are numbered by order.
     report.results.sort(key=lambda result: result.fields.get("started_at", "").rstrip("Z"))
+    options.doubts.scopes["project"] = set(filter(None, report.projects.values()))
+    projects: dict[str, str] = {}
     for result in report.results:
         classname = report.classes.get(result.test_id, "")
         name = result.name.removeprefix(f"{classname}.") if classname else result.name
-        case_id = occurrences.case_id(case_name(classname, name))
+        project = report.projects.get(result.test_id, "")
+        name = case_name(classname, name) or UNNAMED
+        if projects.setdefault(name, project) != project:
+            options.doubts.note_namesakes("project", name)
+        if project and "project" in options.name_by:
+            name = case_name(name, f"[{project}]")
+        case_id = occurrences.case_id(name)
         yield result.line, {"case_id": case_id, "run_id": report.id, **result.fields}
+    if failure := _failure_outside_tests(report):
+        yield "ResultSummary", failure
+
+
+def _failure_outside_tests(report: _Report) -> dict[str, Any] | None:
+    """A host that died, or any failure of the run that no test explains."""
+    is_explained = any(result.fields["outcome"] == "failed" for result in report.results)
+    causes = list(filter(_CRASH, report.errors)) if is_explained else report.errors
+    if report.verdict not in _RUN_FAILURES or (is_explained and not causes):
+        return None
+    fields = failed_run(report.verdict, run_id=report.id)
+    if report.results:
+        fields["started_at"] = report.results[-1].fields.get("started_at")
+    return fields | {"message": "\n".join(causes) or fields["message"]}
+
+
+def _project(storage: str) -> str:
+    """`shop.tests net8.0`, from the path of the assembly."""
+    path = storage.replace("\\", "/").lower()
+    assembly = path.rpartition("/")[2].removesuffix(".dll").removesuffix(".exe")
+    return " ".join([assembly, *_FRAMEWORK(path)[-1:]])
 
 
 FORMAT = Format(name="trx", recognise=lambda source: root_name(source) == "TestRun", read=_read)

@@ -9,8 +9,11 @@ from typing import NamedTuple
 import attrs
 import orjson
 
+from ledger.config import structure
 from ledger.errors import InputError, warn
+from ledger.formats.base import Doubts
 from ledger.formats.table.columns import outcome_column
+from ledger.ingest.conventions import Conventions
 from ledger.ingest.duplicates import TrialIndex, key_of
 from ledger.ingest.rereading import (
     READERS_VERSION,
@@ -131,6 +134,7 @@ class EarlierImports:
             blob=blob,
             reader=READERS_VERSION,
             pass_mark=reading.options.pass_mark,
+            conventions=reading.conventions.as_record(),
         )
         earlier = self._by_digest[source.digest]
         # A correction is recorded, so that the trials of its append can be found in their turn.
@@ -252,10 +256,24 @@ class EarlierImports:
     def _keys_left_by(self, reading: Reading, record: Record) -> TrialKeys:
         """The keys that the import in `record` stored, from reading the file with its flags."""
         fields = record.get("fields", {})
-        then = attrs.evolve(reading, fields=fields, token=token_of(record))
+        conventions = (
+            structure(Conventions, record["conventions"])
+            if "conventions" in record
+            else Conventions()
+        )
+        then = attrs.evolve(
+            reading,
+            fields=fields,
+            token=token_of(record),
+            options=attrs.evolve(
+                reading.options, name_by=frozenset(conventions.name_by), doubts=Doubts()
+            ),
+            conventions=conventions,
+            relation=None,
+        )
         if record["digest"] == reading.source.digest:
             options = attrs.evolve(
-                reading.options, mapping=record.get("mapping", {}), given=frozenset(fields)
+                then.options, mapping=record.get("mapping", {}), given=frozenset(fields)
             )
             if options.pass_mark is None and options.mapping != reading.options.mapping:
                 # Its scores may have needed a pass mark. Any will do: no key depends on it.
@@ -309,9 +327,9 @@ def _trials(reading: Reading) -> Iterator[Record]:
 
 
 def _is_same_import(record: Record, other: Record) -> bool:
-    names = ("digest", "format", "token", "fields", "mapping", "blob")
+    names = ["digest", "format", "token", "fields", "mapping", "blob", "conventions"]
     if "reader" in other:
-        names += ("pass_mark",)
+        names.append("pass_mark")
     return all(record.get(name) == other.get(name) for name in names)
 
 

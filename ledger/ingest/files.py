@@ -12,17 +12,21 @@ from blake3 import blake3
 
 from ledger import progress
 from ledger.errors import InputError, counted, warn
-from ledger.formats.base import Format, ReadOptions
+from ledger.formats.base import Doubts, Format, ReadOptions
 from ledger.formats.registry import format_named, identify
 from ledger.ingest.additions import Additions
+from ledger.ingest.ambiguity import Ambiguities
+from ledger.ingest.conventions import conventions_of
 from ledger.ingest.duplicates import DuplicateFilter, TrialIndex
 from ledger.ingest.earlier_imports import EarlierImports, FileSummary
 from ledger.ingest.failure_texts import FailureTexts
+from ledger.ingest.former_names import renames
 from ledger.ingest.grades import append_grades
 from ledger.ingest.inspect_plans import InspectPlans
+from ledger.ingest.overlaps import Contents, Relation, relations
 from ledger.ingest.rereading import Repeats, leg_of
 from ledger.ingest.retract import revivals
-from ledger.ingest.rows import FileChunk, Reading, read_trials
+from ledger.ingest.rows import FileChunk, Reading, read_trials, settled_rows
 from ledger.ingest.staging import Staging
 from ledger.ingest.stored_rows import late_outputs, second_verdicts, trials_of
 from ledger.query.reader import Reader
@@ -57,6 +61,8 @@ class ImportSettings:
     mapping: Mapping[str, str] = attrs.field(factory=dict)
     pass_mark: float | None = None
     encoding: str | None = None
+    conventions: Mapping[str, Any] = attrs.field(factory=dict)
+    """The options that take the place of those in `ledger.toml`."""
     here: bool = False
     replace: bool = False
     keep: bool = False
@@ -100,6 +106,8 @@ def import_files(
         repeats = Repeats(reader, index)
         plans = InspectPlans(reader, earlier.replaced.keys if settings.replace else None)
         summary = _Summary(sources)
+        ambiguities = Ambiguities(flags.conventions, len(sources))
+        flags.relate(sources)
         # Copies, so that what a format caches on one is freed with each file.
         for source in map(attrs.evolve, sources):
             # 2. Identify the format.
@@ -112,7 +120,8 @@ def import_files(
             # 4. Read the rows, and make trials.
             start = staging.count
             amend = plans.before(flags.amend if flags.stamper or settings.fresh else None, reading)
-            for chunk in read_trials(reading, amend, None if earlier.is_repeat(reading) else texts):
+            keeper = None if earlier.is_repeat(reading) else texts
+            for chunk in read_trials(reading, amend, keeper, ambiguities.watcher(reading)):
                 staging.add(chunk)
                 summary.add_chunk(chunk)
                 if settings.outputs:
@@ -122,6 +131,7 @@ def import_files(
         if not summary.files:
             among = f" among {', '.join(summary.passed_over[:5])}" if summary.passed_over else ""
             raise InputError(f"found no result file{among}")
+        ambiguities.warn()
         sample = staging.first_trials(_SAMPLE_TRIALS)
         with reader.store.lock:
             # 5. Drop duplicates.
@@ -134,6 +144,7 @@ def import_files(
                 for record in late_outputs(reader, index, summary.trials):
                     summary.additions.record(record)
                 others = _other_records(reader, summary, found, staging.count)
+                others += renames(reader, flags.conventions, summary.readings, ambiguities.case_ids)
                 staging.commit(others + texts.land(reader.store, cited))
     if found.stay_retracted:
         warn(
@@ -210,18 +221,38 @@ class _Flags:
             if "commit_sha" not in self._fields:
                 warn("--here found no commit: this is neither a git work tree nor a CI job")
         self._citations.resolve(self._fields)
+        self.conventions = conventions_of(reader.store.layout, settings.conventions)
         self.options = ReadOptions(
-            settings.pass_mark, settings.mapping, frozenset(self._fields), settings.outputs
+            pass_mark=settings.pass_mark,
+            mapping=settings.mapping,
+            given=frozenset(self._fields),
+            outputs=settings.outputs,
+            name_by=frozenset(self.conventions.name_by),
         )
+        self._relations: dict[str, Relation] = {}
+
+    def relate(self, sources: list[Source]) -> None:
+        """Read the files once before, if one may be merged from others or retry them."""
+        merged, retries = self.conventions.merged, self.conventions.retries
+        files = []
+        for source in sources if (merged or retries) and len(sources) > 1 else ():
+            unwarned = attrs.evolve(source, caveat=None)
+            if (format := identify(unwarned, self.format, self.options)) and not format.free_rows:
+                files.append(Contents(source.name, source.digest, Doubts()))
+                files[-1].add(settled_rows(self.reading(unwarned, format)))
+        is_one_run = "run_id" in self._fields
+        self._relations = relations(files, merged=merged, retries=retries, is_one_run=is_one_run)
 
     def reading(self, source: Source, format: Format) -> Reading:
         return Reading(
             source=source,
             format=format.name,
-            options=self.options,
+            options=attrs.evolve(self.options, doubts=Doubts()),
             fields=self._fields,
             token=source.digest,
             citations=self._citations,
+            conventions=self.conventions,
+            relation=self._relations.get(source.name),
         )
 
     def amend(self, row: Record) -> None:
@@ -244,6 +275,7 @@ class _Summary:
     def __init__(self, sources: list[Source]) -> None:
         self.files: list[dict[str, Any]] = []
         self.passed_over: list[str] = []
+        self.readings: list[Reading] = []
         self.additions = Additions()
         """The `import` records, the files' prompts, and with `keep` the files themselves."""
         self.absent: set[str] = set()
@@ -275,7 +307,7 @@ class _Summary:
         if self._other_records:
             others = counted(self._other_records, "record")
             warn(f"{source.name}: passed over {others} other than trials")
-        elif not trials:
+        elif not trials and not reading.relation:
             warn(f"{source.name} holds no trials")
         if reading.token in self._runs and format_named(reading.format).free_rows:
             earlier.warn_of_edit(reading)
@@ -286,6 +318,7 @@ class _Summary:
         if record := earlier.new_import_record(reading, file, blob):
             self.additions.record(record)
         self.files.append(_file_row(reading, self._outcomes))
+        self.readings.append(attrs.evolve(reading, source=attrs.evolve(source)))
         self._bytes_done += source.path.stat().st_size
         self._begin_file()
         return read

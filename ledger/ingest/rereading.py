@@ -97,8 +97,9 @@ def trials_left(
     """The trials that the earlier imports of these files appended, in one query."""
     by_mark: defaultdict[str | Part, list[Footprint]] = defaultdict(list)
     for footprint in footprints:
-        for mark in (footprint.token, *footprint.cases):
-            by_mark[mark].append(footprint)
+        by_mark[footprint.token].append(footprint)
+        for part in footprint.cases:
+            by_mark[part].append(footprint)
     batches = {batch for each in footprints for stored in each.earlier for batch in stored.batches}
     marks = {mark for each in footprints for mark in (each.token, *each.runs)}
     for trial in appended_trials(reader.session(quiet=True), batches, marks):

@@ -7,15 +7,18 @@ from contextlib import contextmanager
 from functools import partial
 from itertools import chain, islice
 from operator import itemgetter
+from pathlib import PurePath
 from typing import Any, NamedTuple, TypeVar
 
 import attrs
 
 from ledger.errors import InputError, shown
-from ledger.formats.base import PromptText, ReadOptions, Row, Texts
+from ledger.formats.base import PromptText, ReadOptions, Row, Texts, case_name
 from ledger.formats.registry import format_named, read_rows
 from ledger.ingest.additions import Additions
+from ledger.ingest.conventions import Conventions
 from ledger.ingest.failure_texts import FailureTexts
+from ledger.ingest.overlaps import Relation
 from ledger.ingest.staging import Chunk
 from ledger.process.workers import is_worth_spreading, map_in_order
 from ledger.records.bulk import clean_all, key_hashes, trial_lines
@@ -57,6 +60,8 @@ class Reading:
     copy: int = 1
     """Which of several identical files this is."""
     citations: Citations
+    conventions: Conventions = attrs.field(factory=Conventions)
+    relation: Relation | None = None
 
     @property
     def own_token(self) -> str:
@@ -87,34 +92,56 @@ def read_trials(
     reading: Reading,
     amend: Callable[[Record], None] | None = None,
     texts: FailureTexts | None = None,
+    watch: Callable[[list[Row]], None] | None = None,
 ) -> Iterator[FileChunk]:
     """The file's trials, in order. `amend` may change each row before it is checked.
 
-    Without `texts` to keep them, the full texts of failures are dropped.
+    Without `texts` to keep them, the full texts of failures are dropped. `watch` sees the rows
+    first, unless they are read on several cores.
     """
+    groups = _row_groups(reading, amend, texts, watch)
     size = reading.source.path.stat().st_size
     if not is_worth_spreading(size):
-        return map(partial(_make_trials, reading), _row_groups(reading, amend, texts))
+        return map(partial(_make_trials, reading), groups)
     # What goes to a worker holds no connection, and nothing that a format has cached.
     sent = attrs.evolve(
         reading, source=attrs.evolve(reading.source), citations=reading.citations.detached()
     )
-    if amend or not format_named(reading.format).line_by_line:
-        return map_in_order(partial(_make_trials, sent), _row_groups(reading, amend, texts), size)
+    is_plain = not amend and reading.conventions == Conventions()
+    if not (is_plain and format_named(reading.format).line_by_line):
+        return map_in_order(partial(_make_trials, attrs.evolve(sent, relation=None)), groups, size)
     pieces = (attrs.evolve(sent, source=piece) for piece in sent.source.pieces(_PIECE_BYTES))
     return chain.from_iterable(map_in_order(_read_piece, pieces, size))
+
+
+def named_rows(reading: Reading) -> Iterator[Row]:
+    """The rows as their reader names them, and under their file's name if that is asked for."""
+    rows = read_rows(format_named(reading.format), reading.source, reading.options)
+    if "report" not in reading.options.name_by:
+        return rows
+    report = PurePath(reading.source.filename).stem
+    return ((at, row | {"case_id": case_name(report, row.get("case_id"))}) for at, row in rows)
+
+
+def settled_rows(reading: Reading) -> Iterator[Row]:
+    """The rows under the user's conventions."""
+    rows = reading.conventions.applied(named_rows(reading))
+    return reading.relation.applied(rows) if reading.relation else iter(rows)
 
 
 def _row_groups(
     reading: Reading,
     amend: Callable[[Record], None] | None = None,
     texts: FailureTexts | None = None,
+    watch: Callable[[list[Row]], None] | None = None,
 ) -> Iterator[tuple[int, list[Row]]]:
     """The rows in groups, each with the number of rows before it."""
     format = format_named(reading.format)
-    rows = read_rows(format, reading.source, reading.options)
+    rows = settled_rows(reading)
     rows_before = 0
     while group := list(islice(rows, _ROWS_AT_ONCE)):
+        if watch:
+            watch(group)
         if not format.line_by_line:
             _put_blobs_for_texts(group, texts)
         if amend:

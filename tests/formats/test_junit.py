@@ -193,7 +193,6 @@ def test_namespaces_are_ignored(tmp_path):
         ('\n\n<?xml version="1.0"?><testsuite>\n<testcase name="a', "line 4: .*cut short"),
         ("<testsuite/>\n<testsuite/>", "line 2: more follows"),
         (suite("\n", case(more='time="soon"')), "line 2: time: expected a number"),
-        ("<testsuite><testcase/></testsuite>", "line 1: a <testcase> has no name"),
     ],
     ids=lambda value: value[:20],
 )

@@ -68,5 +68,6 @@ def test_one_test_again_is_a_repetition_and_a_namesake_is_another_case(tmp_path)
 
 
 def test_errors_outside_tests_are_kept(tmp_path):
-    errors = [{"message": "bad", "location": {"file": "C:\\ci\\web\\e\\b.ts"}}, {"message": "stop"}]
+    notice = {"message": "Testing stopped early after 1 maximum allowed failures."}
+    errors = [{"message": "bad", "location": {"file": "C:\\ci\\web\\e\\b.ts"}}, notice]
     assert histories(read(tmp_path, errors=errors)) == {"e/b.ts": "failed", "(run)": "ungradable"}

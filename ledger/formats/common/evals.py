@@ -112,6 +112,9 @@ def graded(score: float | None, options: ReadOptions) -> Fields:
     if score is None:
         return ungradable("no_score")
     mark = 1.0 if options.pass_mark is None else options.pass_mark
+    if options.pass_mark is None and score > mark + _MARK_TOLERANCE:
+        cause = f"the score {score:g} seems to be on a scale where 1 is too little to pass"
+        options.doubts.note("--pass-mark", cause)
     reached = score >= mark or math.isclose(score, mark, rel_tol=_MARK_TOLERANCE)
     return {"outcome": "passed" if reached else "failed"}
 

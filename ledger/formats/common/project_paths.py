@@ -9,6 +9,8 @@ import re
 from collections import defaultdict
 from collections.abc import Iterable
 
+from ledger.formats.base import ReadOptions, case_name
+
 _ROOT = re.compile(r"(?:file:)?/*[A-Za-z]:(?=/)|file://|(?=/)")
 
 # Where checkouts usually lie. These go first because they too hold names such as `src` and `app`.
@@ -43,20 +45,41 @@ def is_absolute(path: str) -> bool:
     return _ROOT.match(with_slashes(path)) is not None
 
 
-def project_path(path: str) -> str:
-    """`src/cart.test.js` for `/home/me/shop/src/cart.test.js`. A relative path is kept."""
+def path_in_checkout(path: str) -> str:
+    """The whole path, less its root and any usual checkout folder."""
     path = with_slashes(path)
     root = _ROOT.match(path)
     if root is None:
         return path
     path = path[root.end() :]
     checkout = _CHECKOUT.match(path)
-    *folders, name = path[checkout.end() if checkout else 1 :].split("/")
+    return path[checkout.end() if checkout else 1 :]
+
+
+def project_path(path: str) -> str:
+    """`src/cart.test.js` for `/home/me/shop/src/cart.test.js`. A relative path is kept."""
+    if not is_absolute(path):
+        return with_slashes(path)
+    *folders, name = path_in_checkout(path).split("/")
     for top_folders in _TOP_FOLDERS:
         for index, folder in enumerate(folders):
             if folder in top_folders:
                 return "/".join([*folders[index:], name])
     return "/".join([*folders[-1:], name]) if _SAYS_NOTHING.match(name) else name
+
+
+def paths_in_ids(
+    tests: Iterable[tuple[str, str]], options: ReadOptions
+) -> dict[tuple[str, str], str]:
+    """The path that each `(path, test name)` has in its case id."""
+    if "file" in options.name_by:
+        return {test: path_in_checkout(test[0]) for test in tests}
+    chosen = project_paths(tests)
+    shortest = {path: project_path(path) for path in {path for path, _ in chosen}}
+    for (path, name), short in chosen.items():
+        if name and short != shortest[path]:
+            options.doubts.note_namesakes("file", case_name(shortest[path], name))
+    return chosen
 
 
 def project_paths(tests: Iterable[tuple[str, str]]) -> dict[tuple[str, str], str]:

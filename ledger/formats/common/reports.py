@@ -13,6 +13,8 @@ from ledger.sources.source import Place, Source
 MAX_RETRIES = 1000
 OUTSIDE_TESTS = "error"
 """The `failure_class` of a file or package that failed outside any test, as in JUnit."""
+RUN, UNNAMED = "(run)", "(unnamed)"
+"""The cases of a failure that names no file or suite, and of a test without a name."""
 
 # As milliseconds this is in 1973, and as seconds in the year 5138.
 _LEAST_MILLISECONDS = 10**11
@@ -80,6 +82,27 @@ def attempt_rows(place: Place, shared: Fields, attempts: list[Fields]) -> Iterat
     """A row for each attempt at one test, numbered by `retry`."""
     for retry, attempt in enumerate(attempts):
         yield place, {**shared, **attempt, "retry": retry or None}
+
+
+def with_failed_run(rows: Iterable[Row], verdict: Callable[[], Row | None]) -> Iterator[Row]:
+    """The rows and, if no test ended in failure, the report's own `verdict` that the run did."""
+    failing: set[tuple[str, object]] = set()
+    for row in rows:
+        fields = row[1]
+        if fields["outcome"] == "failed":
+            failing.add((fields["case_id"], fields.get("repetition")))
+        elif fields.get("retry"):
+            failing.discard((fields["case_id"], fields.get("repetition")))
+        yield row
+    if not failing and (failure := verdict()):
+        yield failure[0], failed_run(**failure[1])
+
+
+def failed_run(said: str = "", **fields: object) -> Fields:
+    """`said` is how the report says so."""
+    message = f"The report says that the run failed ({said}), and no test did."
+    failure = {"outcome": "failed", "failure_class": OUTSIDE_TESTS, "message": message}
+    return {"case_id": RUN, **failure, **fields}
 
 
 class Executions:

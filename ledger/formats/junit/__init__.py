@@ -5,7 +5,6 @@ into a spool, and rows are made from that.
 """
 
 import marshal
-import re
 from collections import Counter
 from collections.abc import Iterable, Iterator
 from operator import itemgetter
@@ -13,13 +12,12 @@ from tempfile import SpooledTemporaryFile
 from typing import IO
 
 from ledger.formats.base import Fields, Format, Occurrences, ReadOptions, Row, case_name
-from ledger.formats.common.reports import failure_text
+from ledger.formats.common.reports import OUTSIDE_TESTS, RUN, failed_run, failure_text
 from ledger.formats.common.xml_stream import Attributes, root_name
+from ledger.formats.junit import names, verdicts
 from ledger.formats.junit.scan import (
     EARLIER_FAILURES,
     FAILURES,
-    OUTPUTS,
-    TEXT,
     Case,
     Result,
     Scanner,
@@ -28,12 +26,6 @@ from ledger.formats.junit.scan import (
 from ledger.sources.source import Source
 
 _SPOOL_MEMORY_BYTES = 8 * 2**20
-_STATUSES = {
-    **dict.fromkeys(("disabled", "notrun", "skipped", "ignored", "suppressed"), "skipped"),
-    **dict.fromkeys(("failed", "fail", "failure", "error", "errored"), "failed"),
-}
-_EXCEPTION = re.compile(r'(?:failed on \w+ with ")?([\w.]{0,200}(?:Error|Exception))\b').match
-_PYTEST_COLOUR_CODE = re.compile(r"#x1B\[[0-9;]*m")
 _TEARDOWN_MESSAGES = ("failed on teardown", "test teardown failure")
 
 _InSuite = tuple[int, int]
@@ -109,9 +101,11 @@ def _recognise(source: Source) -> bool:
 def _read(source: Source, options: ReadOptions) -> Iterator[Row]:
     scanner = Scanner(source)
     with SpooledTemporaryFile(_SPOOL_MEMORY_BYTES) as spool:
-        repeated = _fill(spool, scanner.batches())
+        repeated = _fill(spool, names.qualified(scanner, options.name_by))
         namesakes = (case for case in _replay(spool) if hash(case[0]) in repeated)
         repeats = _Repeats(scanner.suites, namesakes if repeated else ())
+        suspects = (case for case in _replay(spool) if hash(case[0]) in repeated)
+        names.note_doubts(scanner, suspects if repeated else (), options.doubts)
         yield from _rows(scanner, _replay(spool), repeated, repeats)
 
 
@@ -140,6 +134,7 @@ def _rows(
     scanner: Scanner, cases: Iterator[Case], repeated: set[int], repeats: _Repeats
 ) -> Iterator[Row]:
     shared = [_suite_fields(suite, scanner.run_id) for suite in scanner.suites]
+    with_failure: set[int] = set()
     for case in cases:
         name, line, index, time, attributes, results = case
         fields = shared[index].copy()
@@ -148,6 +143,8 @@ def _rows(
             fields["duration_s"] = seconds
         if attributes:
             _add_attributes(fields, attributes, scanner, line)
+        if fields["outcome"] == "failed" or (results and dict(results).keys() != {"skipped"}):
+            with_failure.add(index)
         if repeated and hash(name) in repeated:
             if (placed := repeats.place(case)) is not None:
                 for attempt in _attempts(fields, results or [], scanner, case):
@@ -157,6 +154,7 @@ def _rows(
                 yield line, attempt
         else:
             yield line, fields
+    yield from _failures_outside_cases(scanner, with_failure)
 
 
 def _suite_fields(suite: Suite, run_id: str | None) -> Fields:
@@ -169,31 +167,39 @@ def _add_attributes(fields: Fields, attributes: Attributes, scanner: Scanner, li
         fields["started_at"] = started_at
     if file := attributes.get("file"):
         fields["labels"] = {"file": file}
-    for name in ("status", "result"):
-        if name in attributes and (outcome := _STATUSES.get(attributes[name].lower())):
-            fields["outcome"] = outcome
+    if "status" in attributes or "result" in attributes:
+        fields |= verdicts.stated_outcome(
+            attributes.get("status", ""), attributes.get("result", "")
+        )
 
 
 def _attempts(fields: Fields, results: list[Result], scanner: Scanner, case: Case) -> list[Fields]:
     """The executions that one element stands for, in the order in which they ran."""
-    _, line, index, *_ = case
+    _, line, index, _, own, _ = case
     earlier: list[Fields] = []
     later: list[Fields] = []
     failure: Fields = {}
-    skip: Fields = {}
+    skip: Attributes | None = None
     for tag, attributes in results:
         if tag in FAILURES:
-            found = _failure(tag, attributes)
+            if verdicts.is_flaky_pass(attributes):
+                continue
+            found = verdicts.failure(tag, attributes)
             failure = failure or found
             failure["failure_text"] = failure_text(failure["failure_text"], found["failure_text"])
         elif tag == "skipped":
-            skip = {"outcome": "skipped", "message": attributes.get("message", "")}
+            skip = attributes
         else:
-            attempt = fields | _failure(tag, attributes)
+            attempt = fields | verdicts.failure(tag, attributes)
             attempt["duration_s"] = scanner.seconds(attributes.get("time", ""), index, line)
             _add_attributes(attempt, attributes, scanner, line)
             (earlier if tag in EARLIER_FAILURES else later).append(attempt)
-    fields |= failure or skip
+    # pytest writes a skip and the error of its teardown together, and that error is real.
+    is_real = bool(failure) and failure["message"].startswith(_TEARDOWN_MESSAGES)
+    if failure and (is_real or not verdicts.is_tolerated(own or {}, skip)):
+        fields |= failure
+    elif failure or skip is not None:
+        fields |= verdicts.skip(own or {}, skip or {})
     if not earlier and not later:
         return [fields]
     # Only a failure is run again, so whatever else the element says came last.
@@ -201,21 +207,20 @@ def _attempts(fields: Fields, results: list[Result], scanner: Scanner, case: Cas
     return [attempt | {"retry": retry} for retry, attempt in enumerate(ordered)]
 
 
-def _failure(tag: str, attributes: Attributes) -> Fields:
-    message = _PYTEST_COLOUR_CODE.sub("", attributes.get("message", ""))
-    failure_class = attributes.get("type", "")[:200]
-    if not failure_class and (exception := _EXCEPTION(message)):
-        failure_class = exception[1]
-    trace = _PYTEST_COLOUR_CODE.sub("", attributes.get(TEXT, ""))
-    # pytest repeats a message line by line, each behind an `E`.
-    unsaid = None if message.partition("\n")[0] in trace else message
-    outputs = [(name, _PYTEST_COLOUR_CODE.sub("", attributes.get(name, ""))) for name in OUTPUTS]
-    return {
-        "outcome": "failed",
-        "message": message,
-        "failure_text": failure_text(unsaid, trace, outputs=outputs),
-        "failure_class": failure_class or ("error" if tag.lower().endswith("error") else "failure"),
-    }
+def _failures_outside_cases(scanner: Scanner, explained: set[int]) -> Iterator[Row]:
+    """For each suite with an error of its own, or whose totals alone say that it failed."""
+    occurrences = Occurrences()
+    # Inner suites come later, and explain the totals of those around them.
+    for index, suite in reversed(list(enumerate(scanner.suites))):
+        if suite.failures or (suite.failed_total and index not in explained):
+            fields = _suite_fields(suite, scanner.run_id) | failed_run(suite.failed_total)
+            if suite.failures:
+                fields |= verdicts.failure(*suite.failures[0]) | {"failure_class": OUTSIDE_TESTS}
+            name = case_name(*suite.path, "(suite)") if suite.path else RUN
+            yield suite.line, fields | {"case_id": occurrences.case_id(name)}
+            explained.add(index)
+        if index in explained:
+            explained.add(suite.parent)
 
 
 FORMAT = Format(name="junit", recognise=_recognise, read=_read)

@@ -10,6 +10,7 @@ from ledger.errors import InputError
 from ledger.formats.base import case_name
 from ledger.formats.common.cells import clock_seconds, decimal_mark, is_absent, parse_number
 from ledger.formats.common.dates import parse_moment
+from ledger.formats.common.reports import UNNAMED
 from ledger.formats.common.xml_stream import Attributes, XmlStream
 from ledger.records.times import spell_time
 from ledger.sources.source import Source
@@ -39,12 +40,23 @@ class Suite:
     dialect: Literal["pytest", "go"] | None = None
     started_at: str | None = None
     time: str = ""
+    parent: int = 0
+    line: int = 1
+    host: str = ""
+    """Where it ran or, for Playwright, its project."""
+    file: str = ""
+    failed_total: str = ""
+    """The attribute, such as `errors="1"`, by which it says that something in it failed."""
+    failures: list[Result] = attrs.field(factory=list)
+    """Those that stand in it, and in no case."""
 
 
 class Scanner:
     def __init__(self, source: Source) -> None:
         self.suites = [Suite()]
         self.run_id: str | None = None
+        self.root: Attributes = {}
+        self.first_name = ""
         self._stream = XmlStream(source)
         self._open_suites = [0]
         self._text_for: tuple[Attributes, str] | None = None
@@ -77,16 +89,20 @@ class Scanner:
                 classname, name = case.pop("classname", ""), case.pop("name", "")
                 case_id = f"{classname}::{name}"
                 if not (classname and name) or len(case_id) > 1000:
-                    case_id = self._unusual_name(classname, name, line)
+                    case_id = self._unusual_name(classname, name)
                 time = case.pop("time", "")
-                batch.append((case_id, line, open_suites[-1], time, case or None, results))
+                if case_id or self._keeps_nameless(results, line):
+                    case_id = case_id or UNNAMED
+                    batch.append((case_id, line, open_suites[-1], time, case or None, results))
                 case = None
-            elif case is not None:
+            elif case is not None or tag in FAILURES:
                 self._end_text()
             elif tag in ("testsuite", "testsuites"):
                 open_suites.pop()
 
         for _ in stream.parse(start, end):
+            if batch and not self.first_name:
+                self.first_name = batch[0][0]
             yield batch
             batch = []
 
@@ -120,22 +136,31 @@ class Scanner:
             self._stream.fail(f"expected <testsuites> or <testsuite>, got <{tag}>")
         elif tag == "property" and attributes.get("name") == "go.version":
             self.suites[self._open_suites[-1]].dialect = "go"
+        elif tag in FAILURES:
+            self.suites[self._open_suites[-1]].failures.append((tag, attributes))
+            self._text_for = attributes, TEXT
+            self._stream.collect_text()
 
     def _open_suite(self, tag: str, attributes: Attributes) -> None:
         parent, name = self.suites[self._open_suites[-1]], attributes.get("name", "")
         if self._stream.depth == 1:
-            self.run_id = attributes.get("uuid")
+            self.root, self.run_id = attributes, attributes.get("uuid")
         is_pytest = name in ("pytest", "pytest tests") or tuple(attributes) == _PYTEST_SUITE
         line = self._stream.parser.CurrentLineNumber
-        self._open_suites.append(len(self.suites))
         self.suites.append(
             Suite(
                 path=(*parent.path, name) if name and tag == "testsuite" else parent.path,
                 dialect="pytest" if is_pytest else parent.dialect,
                 started_at=self.moment(attributes.get("timestamp"), line) or parent.started_at,
                 time=attributes.get("time", ""),
+                parent=self._open_suites[-1],
+                line=line,
+                host=attributes.get("hostname") or parent.host,
+                file=attributes.get("file") or attributes.get("filepath") or parent.file,
+                failed_total=_failed_total(attributes),
             )
         )
+        self._open_suites.append(len(self.suites) - 1)
 
     def _start_inside_case(
         self, tag: str, attributes: Attributes, results: list[Result] | None
@@ -160,14 +185,26 @@ class Scanner:
                 if key == TEXT and attributes.get("message", "") in _SAYS_NOTHING:
                     attributes["message"] = text
 
-    def _unusual_name(self, classname: str, name: str, line: int) -> str:
+    def _unusual_name(self, classname: str, name: str) -> str:
         suite = self.suites[self._open_suites[-1]]
         # pytest gives no class to a module that it cannot collect, and its suite names nothing.
         if not classname and suite.dialect != "pytest" and suite.path[-1:] != (name,):
             classname = "".join(suite.path[-1:])
-        if not classname and not name:
-            raise self._stream.source.error(line, "a <testcase> has no name")
         return case_name(classname, name)
+
+    def _keeps_nameless(self, results: list[Result] | None, line: int) -> bool:
+        """pytest leaves an empty element for the test that it was interrupted in."""
+        if results or self.suites[self._open_suites[-1]].dialect != "pytest":
+            return True
+        self._stream.source.warn(line, "the run was interrupted, so tests may be missing")
+        return False
+
+
+def _failed_total(attributes: Attributes) -> str:
+    for name in ("errors", "failures"):
+        if (count := attributes.get(name, "").strip()).isdecimal() and count.strip("0"):
+            return f'{name}="{count[:20]}"'
+    return ""
 
 
 def _spelt_seconds(time: str, suite: Suite) -> float:
