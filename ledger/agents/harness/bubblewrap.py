@@ -18,6 +18,14 @@ PORT = 18080
 
 _SOCKET = "model.sock"
 _RELAY = Path(__file__).with_name("relay.py")
+_APPARMOR_SWITCH = Path("/proc/sys/kernel/apparmor_restrict_unprivileged_userns")
+_APPARMOR_REMEDY = (
+    "AppArmor restricts user namespaces: to allow them to bubblewrap, run `sudo apt install"
+    " apparmor-profiles && sudo install -m 644"
+    " /usr/share/apparmor/extra-profiles/bwrap-userns-restrict /etc/apparmor.d/ && sudo"
+    " apparmor_parser -r /etc/apparmor.d/bwrap-userns-restrict`, or on a disposable machine"
+    " `sudo sysctl kernel.apparmor_restrict_unprivileged_userns=0`"
+)
 # Not the whole of /etc, which holds keys and passwords.
 _SYSTEM = [
     *map(Path, ("/usr", "/bin", "/sbin", "/lib", "/lib32", "/lib64")),
@@ -47,8 +55,12 @@ def obstacle() -> str | None:
         Path(scratch, "root", "work").mkdir(parents=True)
         argv = confined(["/bin/sh", "-c", ":"], folder=Path(scratch))
         tried = subprocess.run(argv, env={}, stdin=subprocess.DEVNULL, capture_output=True)
+    if not tried.returncode:
+        return None
     complaint = tried.stderr.decode(errors="replace").strip()
-    return f"bubblewrap does not work here ({complaint})" if tried.returncode else None
+    if _APPARMOR_SWITCH.is_file() and _APPARMOR_SWITCH.read_text().strip() == "1":
+        complaint += f"; {_APPARMOR_REMEDY}"
+    return f"bubblewrap does not work here ({complaint})"
 
 
 def confined(

@@ -1,6 +1,6 @@
 """Read OpenAI's chat completions, streamed or whole. What is malformed reads as absent."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from typing import Any
 
 import attrs
@@ -20,6 +20,12 @@ class RequestedCall:
     @property
     def input(self) -> Json:
         return json_object(self.arguments)
+
+
+@attrs.frozen
+class ServerError:
+    message: str = ""
+    code: str = ""
 
 
 @attrs.frozen(kw_only=True)
@@ -54,6 +60,20 @@ def read_reply(body: bytes) -> Reply:
         input_tokens=as_count(usage.get("prompt_tokens")),
         output_tokens=as_count(usage.get("completion_tokens")),
     )
+
+
+def read_error(body: bytes) -> ServerError | None:
+    """The error in an answer of any status: as its whole, in a choice, or late in a stream."""
+    for chunk in _chunks(body):
+        for holder in (chunk, *objects(chunk.get("choices"))):
+            error = holder if holder.get("object") == "error" else holder.get("error")
+            if isinstance(error, dict) and error:
+                # A gateway keeps what its provider said in `metadata.raw`.
+                said = (error.get("message"), as_object(error.get("metadata")).get("raw"))
+                return ServerError(_joined(said), _joined((error.get("type"), error.get("code"))))
+            if error:
+                return ServerError(str(error))
+    return None
 
 
 def messages(request: Json, role: str | None = None) -> list[Json]:
@@ -121,7 +141,13 @@ def _indices(part: Json) -> Iterator[int]:
         yield position if index is None else index
 
 
+def _joined(parts: Iterable[object]) -> str:
+    return ": ".join(str(each) for each in parts if each)
+
+
 def _chunks(body: bytes) -> list[Json]:
-    if whole := json_object(body):
-        return [whole]
-    return [json_object(line[5:]) for line in body.splitlines() if line.startswith(b"data:")]
+    try:
+        whole = orjson.loads(body)
+    except orjson.JSONDecodeError:
+        return [json_object(line[5:]) for line in body.splitlines() if line.startswith(b"data:")]
+    return objects(whole) or [as_object(whole)]  # Gemini puts an error in a list

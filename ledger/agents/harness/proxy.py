@@ -21,6 +21,11 @@ _ANSWER_HEADERS = ("content-type", "retry-after", "retry-after-ms")
 _CONNECT_S = 10
 
 
+def is_local(address: str) -> bool:
+    """Whether a server's address names this machine itself."""
+    return httpx.URL(address).host in ("127.0.0.1", "::1", "localhost", "0.0.0.0")
+
+
 def _clean_key(given: str | None) -> str | None:
     key = (given or "").strip()
     if not (key.isascii() and key.isprintable()):
@@ -92,13 +97,12 @@ def recording(
     Requests past `max_requests` get a 400, on which a harness gives up.
     """
     url = httpx.URL(model.endpoint)
-    is_local = url.host in ("127.0.0.1", "::1", "localhost")
     with httpx.Client(
         base_url=url,
         headers={"authorization": f"Bearer {model.api_key}"} if model.api_key else {},
         timeout=httpx.Timeout(None, connect=_CONNECT_S),
         limits=httpx.Limits(max_keepalive_connections=0),
-        trust_env=not is_local,
+        trust_env=not is_local(model.endpoint),
         verify=url.scheme == "https",  # loading certificates is slow
     ) as client:
         proxy = _Proxy(client, model.api_key, max_requests)

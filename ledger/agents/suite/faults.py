@@ -2,17 +2,20 @@
 
 import errno
 import signal
+from typing import Literal
 
 import attrs
 
-from ledger.agents.harness.chat import as_object, as_text, json_object
+from ledger.agents.harness.chat import ServerError, read_error
 from ledger.agents.harness.episode import Episode
 from ledger.agents.harness.proxy import Exchange
+from ledger.agents.suite.blame import Blame, blame
 from ledger.agents.suite.settings import Action, Rejection
 
 # The request itself was unfit, as when the agent filled its context.
 _GRADED = (400, 413, 422)
 _PASSING = (408, 425, 429)
+_FAILED_ENDINGS = ("error", "insufficient_system_resource")
 _KILLED = (-signal.SIGKILL, 128 + signal.SIGKILL)
 _EXHAUSTED = (errno.ENOSPC, errno.EDQUOT, errno.ENOMEM, errno.EMFILE, errno.ENFILE, errno.EAGAIN)
 
@@ -23,21 +26,22 @@ class Fault(Exception):  # noqa: N818 (it is as often returned as raised)
     """`rejected`, `transport`, `worker`, `resource` or `cleanup`."""
     reason: str
     http_status: int | None = None
+    blame: Blame | None = None
 
-    def action(self, rejection: Rejection) -> Action:
-        """`grade` what it left, or record it as ungradable and `fail` for good, or `retry`."""
+    def action(self, rejection: Rejection) -> Action | Literal["stop"]:
+        """`grade` what it left; or record it as ungradable, and `fail`, `retry` or `stop`."""
         if self.failure_class == "cleanup":
             return "fail"
         status = self.http_status
-        if status is None:
-            return "fail" if rejection.policy == "fail" else "retry"
         if chosen := rejection.statuses.get(str(status)):
             return chosen
+        if self.blame == "setup":
+            return "stop"
         if rejection.policy != "default":
             return rejection.policy
-        if status in _GRADED:
+        if self.blame == "model" or status in _GRADED:
             return "grade"
-        return "retry" if status in _PASSING or status >= 500 else "fail"
+        return "retry" if status is None or status in _PASSING or status >= 500 else "fail"
 
 
 def fault_of(episode: Episode) -> Fault | None:
@@ -67,12 +71,24 @@ def machine_fault(error: Exception) -> Fault:
     return Fault("worker", "the sandbox or the harness could not be run")
 
 
+def malformed_calls(episode: Episode) -> int:
+    """How many tool calls the model's server could not parse, and so never passed on."""
+    faults = filter(None, map(_of_exchange, episode.exchanges))
+    return sum(fault.blame == "model" for fault in faults)
+
+
 def _of_exchange(exchange: Exchange) -> Fault | None:
-    if exchange.status not in (None, 200):
-        error = json_object(exchange.response_body).get("error")
-        said = (as_text(error) or as_text(as_object(error).get("message")))[:200]
-        reason = f"the model answered HTTP {exchange.status}: {said}".removesuffix(": ")
-        return Fault("rejected", reason, exchange.status)
+    status = None if exchange.status == 200 else exchange.status
+    error = read_error(exchange.response_body)
+    if status or error or exchange.reply.finish_reason in _FAILED_ENDINGS:
+        error = error or ServerError()
+        blamed = blame(status, error)
+        if blamed == "model":  # The server's own words would quote the model's prose.
+            reason = "it made a tool call that its server could not parse"
+        else:
+            answer = f"HTTP {status}" if status else "with an error"
+            reason = f"the model answered {answer}: {error.message[:200]}".removesuffix(": ")
+        return Fault("rejected", reason, status, blamed)
     if exchange.transport_error:
         return Fault("transport", f"the model could not be reached: {exchange.transport_error}")
     return Fault("transport", "the model's answer broke off") if exchange.cut else None

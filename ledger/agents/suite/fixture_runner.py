@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Callable, Mapping
+from contextlib import nullcontext
 from math import fsum
 from typing import Self
 
@@ -12,10 +13,11 @@ from ledger.agents.harness import trees
 from ledger.agents.harness.adapter import Adapter
 from ledger.agents.harness.blobs import json_blob, text_blob
 from ledger.agents.harness.episode import Episode, run_episode
+from ledger.agents.harness.proxy import is_local
 from ledger.agents.harness.sandbox import Sandbox
 from ledger.agents.suite import gpu, oracle
 from ledger.agents.suite.disqualifiers import AgentActivity, tool_calls
-from ledger.agents.suite.faults import Fault, fault_of
+from ledger.agents.suite.faults import Fault, fault_of, malformed_calls
 from ledger.agents.suite.fixture import HANDOVER_FILE, Fixture
 from ledger.agents.suite.schedule import Subject
 from ledger.agents.suite.settings import Candidate, Prices, Settings
@@ -63,12 +65,15 @@ class FixtureRunner:
             workspace = Workspace(box, fixture, inherited)
             for name, value in subject.fields["params"].items():
                 box.env[f"LEDGER_PARAM_{re.sub('[^A-Z0-9]', '_', name.upper())}"] = value
-            with gpu.sampling() as gpu_peaks:
+            model = candidate.as_model(limits)
+            # This machine's GPUs say nothing of a model that another serves.
+            sampling = gpu.sampling() if is_local(model.endpoint) else nullcontext(dict[str, int]())
+            with sampling as gpu_peaks:
                 episode = run_episode(
                     self.adapter,
                     box,
                     subject.prompt_text,
-                    candidate.as_model(limits),
+                    model,
                     timeout_s=limits.time_s,
                     max_requests=limits.model_calls,
                 )
@@ -80,6 +85,7 @@ class FixtureRunner:
             calls=tool_calls(episode),
             changes=changes,
             grade=oracle.grade(fixture, changes.patch, changes.answer, self.oracles_sandbox),
+            tree=fixture.tree,
             canary=workspace.canary,
             work=box.inside(box.work),
             scratch=box.inside(box.tmp),
@@ -96,7 +102,8 @@ class FixtureRunner:
         scores = activity.grade.scores | {"confidence": answer.confidence}
         if activity.calls or episode.exchanges:
             sound = sum(call.is_sound for call in activity.calls)
-            scores["tool_reliability"] = round(sound / max(len(activity.calls), 1), 6)
+            made = len(activity.calls) + malformed_calls(episode)
+            scores["tool_reliability"] = round(sound / max(made, 1), 6)
         ending = episode.transcript.ending
         labels = {"diagnosis": answer.diagnosis, "status": answer.status, "ending": ending}
         fields = {

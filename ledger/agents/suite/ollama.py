@@ -6,6 +6,7 @@ import attrs
 import httpx
 
 from ledger.agents.harness.chat import Json, as_text, json_object, objects
+from ledger.agents.harness.proxy import is_local
 from ledger.agents.suite.faults import Fault
 
 UNLOAD_PATIENCE_S = 30.0
@@ -70,7 +71,7 @@ class Ollama:
                 url,
                 json=body,
                 timeout=timeout_s,
-                trust_env=url.host not in ("127.0.0.1", "::1", "localhost"),
+                trust_env=not is_local(self.url),
                 verify=url.scheme == "https",  # loading certificates is slow
             )
         except httpx.HTTPError as error:

@@ -27,7 +27,7 @@ from ledger.ingest.provenance import merge_fields
 from ledger.ingest.staging import Appender
 from ledger.query.reader import Reader
 from ledger.records.canonical import Record, digest, new_record
-from ledger.records.values import clean_name
+from ledger.records.values import clean_message, clean_name
 from ledger.storage.files import writing
 
 Row = dict[str, Any]
@@ -100,12 +100,14 @@ class SuiteRunner:
                         time.sleep(self._settings.rejection.wait_s * 2 ** min(planned.retry - 1, 6))
                     with suppress(TooLargeError):
                         fixture = self._inputs.frozen(planned.case, scratch)
-                        self._store(
-                            planned, run_trial(runner, self._memory, planned.subject, fixture)
-                        )
+                        result = run_trial(runner, self._memory, planned.subject, fixture)
+                        stopped = self._lasting_fault(planned, result)
+                        self._store(planned, result, stops_run=bool(stopped))
                         spending.add(planned)
                         if on_trial:
                             on_trial(self._row(planned))
+                    if stopped:
+                        break
             finally:
                 self._memory.unload()
             self._record_exclusions()
@@ -122,11 +124,19 @@ class SuiteRunner:
                     yield planned
             schedule.refresh()
 
-    def _store(self, planned: PlannedTrial, result: TrialResult) -> None:
+    def _lasting_fault(self, planned: PlannedTrial, result: TrialResult) -> str | None:
+        if not result.fault or result.fault.action(self._settings.rejection) != "stop":
+            return None
+        reason = clean_message(result.fault.reason.rstrip("."))
+        return f"every trial of {planned.subject.name} would end alike, since {reason}"
+
+    def _store(self, planned: PlannedTrial, result: TrialResult, *, stops_run: bool) -> None:
         labels = {"suite": self._settings.name, "isolation": self._isolation}
         rejection = self._settings.rejection
         has_tries = self._schedule.may_retry and planned.retry + 1 < rejection.tries
         if has_tries and result.fault and result.fault.action(rejection) == "retry":
+            labels["next"] = "retry"
+        if stops_run and self._schedule.may_retry:  # It runs again once the cause is mended.
             labels["next"] = "retry"
         additions = Additions()
         artifacts = {name: additions.blob(content) for name, content in result.blobs.items()}

@@ -40,7 +40,9 @@ def run_trial(
             stage = runner.run(candidate, fixture, subject, inherited)
             stage.fields["usage"] |= served
             if on_gpu := served.get("model_gpu_memory_bytes"):
-                stage.fields["usage"].setdefault(gpu.PEAK, on_gpu)
+                # A smaller reading missed the model, as when a tunnel leads to its server.
+                usage = stage.fields["usage"]
+                usage[gpu.PEAK] = max(on_gpu, usage.get(gpu.PEAK, 0))
         except Fault as fault:
             stage = TrialResult(fields={}).mark_ungradable(fault)
         except (OSError, SandboxError, CommandNotStartedError, SupervisorLostError) as error:

@@ -142,3 +142,15 @@ def test_only_the_relayed_port_leads_out(confined):
     ):
         assert b"ConnectionRefusedError" in fetch(other.getsockname()[1])
         assert b"from outside" in fetch(port)
+
+
+@pytest.mark.parametrize("restricted", [True, False])
+def test_the_remedy_is_named_where_apparmor_blocks_bubblewrap(tmp_path, monkeypatch, restricted):
+    (tmp_path / "bwrap").write_text("#!/bin/sh\necho 'bwrap: setting up uid map' >&2; exit 1\n")
+    (tmp_path / "bwrap").chmod(0o755)
+    (tmp_path / "switch").write_text(f"{restricted:d}\n")
+    monkeypatch.setenv("PATH", str(tmp_path))
+    monkeypatch.setattr(bubblewrap, "_APPARMOR_SWITCH", tmp_path / "switch")
+    obstacle = bubblewrap.obstacle.__wrapped__()
+    assert "setting up uid map" in obstacle
+    assert ("apparmor_parser -r" in obstacle) == restricted

@@ -1,6 +1,7 @@
 """Rejections, and failures that say nothing about the model."""
 
 import errno
+import json
 import socket
 from types import SimpleNamespace
 
@@ -8,13 +9,16 @@ import attrs
 import pytest
 
 from ledger.agents.harness import sandbox
+from ledger.agents.harness.proxy import Exchange
 from ledger.agents.harness.scripted import reject
 from ledger.agents.suite import fixture_runner
-from ledger.agents.suite.faults import Fault
+from ledger.agents.suite.faults import Fault, fault_of
 from ledger.agents.suite.settings import Rejection
-from tests.agents.suite.scripts import DONE, SOLVE, shell
+from tests.agents.suite.scripts import DONE, MEND, SOLVE, shell
 
 ONCE = {"rejection": {"tries": 1}}
+NO_CREDIT = "Your credit balance is too low to access the API."
+UNPARSED = "error parsing tool call: raw='insufficient funds', err=invalid character 'i'"
 
 
 @pytest.mark.parametrize(
@@ -106,3 +110,67 @@ def test_a_failed_clean_up_is_ungradable_and_final(play, monkeypatch):
         "cleanup",
         0,
     )
+
+
+def error(message, **more):
+    return {"error": {"message": message, **more}}
+
+
+def ending(reason, **more):
+    return {"choices": [{"finish_reason": reason, **more}]}
+
+
+@pytest.mark.parametrize(
+    ("status", "body", "action"),
+    [
+        (400, error(NO_CREDIT), "stop"),
+        (400, error("'max_tokens' is not supported", code="unsupported_parameter"), "stop"),
+        (400, error("library/tiny does not support tools"), "stop"),
+        (400, [error("API key not valid. Please pass a valid API key.")], "stop"),
+        (400, error("Provider returned error", metadata={"raw": NO_CREDIT}), "stop"),
+        (422, {"object": "error", "message": {"detail": [{"type": "extra_forbidden"}]}}, "stop"),
+        (429, error("You exceeded your current quota", type="insufficient_quota"), "stop"),
+        (402, "<html>", "stop"),
+        (429, error("You exceeded your current quota; see your billing details"), "retry"),
+        (400, error("max_tokens is too large: the maximum context length is 8192"), "grade"),
+        (400, error("Unknown parameter in the call", code="tool_use_failed"), "grade"),
+        (500, error(UNPARSED), "grade"),
+        (500, {"error": "XML syntax error on line 7: unexpected EOF"}, "grade"),
+        (500, error("llama runner process has terminated"), "retry"),
+        (200, ending("error"), "retry"),
+        (200, ending("stop", **error("Provider disconnected", code=502)), "retry"),
+        (200, f"data: {json.dumps(ending('error') | error(NO_CREDIT))}\n\n", "stop"),
+        (200, ending("stop", error=None, message={"content": NO_CREDIT}), None),
+    ],
+)
+def test_an_error_is_routed_by_its_words(status, body, action):
+    said = (body if isinstance(body, str) else json.dumps(body)).encode()
+    last = Exchange(
+        path="/v1/chat/completions", request_body=b"", status=status, response_body=said
+    )
+    finished = SimpleNamespace(exit_code=0, timed_out=False)
+    fault = fault_of(SimpleNamespace(exchanges=[last], finished=finished))
+    assert (fault and fault.action(Rejection())) == action
+
+
+@pytest.mark.slow
+def test_an_empty_balance_stops_the_run_and_costs_it_no_trial(cli, serve, suite, trials):
+    path = suite(serve([reject(400, NO_CREDIT), *SOLVE]), "m", **ONCE)
+    assert "credit balance is too low" in " ".join(cli("run", path, code=3).out.split())
+    assert [trial["outcome"] for trial in trials()] == ["ungradable"]
+    cli("run", path)
+    assert [trial["outcome"] for trial in trials()] == ["ungradable", "passed"]
+
+
+@pytest.mark.slow
+def test_a_reply_that_ends_in_an_error_is_ungradable(play):
+    trial = play([attrs.evolve(DONE, finish_reason="error")], **ONCE)
+    assert (trial["outcome"], trial["failure_class"]) == ("ungradable", "rejected")
+
+
+@pytest.mark.slow
+def test_a_tool_call_that_cannot_be_parsed_is_the_models_failure(play):
+    trial = play([MEND, reject(500, UNPARSED)])
+    assert (trial["outcome"], trial["retry"]) == ("failed", 0)
+    assert trial["scores"]["tool_reliability"] == 0.5
+    assert "insufficient funds" not in trial["message"]

@@ -1,6 +1,7 @@
 """Models are held to the budget and unloaded. `tools/ollama-trial` runs the real server."""
 
 import json
+import socket
 from contextlib import contextmanager
 
 import pytest
@@ -103,3 +104,20 @@ def test_a_stated_size_excludes_any_candidate(cli, suite, server):
 def test_a_model_that_is_not_there_is_bad_input(book, local):
     with pytest.raises(InputError, match=r"no model 'hug' \(did you mean 'huge:latest'"):
         book.run(local("hug"))
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(
+    ("host", "sampled", "peak"),
+    [("gpu-box.test", 9 * GB, GB), ("127.0.0.1", 9 * GB, 9 * GB), ("127.0.0.1", 5, GB)],
+)
+def test_this_machines_gpu_counts_only_if_it_holds_the_model(
+    book, suite, server, trials, monkeypatch, host, sampled, peak
+):
+    resolve = socket.getaddrinfo
+    monkeypatch.setattr(socket, "getaddrinfo", lambda _, *rest: resolve("127.0.0.1", *rest))
+    monkeypatch.setenv("no_proxy", "*")
+    monkeypatch.setattr(gpu, "sampling", contextmanager(lambda: iter([{gpu.PEAK: sampled}])))
+    server.vram, address = GB, server.url.removesuffix("/v1").replace("127.0.0.1", host)
+    book.run(suite(server, candidate=[{"model": "a", "ollama": address}]))
+    assert trials()[0]["usage"][gpu.PEAK] == peak
