@@ -95,6 +95,13 @@ def test_the_python_example_runs(tmp_path):
     run_example([sys.executable, "-c", *blocks(PAGES["python.md"], "python")], tmp_path)
 
 
+@pytest.mark.slow
+def test_the_notebook_examples_run(tmp_path):
+    pytest.importorskip("gepa")
+    program = "\n".join(blocks(PAGES["notebooks.md"], "python"))
+    run_example([sys.executable, "-c", program], tmp_path)
+
+
 def test_the_example_format_plugs_in(tmp_path):
     (tmp_path / "ticks_format.py").write_text(*blocks(PAGES["importing.md"], "python"))
     (metadata := tmp_path / "ticks-1.dist-info").mkdir()

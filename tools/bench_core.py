@@ -26,6 +26,15 @@ with ledger.Ledger.open(sys.argv[1]) as book:
         book.append(trial)
     print(time.perf_counter() - began)
 """
+BLOB_ADDER = f"""
+import sys, time, ledger
+with ledger.Ledger.open(sys.argv[1]) as book:
+    book.add("blob", text=f"feedback at {{time.time()}}")
+    began = time.perf_counter()
+    for n in range({APPENDS}):
+        book.add("blob", text=f"feedback {{n}} at {{began}}")
+    print(time.perf_counter() - began)
+"""
 # A segment for each trial, as separate commands leave them. Those would take a quarter of an hour.
 SCATTERER = f"""
 import sys, ledger, ledger.storage.store
@@ -138,6 +147,11 @@ def races(bench: Bench) -> dict[str, tuple]:
             lambda: by_own_clock(floor("durable_files", bench.folder / "files", APPENDS)),
             lambda: by_own_clock(timed(sys.executable, "-c", APPENDER, bench.store)),
             2,
+        ),
+        "blob": (
+            lambda: by_own_clock(timed(sys.executable, "-c", APPENDER, bench.store)),
+            lambda: by_own_clock(timed(sys.executable, "-c", BLOB_ADDER, bench.store)),
+            3,
         ),
         "help": (
             partial(timed, sys.executable, "-c", "import click"),

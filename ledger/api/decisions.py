@@ -6,6 +6,7 @@ from typing import Any
 
 import ledger
 from ledger.api.base import Base, PathLike
+from ledger.api.rows import Rows
 from ledger.query.selection import Where
 
 
@@ -32,7 +33,7 @@ class DecisionMethods(Base):
         """Entries in force: `case_id`, `reason`, `owner`, `tracking`, `since`, `until`, `id`."""
         from ledger.rules.gate import quarantine
 
-        return [] if self._reader.is_empty() else quarantine.in_force(self._reader.session())
+        return Rows([] if self._reader.is_empty() else quarantine.in_force(self._reader.session()))
 
     def quarantine(
         self,
@@ -134,7 +135,7 @@ class DecisionMethods(Base):
         """The rows of `log(kind="decision")`, each with its `rule`, `verdict` and `stale`."""
         from ledger.decisions.decision import list_decisions
 
-        return list_decisions(self._reader.session(), limit)
+        return Rows(list_decisions(self._reader.session(), limit))
 
     def get_many(
         self, ids: Iterable[str], *, retracted_text: bool = True

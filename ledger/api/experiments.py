@@ -5,6 +5,7 @@ from typing import Any
 
 import ledger
 from ledger.api.base import Base, PathLike
+from ledger.api.rows import Rows
 
 
 class ExperimentMethods(Base):
@@ -39,13 +40,13 @@ class ExperimentMethods(Base):
             id_column=id_column,
             encoding=encoding,
         )
-        return cut_pool(self._reader, pool, cut, dry_run=dry_run)
+        return Rows(cut_pool(self._reader, pool, cut, dry_run=dry_run))
 
     def splits(self, *, lineage: str | None = None) -> list[dict[str, Any]]:
         """Each split's state for each lineage, and the fresh cases that remain."""
         from ledger.experiments.split_states import list_splits
 
-        return list_splits(self._reader.whole_session(), lineage)
+        return Rows(list_splits(self._reader.whole_session(), lineage))
 
     def split_cases(self, split: str) -> list[dict[str, Any]]:
         """The `case_id`, `content`, `fixture` and `labels` of each case of a split."""
@@ -53,9 +54,9 @@ class ExperimentMethods(Base):
 
         from ledger.experiments.splits.split import find_split
 
-        return [
-            attrs.asdict(case) for case in find_split(self._reader.whole_session(), split).cases
-        ]
+        return Rows(
+            [attrs.asdict(case) for case in find_split(self._reader.whole_session(), split).cases]
+        )
 
     def calibrate_split(self, split: str, baseline: str, *, by: str = "model") -> dict[str, Any]:
         """Record a constant rule's stored trials as the calibration of a split that is open."""

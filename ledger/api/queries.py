@@ -1,12 +1,13 @@
 """Getting answers out. Rows are plain dictionaries, the same as in JSON output."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from datetime import datetime
 from pathlib import Path
 from typing import Any
 
 import ledger
 from ledger.api.base import Base, PathLike, name_of_scheme
+from ledger.api.rows import Rows
 from ledger.errors import InputError
 from ledger.query import history, leaderboard, log, names, rates, texts
 from ledger.query.agreement import agreement
@@ -24,7 +25,7 @@ class QueryMethods(Base):
 
     def retractions(self, id: str) -> list[dict[str, Any]]:
         """The `id` and `reason` of each retraction that stands against a record or blob."""
-        return why_retracted(self._reader.session(), id)
+        return Rows(why_retracted(self._reader.session(), id))
 
     def text(self, id: str) -> str:
         """The text of a prompt, by its id or name, or of a blob."""
@@ -51,11 +52,16 @@ class QueryMethods(Base):
 
         restore(self._store.blobs, self.get(id), Path(target))
 
-    def sql(self, query: str) -> "ledger.DuckDBPyRelation":
-        """Run one SELECT over the views, on the store as it is now."""
+    def sql(
+        self, query: str, params: Sequence[object] | Mapping[str, object] | None = None
+    ) -> "ledger.DuckDBPyRelation":
+        """Run one SELECT over the views, on the store as it is now.
+
+        `params` are the values of its `?`s in order, or of its `$name`s by name.
+        """
         from ledger.query.user_sql import select
 
-        return select(self._reader.session(), query)
+        return select(self._reader.session(), query, params)
 
     def rates(
         self,
@@ -90,25 +96,29 @@ class QueryMethods(Base):
         if by is not None:
             if engine != "duckdb":
                 raise InputError("by: only the engine duckdb ranks by a field")
-            return leaderboard.leaderboard(
-                session,
-                selection,
-                by,
-                cluster=cluster,
-                ungradable=ungradable,
-                metric=metric,
-                all_series=all_series,
+            return Rows(
+                leaderboard.leaderboard(
+                    session,
+                    selection,
+                    by,
+                    cluster=cluster,
+                    ungradable=ungradable,
+                    metric=metric,
+                    all_series=all_series,
+                )
             )
         if cluster is not None:
             raise InputError("cluster: it needs `by`, since a series has only one case")
-        return rates.rates(
-            session,
-            selection,
-            min_trials=min_trials,
-            all_series=all_series,
-            ungradable=ungradable,
-            metric=metric,
-            engine=engine,
+        return Rows(
+            rates.rates(
+                session,
+                selection,
+                min_trials=min_trials,
+                all_series=all_series,
+                ungradable=ungradable,
+                metric=metric,
+                engine=engine,
+            )
         )
 
     def agreement(
@@ -133,7 +143,7 @@ class QueryMethods(Base):
         ungradable: str = "exclude",
     ) -> list[dict[str, Any]]:
         """`rates` on Spark, over exported Parquet at any place that it reads. It takes no store."""
-        return rates.rates_of_export(str(parquet), min_trials, all_series, ungradable)
+        return Rows(rates.rates_of_export(str(parquet), min_trials, all_series, ungradable))
 
     def history(
         self,
@@ -155,7 +165,7 @@ class QueryMethods(Base):
     def log(self, *, kind: str | None = None, limit: int | None = 20) -> list[dict[str, Any]]:
         """What arrived when, newest first: batches, or the records of one kind."""
         session = self._reader.session()
-        return log.records(session, kind, limit) if kind else log.batches(session, limit)
+        return Rows(log.records(session, kind, limit) if kind else log.batches(session, limit))
 
     def export(
         self,

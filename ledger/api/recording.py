@@ -7,6 +7,7 @@ from typing import Any
 
 import ledger
 from ledger.api.base import Base, PathLike
+from ledger.api.rows import Rows
 from ledger.ingest import grades, inputs, retract
 from ledger.ingest.staging import Appender, TrialLike
 
@@ -21,7 +22,10 @@ class RecordingMethods(Base):
         return self._appender.extend([trial], numbered_errors=False)[0]
 
     def extend(self, trials: Iterable[TrialLike]) -> list[str]:
-        """Store many trials as one append, all or nothing, and return their ids in order."""
+        """Store many trials as one append, all or nothing, and return their ids in order.
+
+        It takes a pandas DataFrame too. An artifact given as bytes is stored as a blob.
+        """
         return self._appender.extend(trials)
 
     def import_files(
@@ -118,21 +122,56 @@ class RecordingMethods(Base):
             on_stdout=on_stdout,
             on_stderr=on_stderr,
         )
-        return list(rows)
+        return Rows(rows)
 
     def add(
         self,
         kind: str,
         path: PathLike | None = None,
         *,
-        text: str | bytes | None = None,
+        text: str | bytes | Mapping[str, str | bytes] | None = None,
         name: str | None = None,
         version: int | None = None,
         reason: str | None = None,
     ) -> str:
         """Store a `fixture`, `prompt`, `harness` or `blob`, and return the id to cite."""
         content = inputs.path_or_text(path, text)
-        return inputs.add(self._reader, kind, content, name=name, version=version, reason=reason)
+        return inputs.add(
+            self._reader,
+            kind,
+            content,
+            name=name,
+            version=version,
+            reason=reason,
+            loose=self._appender.loose_blobs,
+        )
+
+    def gepa_adapter(
+        self,
+        adapter: Any,
+        *,
+        lineage: str,
+        case_id: Callable[[Any], object] | None = None,
+        fields: Mapping[str, Any] | None = None,
+        pass_mark: float = 1.0,
+        keep_outputs: bool = False,
+    ) -> Any:
+        """Wrap an adapter of the `gepa` package, so that each candidate and score is stored.
+
+        `case_id` names an example that has none of its own. `fields` are set on every trial.
+        """
+        from ledger.ingest.gepa_adapter import RecordingAdapter
+
+        return RecordingAdapter(
+            adapter=adapter,
+            reader=self._reader,
+            appender=self._appender,
+            lineage=lineage,
+            case_id=case_id,
+            fields=fields or {},
+            pass_mark=pass_mark,
+            keep_outputs=keep_outputs,
+        )
 
     def retract(self, *ids: str, reason: str, run: str | None = None) -> "ledger.Retracted":
         """Stop records from counting: these, the trials of these batches, or a whole run."""

@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from ledger.api.base import Base, PathLike
+from ledger.api.rows import Rows
 from ledger.query.selection import Where
 from ledger.storage.layout import Layout
 
@@ -32,7 +33,7 @@ class StorelessSeriesMethods:
         from ledger.series.identities import identities
 
         project = self._project(repo, registry)
-        return identities(project, project.scheme(scheme), ref)
+        return Rows(identities(project, project.scheme(scheme), ref))
 
     def explain_identity(
         self,

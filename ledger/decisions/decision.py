@@ -46,6 +46,19 @@ class Decision:
     stale: list[str] = attrs.field(factory=list)
     """Why it no longer speaks for the store as it is now."""
 
+    # Users hold this object, so these two reach up to layers that nothing else here may import.
+    @property
+    def ok(self) -> bool:
+        """Whether the verdict is a yes: its command would exit with 0."""
+        from ledger.rules.registry import verdicts_of
+
+        return verdicts_of(self.rule, self.rule_version).is_yes(self.verdict)
+
+    def _repr_html_(self) -> str:
+        from ledger.render.notebook import decision_html
+
+        return decision_html(self)
+
 
 def from_record(
     record_id: str,

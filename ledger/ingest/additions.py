@@ -1,6 +1,6 @@
 """Records other than trials, with their blobs, gathered before any is stored."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Set
 from itertools import chain, pairwise
 from pathlib import Path
 
@@ -10,13 +10,13 @@ from ledger import progress
 from ledger.errors import warn
 from ledger.query.lookup import present_ids
 from ledger.query.reader import Reader
-from ledger.query.retractions import redactions
 from ledger.records.canonical import Record, new_record, record_id
 from ledger.records.environment import mask_secrets, secret_values, variables_in
 from ledger.records.scrub import holds_token, scrub_prose
 from ledger.records.values import clean_name
 from ledger.storage.blobs import blob_record
 from ledger.storage.files import file_chunks
+from ledger.storage.store import Store
 
 
 @attrs.define
@@ -58,20 +58,20 @@ class Additions:
         self.blobs |= other.blobs
 
     def redacted(self, reader: Reader) -> set[str]:
-        if not self.blobs or reader.is_empty():
-            return set()
-        return redactions(reader.session(quiet=True)).keys() & self.blobs.keys()
+        return reader.store.redacted() & self.blobs.keys() if self.blobs else set()
+
+    def put(self, store: Store, blob_ids: Set[str]) -> None:
+        for done, blob_id in enumerate(sorted(blob_ids)):
+            progress.report("Storing files", done, len(blob_ids))
+            if not store.blobs.is_sound(blob_id):
+                store.blobs.put(blob_id, _chunks(self.blobs[blob_id]))
 
     def land_blobs(self, reader: Reader) -> list[Record]:
         """Store the blobs, bar redacted ones, and give the records that the store lacks."""
         if not self.records:
             return []
         reader.store.ensure()
-        wanted = sorted(self.blobs.keys() - self.redacted(reader))
-        for done, blob_id in enumerate(wanted):
-            progress.report("Storing files", done, len(wanted))
-            if not reader.store.blobs.is_sound(blob_id):
-                reader.store.blobs.put(blob_id, _chunks(self.blobs[blob_id]))
+        self.put(reader.store, self.blobs.keys() - self.redacted(reader))
         if reader.is_empty():
             return list(self.records.values())
         present = present_ids(reader.session(quiet=True), self.records)

@@ -3,12 +3,13 @@
 import os
 import stat
 import tempfile
-from collections.abc import Iterator
+from collections.abc import Container, Iterator, Mapping
 from pathlib import Path, PurePosixPath, PureWindowsPath
 from typing import TYPE_CHECKING
 
 from ledger.errors import InputError, shown
 from ledger.ingest.additions import Additions
+from ledger.ingest.loose_blobs import LooseBlobs
 from ledger.query import lookup
 from ledger.query.reader import Reader
 from ledger.query.retractions import retractions_of
@@ -24,27 +25,52 @@ KINDS = ("fixture", "prompt", "harness", "blob")
 _LEFT_OUT = frozenset({".git", "__pycache__"})
 
 
-def path_or_text(path: str | os.PathLike[str] | None, text: str | bytes | None) -> Path | bytes:
-    if path is not None and text is None:
+Text = str | bytes | Mapping[str, str | bytes]
+Content = Path | bytes | dict[str, bytes]
+"""A file or folder, one text, or texts by name."""
+
+
+def path_or_text(path: str | os.PathLike[str] | None, text: Text | None) -> Content:
+    if (path is None) == (text is None):
+        raise InputError("give either a path or a text")
+    if path is not None:
         return Path(path)
-    if text is not None and path is None:
-        return text if isinstance(text, bytes) else text.encode(errors="surrogateescape")
-    raise InputError("give either a path or a text")
+    if not isinstance(text, Mapping):
+        return _encoded(text, "text")
+    for name in text:
+        if not isinstance(name, str) or clean_name(name) != name or not _is_safe(name, text):
+            raise InputError(f"text: {shown(name)} is no name that a file could have")
+    if not text:
+        raise InputError("text: expected at least one named text")
+    return {name: _encoded(each, f"text: {name}") for name, each in text.items()}
+
+
+def _encoded(text: object, place: str) -> bytes:
+    if isinstance(text, bytes):
+        return text
+    if not isinstance(text, str):
+        raise InputError(f"{place}: expected text or bytes, got {shown(text)}")
+    try:
+        return text.encode(errors="surrogateescape")
+    except UnicodeEncodeError:
+        raise InputError(f"{place}: {shown(text)} is not valid Unicode") from None
 
 
 def add(
     reader: Reader,
     kind: str,
-    content: Path | bytes,
+    content: Content,
     *,
     name: str | None = None,
     version: int | None = None,
     reason: str | None = None,
     non_behavioral: bool = False,
+    loose: LooseBlobs | None = None,
 ) -> str:
     """The id of the record, or of the blob. The same content and name give the same id.
 
     A `non_behavioral` harness keeps its version, and trials that cite it keep their series.
+    One who adds many blobs passes the same `loose` each time.
     """
     if kind not in KINDS:
         raise InputError(f"expected one of {', '.join(KINDS)}, got {shown(kind)}")
@@ -53,15 +79,25 @@ def add(
     additions = Additions()
     try:
         if kind == "blob":
-            new_id = additions.blob(_rereadable(content))
-        else:
-            record = named_input(kind, _rereadable(content), name, additions)
-            if kind == "harness":
-                record = _versioned(reader, record, version, reason, non_behavioral)
-            new_id = additions.record(record)
+            return _add_blob(reader, content, loose or LooseBlobs(reader))
+        record = named_input(kind, content, name, additions)
+        if kind == "harness":
+            record = _versioned(reader, record, version, reason, non_behavioral)
+        new_id = additions.record(record)
     except OSError as error:
         raise _unreadable(error) from None
     return _stored(reader, additions, new_id, kind)
+
+
+def _add_blob(reader: Reader, content: Content, loose: LooseBlobs) -> str:
+    if isinstance(content, dict):
+        raise InputError("a blob is one text, not several")
+    additions = Additions()
+    blob_id = additions.blob(_rereadable(content))
+    _refuse_redacted(reader, additions)
+    with loose.landing(additions, {blob_id}) as records:
+        reader.store.append(records)
+    return blob_id
 
 
 def bump_harness(reader: Reader, pinning: "HarnessBump") -> dict[str, object]:
@@ -90,9 +126,13 @@ def _unreadable(error: OSError) -> InputError:
     return InputError(f"{error.filename}: cannot be read: {error.strerror}")
 
 
-def _stored(reader: Reader, additions: Additions, new_id: str, kind: str) -> str:
+def _refuse_redacted(reader: Reader, additions: Additions) -> None:
     if barred := additions.redacted(reader):
         raise InputError(f"the blob {min(barred)} was redacted, and cannot be stored again")
+
+
+def _stored(reader: Reader, additions: Additions, new_id: str, kind: str) -> str:
+    _refuse_redacted(reader, additions)
     if not reader.is_empty() and (
         retractions := retractions_of(reader.session(quiet=True), [new_id])
     ):
@@ -110,8 +150,12 @@ def _rereadable(content: Path | bytes) -> Path | bytes:
     return content
 
 
-def named_input(kind: str, content: Path | bytes, name: str | None, additions: Additions) -> Record:
+def named_input(kind: str, content: Content, name: str | None, additions: Additions) -> Record:
     """The record of a text, file or folder. Its blobs go into `additions`; nothing is stored."""
+    if isinstance(content, dict):
+        texts = {each: {"blob": additions.blob(text)} for each, text in content.items()}
+        return new_record(kind, name=clean_name(name or kind), files=texts)
+    content = _rereadable(content)
     if isinstance(content, bytes):
         return new_record(kind, name=clean_name(name or kind), text=additions.blob(content))
     base_name = Path(os.path.abspath(content)).name  # noqa: PTH100 (a link keeps its own name)
@@ -220,12 +264,17 @@ def _write_file(blobs: Blobs, entry: Record, path: Path) -> None:
 
 def _inside(name: str, entries: Record) -> PurePosixPath:
     """A record may come from anyone, so its paths are not trusted."""
+    if not _is_safe(name, entries):
+        raise InputError(f"the record names the unsafe path {shown(name)}")
+    return PurePosixPath(name)
+
+
+def _is_safe(name: str, entries: Container[str]) -> bool:
     path, on_windows = PurePosixPath(name), PureWindowsPath(name)
     parts = {part.lower() for part in on_windows.parts}
     below_entry = any(str(parent) in entries for parent in path.parents)
-    if not parts or on_windows.anchor or parts & {"..", ".git"} or "\0" in name or below_entry:
-        raise InputError(f"the record names the unsafe path {shown(name)}")
-    return path
+    escapes = on_windows.anchor or parts & {"..", ".git"} or "\0" in name
+    return bool(parts) and not (escapes or below_entry)
 
 
 def _move_into(scratch: Path, folder: Path) -> None:

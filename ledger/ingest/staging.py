@@ -15,7 +15,10 @@ import orjson
 
 from ledger import progress
 from ledger.errors import InputError, shown, warn
+from ledger.ingest.additions import Additions
 from ledger.ingest.duplicates import DuplicateFilter, TrialIndex
+from ledger.ingest.frames import plain_fields, rows_of
+from ledger.ingest.loose_blobs import LooseBlobs
 from ledger.query.reader import Reader
 from ledger.records.canonical import BODY_OF_WHOLE_LINE, Record, line_id, record_line
 from ledger.records.environment import reread_environment, variables_in
@@ -86,9 +89,11 @@ class Staging(ExitStack):
         return [orjson.loads(line[BODY_OF_WHOLE_LINE]) for line in lines]
 
     def cited_among(self, blob_ids: Collection[str]) -> set[str]:
-        """Those of a few blobs that the staged trials name."""
-        lines = [line for line in self._draft.lines() if b'"artifacts":' in line]
-        return {each for each in blob_ids if any(each.encode() in line for line in lines)}
+        """Those of these blobs that the staged trials name."""
+        lines = (line for line in self._draft.lines() if b'"artifacts":' in line)
+        trials = (orjson.loads(line[BODY_OF_WHOLE_LINE]) for line in lines)
+        cited = {each for trial in trials for each in trial.get("artifacts", {}).values()}
+        return cited.intersection(blob_ids)
 
     def trials_at(self, stretches: Sequence[range]) -> Iterator[tuple[int, Record]]:
         """The trials at these ascending positions, each with the index of its stretch."""
@@ -161,34 +166,52 @@ class Appender:
         self._reader = reader
         self._index = TrialIndex(reader)
         self._citations = Citations(reader)
+        self.loose_blobs = LooseBlobs(reader)
 
     def extend(self, trials: Iterable[TrialLike], *, numbered_errors: bool = True) -> list[str]:
         """Append as one batch. A duplicate's id is that of the trial already stored."""
         ids: list[str] = []
-        remaining = enumerate(trials, 1)
+        remaining, carried = enumerate(rows_of(trials), 1), Additions()
         self._citations.names.clear()
         with Staging(self._reader.store, self._index) as staging:
             while some := list(islice(remaining, CHUNK_TRIALS)):
                 chunk, lines = Chunk(""), []
                 for number, trial in some:
-                    lines.append(self._encode(trial, chunk, number if numbered_errors else None))
+                    place = f"trial {number}" if numbered_errors else None
+                    lines.append(self._encode(trial, chunk, place, carried))
                 chunk.lines = b"".join(lines)
                 staging.add(chunk)
                 ids += map(line_id, lines)
             with self._reader.store.lock:
                 found = staging.drop_duplicates(ids=ids)
-                staging.commit()
+                self._commit(staging, carried)
         if found.duplicates:
             retracted = " (and retracted)" if found.stay_retracted else ""
             warn(f"{found.duplicates:,} of {len(ids):,} trials were already stored{retracted}")
         return ids
 
-    def _encode(self, trial: TrialLike, chunk: Chunk, number: int | None) -> bytes:
-        place = f"trial {number}" if number else None
+    def _commit(self, staging: Staging, carried: Additions) -> None:
+        """A duplicate's blobs are not stored, and a redacted blob is only cited."""
+        if not carried.blobs:
+            staging.commit()
+            return
+        cited = staging.cited_among(carried.blobs)
+        if barred := cited & carried.redacted(self._reader):
+            warn(f"the blob {min(barred)} was redacted, and is not stored again")
+        with self.loose_blobs.landing(carried, cited - barred) as records:
+            staging.commit(records)
+
+    def _encode(
+        self, trial: TrialLike, chunk: Chunk, place: str | None, carried: Additions
+    ) -> bytes:
         try:
-            fields = clean_fields(self._citations.by_id(_fields_of(trial)))
+            given = self._citations.by_id(_fields_of(trial))
+            fields = _cleaned(given, carried)
             if not fields.keys().isdisjoint(CITING_FIELDS):
-                self._citations.resolve(fields)
+                # A row that was read from the store may cite what was erased since.
+                is_stored = "artifacts" in fields and "id" in given
+                fileless = self._reader.store.redacted() if is_stored else carried.blobs
+                self._citations.resolve(fields, fileless)
                 self._citations.stamp(fields)
             if fields.keys().isdisjoint(NUMBERING):
                 fields["part"] = os.urandom(16).hex()
@@ -200,6 +223,20 @@ class Appender:
         chunk.hashes.append(key_hash(fields))
         chunk.places.append(place)
         return line
+
+
+def _cleaned(given: Mapping[str, Any], carried: Additions) -> Record:
+    """Plain fields are the quick case. An artifact that is bytes goes into `carried`."""
+    try:
+        return clean_fields(given)
+    except (InputError, TypeError, ValueError):  # pandas and numpy refuse to be compared
+        fields = plain_fields(given)
+    if isinstance(artifacts := fields.get("artifacts"), dict):
+        fields["artifacts"] = {
+            name: carried.blob(each) if isinstance(each, bytes) else each
+            for name, each in artifacts.items()
+        }
+    return clean_fields(fields)
 
 
 def _fields_of(trial: TrialLike) -> Mapping[str, Any]:

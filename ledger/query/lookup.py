@@ -88,6 +88,11 @@ def blob_records(session: Session, prefix: str) -> list[Stored]:
     return of_kind(session, "blob", where=either)
 
 
+def blob_ids(session: Session) -> list[str]:
+    """Every blob that has a record."""
+    return session.column(f"SELECT {_BLOB_HASHES[0]} FROM internal.lines WHERE kind = 'blob'")
+
+
 def citable_records(session: Session) -> list[tuple[str, str, str | None, str | None]]:
     """The id, kind, `version` and `continues` of each record that a new trial may cite."""
     return session.tuples(

@@ -1,18 +1,20 @@
 """A user's query over the public views, and its result as plain rows."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
 import duckdb
 import orjson
 
-from ledger.errors import InputError
+from ledger.errors import InputError, shown
 from ledger.query.citations import define_citations
 from ledger.query.columns import listed
 from ledger.query.engine import literal, statement
 from ledger.query.session import Session
 from ledger.records.trial import FIELDS, SERIES
+
+Params = Sequence[object] | Mapping[str, object]
 
 # Defining `citations` reads every decision, so only a query that may name or list it pays.
 _MAY_NEED_CITATIONS = re.compile("citations|show|tables|views|columns", re.IGNORECASE).search
@@ -20,13 +22,16 @@ _QUERY_NODES = re.compile(r'"type":"(\w+)_NODE"').findall
 _READING_NODES = {"SELECT", "SET_OPERATION", "CTE", "RECURSIVE_CTE"}
 
 
-def select(session: Session, query: str) -> duckdb.DuckDBPyRelation:
+def select(session: Session, query: str, params: Params | None = None) -> duckdb.DuckDBPyRelation:
+    if isinstance(params, str | bytes) or not isinstance(params, Sequence | Mapping | None):
+        raise InputError(f"params: expected a list or a dictionary, got {shown(params)}")
+    values = dict(params) if isinstance(params, Mapping) else list(params or ())
     try:
         _check_only_reads(session.connection.cursor(), query)
         session.once(_define_views)
         if _MAY_NEED_CITATIONS(query):
             session.once(define_citations)
-        return session.connection.sql(query)
+        return session.connection.sql(query, params=values or None)
     except (duckdb.Error, UnicodeError) as error:
         raise InputError(f"the query failed: {error}") from None
 

@@ -16,6 +16,9 @@ def parse_time(value: object) -> datetime:
     """An RFC 3339 time or a `datetime`, in UTC. One without a zone is taken to be UTC."""
     try:
         moment = datetime.fromisoformat(value.upper()) if isinstance(value, str) else value
+        if isinstance(moment, datetime) and type(moment) is not datetime:
+            # pandas has nanoseconds, which would be spelt, and NaT, which has no date.
+            moment = datetime.combine(moment.date(), moment.timetz())
         if isinstance(moment, datetime):
             return moment.astimezone(UTC) if moment.tzinfo else moment.replace(tzinfo=UTC)
     except (ValueError, OverflowError):

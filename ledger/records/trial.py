@@ -59,7 +59,7 @@ class Trial:
     message: str | None = None
     violations: Sequence[str] | None = None
     labels: Mapping[str, str] | None = None
-    artifacts: Mapping[str, str] | None = None
+    artifacts: Mapping[str, str | bytes] | None = None
 
 
 class FieldType(NamedTuple):

@@ -1,7 +1,7 @@
 """A trial that cites its fixture, prompt or harness takes its series identity from them."""
 
 import copy
-from collections.abc import Mapping
+from collections.abc import Container, Mapping
 from typing import Any, NamedTuple
 
 from ledger.errors import InputError, NotFoundError, shown
@@ -45,17 +45,19 @@ class Citations:
         """Fields that are yet to be checked, with an id for each input that they name."""
         for kind in INPUT_KINDS:
             given = fields.get(kind)
-            if given and isinstance(given, str) and not is_whole_id(given):
+            if isinstance(given, str) and given and not is_whole_id(given):
                 fields = {**fields, kind: self._named(kind, given)}
         return fields
 
-    def resolve(self, fields: Record) -> None:
+    def resolve(self, fields: Record, fileless: Container[str] = ()) -> None:
+        """`fileless` are blobs that may be cited although they have no file."""
         for kind in CITED_KINDS:
             if kind in fields:
                 fields[kind] = self._record_id(kind, fields[kind])
         if "artifacts" in fields:
             fields["artifacts"] = {
-                name: self._blob_id(name, prefix) for name, prefix in fields["artifacts"].items()
+                name: prefix if prefix in fileless else self._blob_id(name, prefix)
+                for name, prefix in fields["artifacts"].items()
             }
 
     def lacking(self, trial: Record) -> set[str]:

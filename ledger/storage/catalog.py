@@ -129,6 +129,8 @@ class Catalog:
         self._layout = layout
         self._file = layout.cache / "segments-2" if cached else None
         self._unsaved_segments = self._unsaved_bytes = 0
+        self._searched: set[str] = set()
+        self._redacted: set[str] = set()
 
     def snapshot(self) -> Snapshot:
         snapshot = until_settled(self._look, lambda snapshot: snapshot.history.absent)
@@ -138,6 +140,16 @@ class Catalog:
         if self._unsaved_segments > _SAVE_AFTER_SEGMENTS or self._unsaved_bytes > _SAVE_AFTER_BYTES:
             self.save()
         return snapshot
+
+    def redacted(self) -> set[str]:
+        """The blobs that are erased. That is for good, so each segment is looked at once."""
+        while True:
+            with suppress(FileNotFoundError):  # a packer took it
+                for name in set(list_log(self._layout)) - self._searched:
+                    if is_segment_name(name):
+                        self._redacted.update(self._segment(name).redacted)
+                    self._searched.add(name)
+                return set(self._redacted)
 
     def learn(self, segment: Segment) -> None:
         """Take a segment that this process has just written, and so need not hash again."""
@@ -165,15 +177,20 @@ class Catalog:
         segments, damage = [], []
         for done, name in enumerate(names):
             try:
-                signature = self._signature(name)
-                entry = self._entries.get(name)
-                if entry is None or entry.signature != signature:
-                    progress.report("Checking segments", done, len(names))
-                    entry = self._entries[name] = _Entry(signature, self._scan(name))
-                segments.append(entry.segment)
+                segments.append(self._segment(name, (done, len(names))))
             except DamagedSegmentError as error:
                 damage.append(error)
         return Snapshot(self._layout, segments, damage)
+
+    def _segment(self, name: str, place: tuple[int, int] | None = None) -> Segment:
+        """`place` says how many segments are done, and of how many."""
+        signature = self._signature(name)
+        entry = self._entries.get(name)
+        if entry is None or entry.signature != signature:
+            if place:
+                progress.report("Checking segments", *place)
+            entry = self._entries[name] = _Entry(signature, self._scan(name))
+        return entry.segment
 
     def _scan(self, name: str) -> Segment:
         path = self._layout.log / name

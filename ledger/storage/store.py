@@ -161,6 +161,11 @@ class Store:
             self._heads = snapshot.history.heads
             return snapshot
 
+    def redacted(self) -> set[str]:
+        """The blobs that were erased, and may not be stored again."""
+        with self.lock:
+            return self._catalog.redacted()
+
     def commit(self, draft: Draft) -> list[Segment]:
         """Land a draft as one append: durable on return, and all or nothing."""
         self.ensure()
