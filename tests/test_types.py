@@ -66,7 +66,7 @@ def test_the_annotations_resolve_in_a_fresh_process():
 
 def test_every_kind_of_ledger_error_is_exported():
     for module in pkgutil.walk_packages(ledger.__path__, "ledger."):
-        if module.name != "ledger.__main__":
+        if module.name not in ("ledger.__main__", "ledger.inspect_hook.recorder"):  # needs Inspect
             import_module(module.name)
     errors = [ledger.LedgerError]
     for error in errors:

@@ -48,7 +48,7 @@ def _recognise_json(source: Source) -> bool:
 
 def _read_json(source: Source, options: ReadOptions) -> Iterator[Row]:
     log = source.outline
-    return _rows(source, log, log.get("samples") or [], options)
+    return log_rows(source, log, log.get("samples") or [], options)
 
 
 def _recognise_eval(source: Source) -> bool:
@@ -60,7 +60,7 @@ def _read_eval(source: Source, options: ReadOptions) -> Iterator[Row]:
     names = _member_names(source)
     header = _HEADER if _HEADER in names else _JOURNAL_HEADER
     members = _json_members(source, [header, *filter(_IS_SAMPLE, names)])
-    return _rows(source, next(members), members, options)
+    return log_rows(source, next(members), members, options)
 
 
 def _member_names(source: Source) -> list[str]:
@@ -114,7 +114,7 @@ def _refuse_bomb(source: Source, members: list[zipfile.ZipInfo]) -> None:
         raise source.error(None, cause)
 
 
-def _rows(
+def log_rows(
     source: Source, header: Json, samples: Iterable[Json], options: ReadOptions
 ) -> Iterator[Row]:
     spec = header["eval"]

@@ -2,6 +2,8 @@
 
 import os
 import subprocess
+import sys
+import sysconfig
 from pathlib import Path
 from unittest.mock import ANY
 
@@ -165,3 +167,29 @@ def test_rescoring_keeps_each_key_and_changes_the_result(inspect, logs, folder):
     before, after = read(logs["capitals"], "inspect-eval"), read(rescored, "inspect-eval")
     assert results(after).keys() == results(before).keys()
     assert outcomes(after) == {"failed": 4, "ungradable": 2}
+
+
+def test_the_hook_stores_the_trials_that_an_import_would(inspect, folder, book, tmp_path):
+    # Puts this installation on Inspect's path, behind its own packages.
+    ours = sysconfig.get_path("purelib")
+    (tmp_path / "sitecustomize.py").write_text(f"import site; site.addsitedir({ours!r})")
+    variables = {"PYTHONPATH": str(tmp_path), "LEDGER_INSPECT_STORE": str(book.path)}
+    options = ("--epochs", 2, "--system-message", "Be brief.", "--no-fail-on-error")
+    inspect("eval", "tasks.py", *MOCK, *options, "--log-dir", "hooked", OUTAGE="1", **variables)
+
+    stored = [book.get(each) for (each,) in book.sql("SELECT id FROM trials").fetchall()]
+    logged = [trial for log in folder.glob("hooked/*.eval") for trial in read(log, "inspect-eval")]
+    assert len(stored) == 10
+    assert results(stored) == results(logged)
+    imported = book.import_files(folder / "hooked")
+    assert (imported.appended, imported.duplicates) == (0, 10)
+
+
+def test_unasked_the_hook_loads_nothing():
+    code = (
+        "import sys; from importlib.metadata import entry_points;"
+        " entry_points(group='inspect_ai')['ledger'].load();"
+        " print(*sorted(name for name in sys.modules if name.startswith(('ledger', 'inspect_ai'))))"
+    )
+    loaded = subprocess.check_output([sys.executable, "-c", code], text=True)
+    assert loaded.split() == ["ledger", "ledger.inspect_hook"]
