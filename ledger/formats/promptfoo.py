@@ -1,13 +1,13 @@
 """promptfoo's JSON output: one result for each test, prompt and provider."""
 
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 
 from ledger.formats.base import Fields, Format, Json, PromptText, ReadOptions, Row, case_name
 from ledger.formats.common import evals
 from ledger.formats.common.outputs import titled, with_outputs
 from ledger.sources.large_json import LISTS
-from ledger.sources.source import Source
+from ledger.sources.source import Place, Source
 
 _PROVIDER_ERROR = 2
 # promptfoo writes these into `vars` itself, anew in each run.
@@ -29,7 +29,12 @@ def _recognise(source: Source) -> bool:
 
 
 def _read(source: Source, options: ReadOptions) -> Iterator[Row]:
-    output = source.outline
+    yield from rows(source, source.outline, options, lambda index: f"result {index + 1}")
+
+
+def rows(
+    source: Source, output: Json, options: ReadOptions, place_of: Callable[[int], Place]
+) -> Iterator[Row]:
     summary = output["results"] if isinstance(output["results"], dict) else output
     results = summary["results"]
     if not all(result.get("provider") for result in results):
@@ -46,7 +51,7 @@ def _read(source: Source, options: ReadOptions) -> Iterator[Row]:
     tests = [evals.ordinal(result, "testIdx") or 0 for result in results]
     case_ids = _case_ids(results)
     for index in sorted(range(len(results)), key=lambda index: tests[index]):
-        result, case_id, place = results[index], case_ids[index], f"result {index + 1}"
+        result, case_id, place = results[index], case_ids[index], place_of(index)
         with evals.errors_at(source, place):
             subject, outcome = subjects.of(result), _result(result)
         series = (case_id, repr(subject))
@@ -106,8 +111,13 @@ class _Subjects:
     """The model, settings and prompt of each column of promptfoo's table."""
 
     def __init__(self, summary: Json, config: Json) -> None:
-        head = (summary.get("table") or {}).get("head") or {}
-        self._columns: list[Json] = list(summary.get("prompts") or head.get("prompts") or [])
+        table = summary.get("table")
+        head = (table.get("head") or {}) if isinstance(table, dict) else {}
+        # In the first version, a column is just its template.
+        self._columns: list[Json] = [
+            {"raw": column, "display": column} if isinstance(column, str) else column
+            for column in summary.get("prompts") or head.get("prompts") or []
+        ]
         providers = config.get("providers")
         self._providers = list(providers) if isinstance(providers, LISTS) else []
 

@@ -131,7 +131,7 @@ def _choose(source: Source, forced: Format | None, options: ReadOptions) -> Form
 
 def _advice(source: Source, options: ReadOptions) -> str:
     if source.filename.lower().endswith(".xls"):
-        return "this is a spreadsheet; save the sheet as CSV"
+        return "this is a spreadsheet; save the sheet as CSV or .xlsx"
     if not is_json(source) and _JSON_AFTER_TEXT(source.head):
         return "the JSON has other text before it, such as a comment or a code fence; remove that"
     unknown = "not a result file of a known format"

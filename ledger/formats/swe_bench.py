@@ -30,6 +30,8 @@ def repository_label(instance_id: str) -> Fields:
 def _recognise(source: Source) -> bool:
     if "resolved_i" not in source.head and "submitted_instances" not in source.head:
         return False
+    if '"trial_name"' in source.head and ".2-of-" in source.head:
+        return False  # Terminal-Bench has the same lists, and with attempts they repeat a task
     keys = set(leading_keys(source.head))
     has_totals = keys >= {"total_instances", "submitted_instances"}
     return has_totals or keys >= {"resolved_ids", "unresolved_ids"}
@@ -39,6 +41,8 @@ def _read(source: Source, options: ReadOptions) -> Iterator[Row]:
     report = source.outline
     if "resolved_ids" not in report:
         raise source.error(None, "the report has totals, but no resolved_ids to name its cases")
+    if '"trial_name"' in source.head:
+        source.warn(None, "only the lists of ids are read; --from terminal-bench reads its trials")
     run = _run_from_name(source, options)
     listed_in: dict[str, str] = {}
     for key, verdict in _VERDICTS.items():

@@ -14,6 +14,7 @@ from ledger import progress
 from ledger.errors import InputError, counted, warn
 from ledger.formats.base import Doubts, Format, ReadOptions
 from ledger.formats.registry import format_named, identify
+from ledger.formats.twins import Twins
 from ledger.ingest.additions import Additions
 from ledger.ingest.ambiguity import Ambiguities
 from ledger.ingest.conventions import conventions_of
@@ -108,11 +109,12 @@ def import_files(
         summary = _Summary(sources)
         ambiguities = Ambiguities(flags.conventions, len(sources))
         flags.relate(sources)
+        twins = Twins(sources, flags.format, flags.options)
         # Copies, so that what a format caches on one is freed with each file.
         for source in map(attrs.evolve, sources):
             # 2. Identify the format.
             format = identify(source, flags.format, flags.options)
-            if format is None:
+            if format is None or twins.gives_way(source, format):
                 summary.passed_over.append(source.name)
                 continue
             # 3. Look for an earlier import.

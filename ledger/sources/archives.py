@@ -22,10 +22,10 @@ MAX_BYTES = 16 * 2**30
 MAX_RATIO = 200
 ALWAYS_ALLOWED_BYTES = 256 * 2**20
 
-_TOO_LARGE = (
-    f"unpacks to over the limit ({MAX_RATIO} times its size once past 256 MiB, and 16 GiB in all);"
-    " if it is no bomb, unpack it first"
+_OVER_LIMIT = (
+    f"unpacks to over the limit ({MAX_RATIO} times its size once past 256 MiB, and 16 GiB in all)"
 )
+_TOO_LARGE = f"{_OVER_LIMIT}; if it is no bomb, unpack it first"
 _DAMAGE = (
     zipfile.BadZipFile,
     gzip.BadGzipFile,
@@ -91,9 +91,13 @@ class Unpacker:
     def _unzip(self, source: Source) -> list[Source] | None:
         with zipfile.ZipFile(source.path) as archive:
             names = archive.namelist()
-            if "xl/workbook.xml" in names or {"mimetype", "content.xml"} <= set(names):
+            if "xl/workbook.xml" in names:
+                return None
+            if {"mimetype", "content.xml"} <= set(names):
                 if source.explicit:
-                    raise source.error(None, "this is a spreadsheet; save the sheet as CSV")
+                    raise source.error(
+                        None, "this is a spreadsheet; save the sheet as CSV or .xlsx"
+                    )
                 return None
             is_playwright_trace = "test.trace" in names or "trace.trace" in names
             if _is_inspect_log(names) or (is_playwright_trace and not source.explicit):
@@ -110,13 +114,7 @@ class Unpacker:
         self._count_members(source, len(entries))
         if sum(entry.file_size for entry in entries) > self._bytes_left:
             raise source.error(None, _TOO_LARGE)
-        for entry in entries:
-            if entry.flag_bits & 1:
-                raise source.error(entry.filename, "it needs a password; unpack the archive first")
-            # zipfile cannot bound what the other methods give for one block.
-            if entry.compress_type not in (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED):
-                cause = f"compression method {entry.compress_type} is not read"
-                raise source.error(entry.filename, f"{cause}; unpack the archive first")
+        check_methods(source, entries)
 
     def _untar(self, source: Source) -> list[Source]:
         folder, members = self._new_folder(), []
@@ -158,6 +156,30 @@ class Unpacker:
 
     def _new_folder(self) -> Path:
         return Path(mkdtemp(dir=self._scratch))
+
+
+class Allowance:
+    """Holds a compressed file that is read in place to the limit on archives."""
+
+    def __init__(self, source: Source) -> None:
+        self._source = source
+        self._bytes_left = _allowance(source.path.stat().st_size)
+
+    def spend(self, size: int) -> None:
+        self._bytes_left -= size
+        if self._bytes_left < 0:
+            raise self._source.error(None, f"{_OVER_LIMIT}; if it is no bomb, save it as CSV")
+
+
+def check_methods(source: Source, entries: list[zipfile.ZipInfo]) -> None:
+    """Refuse the members of a zip that cannot be read within limits."""
+    for entry in entries:
+        if entry.flag_bits & 1:
+            raise source.error(entry.filename, "it needs a password; unpack the archive first")
+        # zipfile cannot bound what the other methods give for one block.
+        if entry.compress_type not in (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED):
+            cause = f"compression method {entry.compress_type} is not read"
+            raise source.error(entry.filename, f"{cause}; unpack the archive first")
 
 
 def natural_key(name: str) -> tuple[list[str | int], str]:

@@ -16,6 +16,7 @@ from ledger.errors import InputError, shown, warn
 from ledger.sources.source import Source
 
 SNIFF_BYTES = 8192
+PARQUET_MAGIC = b"PAR1\x15"  # with the first byte of what always follows, which no text has
 _CHUNK_BYTES = 2**18  # small enough to stay in the processor's cache between passes
 
 _UNICODE = (
@@ -100,6 +101,8 @@ def check_encoding(name: str | None) -> None:
 
 def is_binary(head: bytes, encoding: str | None = None) -> bool:
     """Whether a file that starts so is no text."""
+    if head.startswith((PARQUET_MAGIC, b"PK\x03\x04")):  # either may hold much plain text
+        return True
     if _MARKUP_OPENING(head):
         return False
     # Only in UTF-16 and UTF-32, which are full of zero bytes, is a control byte no control.

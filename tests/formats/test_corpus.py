@@ -47,3 +47,14 @@ def test_counts(name, tmp_path):
 def test_refusals(name, tmp_path):
     with pytest.raises(InputError, match=EXPECTED[name]["error"]):
         read(name, tmp_path)
+
+
+MORE = json.loads((CORPUS / "more-files/expected.json").read_bytes())
+
+
+@pytest.mark.parametrize("name", [name for name in MORE if not name.startswith("swe-bench-pro")])
+def test_counts_of_more_formats(name, cli):
+    (file,) = cli("import", CORPUS / "more-files" / name, "--dry-run", "--format", "json").json[
+        "files"
+    ]
+    assert [file[outcome] for outcome in OUTCOMES] == [MORE[name][outcome] for outcome in OUTCOMES]

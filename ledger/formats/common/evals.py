@@ -169,6 +169,14 @@ def from_unix_time(value: object) -> datetime | None:
     return datetime.fromtimestamp(seconds, UTC) if 1e9 < seconds < 1e10 else None
 
 
+def timing(start: str | None, end: str | None) -> Fields:
+    """`started_at` and `duration_s` from two times in ISO 8601."""
+    if not (start and end):
+        return {"started_at": start}
+    elapsed = datetime.fromisoformat(end) - datetime.fromisoformat(start)
+    return {"started_at": start, "duration_s": max(elapsed.total_seconds(), 0)}
+
+
 def warn_of_unknown_model(source: Source, options: ReadOptions, why: str) -> None:
     if "model" not in options.given:
         source.warn(None, f"the model is unknown, since {why}; name it with --model")

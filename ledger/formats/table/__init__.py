@@ -1,4 +1,4 @@
-"""Any table of results: CSV, TSV, JSON or JSON Lines, by our field names or through a mapping."""
+"""Any table of results: CSV, JSON, Parquet or a workbook, by our field names or a mapping."""
 
 from collections.abc import Iterator
 from pathlib import Path
@@ -6,16 +6,35 @@ from typing import Any
 
 from ledger.errors import InputError, counted, shown
 from ledger.formats.base import Format, ReadOptions, Row
+from ledger.formats.table import parquet, workbook
 from ledger.formats.table.columns import MISSING, REQUIRED, Columns, cell_at, listed, squashed
-from ledger.formats.table.layout import Table, find_table, is_json
+from ledger.formats.table.layout import Table, find_table, is_json, is_our_export
 from ledger.formats.table.values import ColumnReader
 from ledger.sources.source import Source
 
 _SUFFIXES = ("", ".csv", ".tsv", ".tab", ".psv", ".txt", ".json", ".jsonl", ".ndjson")
+_BINARY_SUFFIXES = (".parquet", ".pq", ".xlsx", ".xlsm")
+
+
+def is_binary_table(source: Source) -> bool:
+    if not source.explicit and Path(source.filename).suffix.lower() not in _BINARY_SUFFIXES:
+        return False
+    return parquet.is_parquet(source) or workbook.is_workbook(source)
+
+
+def is_export(source: Source) -> bool:
+    """Whether a table holds the trials of some store."""
+    return is_our_export(_table(source, ReadOptions()).columns)
 
 
 def fits(source: Source, options: ReadOptions) -> bool:
     """Whether the file is a table with a column for each required field."""
+    if is_binary_table(source):
+        try:
+            return not Columns(_table(source, options).columns, options).lacking()
+        except InputError:
+            # One that cannot be opened may hold anything. If it was named, `advice` says why.
+            return False
     if not source.explicit and Path(source.filename).suffix.lower() not in _SUFFIXES:
         return False
     # Spares parsing the other JSON in a folder, which may be large or not even valid.
@@ -28,7 +47,7 @@ def fits(source: Source, options: ReadOptions) -> bool:
 
 def advice(source: Source, options: ReadOptions) -> str | None:
     """What a file that looks like a table needs in order to be read as one."""
-    if source.head.startswith("<") or "\0" in source.head:
+    if source.head.startswith("<") or ("\0" in source.head and not is_binary_table(source)):
         return None
     columns = _table(source, options).columns
     if len(columns) < (1 if is_json(source) else 2):
@@ -38,7 +57,10 @@ def advice(source: Source, options: ReadOptions) -> str | None:
 
 
 def _table(source: Source, options: ReadOptions) -> Table:
-    return find_table(source, lambda columns: not Columns(columns, options).lacking())
+    if parquet.is_parquet(source):
+        return parquet.find_table(source)
+    find = workbook.find_table if workbook.is_workbook(source) else find_table
+    return find(source, lambda columns: not Columns(columns, options).lacking())
 
 
 def _read(source: Source, options: ReadOptions) -> Iterator[Row]:

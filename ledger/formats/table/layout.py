@@ -13,10 +13,10 @@ import attrs
 from ledger.errors import shown
 from ledger.formats.base import Row
 from ledger.sources.large_json import LISTS
-from ledger.sources.source import MAX_LINE_BYTES, Source
+from ledger.sources.source import MAX_LINE_BYTES, Place, Source
 
 _DELIMITERS = ",;\t|"
-_TITLE_ROWS = 50
+TITLE_ROWS = 50
 _SAMPLE_ROWS = 100
 _PATH_DEPTH = 4
 _JSON_OPENING = re.compile(r'(?:\[\s*)?\{\s*["}]|\[\s*\]\s*$').match
@@ -38,7 +38,7 @@ class Table:
     rows: Callable[[], Iterator[Row]]
     """Each row by column. It can be called again, also while a first pass is under way."""
     delimiter: str | None = None
-    """`None` for JSON."""
+    """`None` for JSON. Parquet and workbooks spell numbers as among commas."""
 
 
 def is_json(source: Source) -> bool:
@@ -65,13 +65,13 @@ def _delimited_table(source: Source, suffices: ColumnTest) -> Table:
     ]
     fitting = [candidate for candidate in candidates if suffices(candidate[1])]
     delimiter, header = max(
-        fitting or candidates, key=lambda candidate: _breadth(candidate[1]), default=(",", [])
+        fitting or candidates, key=lambda candidate: breadth(candidate[1]), default=(",", [])
     )
     columns = [column for column in header if column]
     return Table(columns, lambda: _delimited_rows(source, delimiter, header), delimiter)
 
 
-def _breadth(cells: list[str]) -> tuple[int, int]:
+def breadth(cells: list[str]) -> tuple[int, int]:
     """A spreadsheet pads its title to the header's width. Only an index may lack a name."""
     return len(cells), sum(map(bool, cells[1:]))
 
@@ -79,33 +79,39 @@ def _breadth(cells: list[str]) -> tuple[int, int]:
 def _first_rows(head: str, delimiter: str) -> Iterator[list[str]]:
     reader = csv.reader(io.StringIO(head, newline=""), delimiter=delimiter, skipinitialspace=True)
     try:
-        yield from islice(filter(any, map(_as_header, reader)), _TITLE_ROWS)
+        yield from islice(filter(any, map(as_header, reader)), TITLE_ROWS)
     except csv.Error:
         return
 
 
-def _as_header(cells: list[str]) -> list[str]:
+def as_header(cells: list[str]) -> list[str]:
     return [cell.strip().lstrip("\ufeff") for cell in cells]
 
 
 def _delimited_rows(source: Source, delimiter: str, header: list[str]) -> Iterator[Row]:
+    records = _records(source, delimiter, is_our_export(header))
+    return rows_under(source, header, records, f"quote cells that hold {delimiter!r}")
+
+
+def rows_under(
+    source: Source, header: list[str], records: Iterable[tuple[Place, list[str]]], remedy: str
+) -> Iterator[Row]:
+    """The records after the header, by column. `remedy` is for one with too many cells."""
     if twice := [column for column in header if column and header.count(column) > 1]:
         raise source.error(None, f"the header has the column {shown(twice[0])} twice")
     exact = is_our_export(header)
     unnamed = [index for index, column in enumerate(header) if not column]
     width = len(header)
-    records = _records(source, delimiter, exact)
-    from_header = dropwhile(lambda record: _as_header(record[1]) != header, records)
+    from_header = dropwhile(lambda record: as_header(record[1]) != header, records)
     for line, cells in islice(from_header, 1, None):
         if not exact:
             cells = [cell.strip() for cell in cells]
         # Files that were joined repeat their header.
-        if not any(cells) or (cells[0].endswith(header[0]) and _as_header(cells) == header):
+        if not any(cells) or (cells[0].endswith(header[0]) and as_header(cells) == header):
             continue
         # Only a first column may lack a name and hold values: pandas and R put their index there.
         if any(cells[width:]) or any(cells[index] for index in unnamed if 0 < index < len(cells)):
-            cause = f"there are more cells than named columns; quote cells that hold {delimiter!r}"
-            raise source.error(line, cause)
+            raise source.error(line, f"there are more cells than named columns; {remedy}")
         row = {column: _unguarded(cell) for column, cell in zip(header, cells, strict=False)}
         row.pop("", None)
         yield line, row
@@ -145,10 +151,10 @@ def _unguarded(cell: str) -> str:
 
 def _json_table(source: Source, suffices: ColumnTest) -> Table:
     if source.has_several_lines and source.first_object:
-        return _table_of(source.json_lines)
+        return table_of(source.json_lines)
     document = source.outline
     if isinstance(document, LISTS):
-        return _table_of(lambda: _items(source, document, "item", {}))
+        return table_of(lambda: _items(source, document, "item", {}))
     lists = dict(_lists_in(source, document, ""))
     fitting = {path: table for path, table in lists.items() if suffices(table.columns)}
     if len(fitting) > 1:
@@ -168,7 +174,7 @@ def _lists_in(source: Source, wrapper: dict[str, Any], path: str) -> Iterator[tu
         if isinstance(value, dict):
             yield from _lists_in(source, value, f"{path}{key}.")
         elif isinstance(value, LISTS) and value and isinstance(value[0], dict):
-            yield path + key, _table_of(partial(_items, source, value, f"{key} item", shared))
+            yield path + key, table_of(partial(_items, source, value, f"{key} item", shared))
 
 
 def _items(
@@ -180,7 +186,7 @@ def _items(
         yield f"{noun} {number}", shared | item
 
 
-def _table_of(rows: Callable[[], Iterator[Row]]) -> Table:
+def table_of(rows: Callable[[], Iterator[Row]]) -> Table:
     paths = (path for _, row in islice(rows(), _SAMPLE_ROWS) for path in _paths(row, _PATH_DEPTH))
     return Table(list(dict.fromkeys(paths)), rows)
 

@@ -1,0 +1,41 @@
+"""Verdicts that keep a red run red: on a status that is not known, and outside any test."""
+
+from collections.abc import Iterable, Iterator, Mapping
+
+from ledger.formats.base import Fields, Row
+from ledger.formats.common.reports import OUTSIDE_TESTS, failure_text
+
+UNNAMED = "(unnamed)"
+WHOLE_RUN = "(run)"
+
+
+def verdict(status: object, outcomes: Mapping[str, str]) -> Fields:
+    """The outcome of a runner's status. One that is not known fails, and is the failure's class."""
+    word = str(status or "no_status").lower()
+    outcome = outcomes.get(word, "failed")
+    is_telling = outcome == "ungradable" or word not in outcomes
+    return {"outcome": outcome, "failure_class": word if is_telling else None}
+
+
+def failure_outside_tests(message: object, trace: object = None) -> Fields:
+    return {
+        "outcome": "failed",
+        "failure_class": OUTSIDE_TESTS,
+        "message": message,
+        "failure_text": failure_text(message, trace),
+    }
+
+
+def with_run_failure(rows: Iterable[Row], why: str | None) -> Iterator[Row]:
+    """The rows; then a failure of the run, if there is a reason for one and no case shows it."""
+    failing = set()
+    for place, fields in rows:
+        execution = (fields["case_id"], fields.get("repetition"))
+        # A failure that passed on retry explains nothing.
+        if fields["outcome"] == "failed":
+            failing.add(execution)
+        else:
+            failing.discard(execution)
+        yield place, fields
+    if why and not failing:
+        yield None, {"case_id": WHOLE_RUN, **failure_outside_tests(why)}
