@@ -20,6 +20,7 @@ def chat(monkeypatch):
         yield served
 
 
+@pytest.mark.slow
 def test_the_digest_stays_in_one_comment(book, cli, hub, monkeypatch):
     monkeypatch.setenv("LEDGER_FORGE_TOKEN", USER_TOKEN)
     words = ("publish", "--triage", "--to", "team/shop#7", "--api-url", hub.url)
@@ -31,6 +32,7 @@ def test_the_digest_stays_in_one_comment(book, cli, hub, monkeypatch):
     assert "5 runs on `main`" in comment["body"]
 
 
+@pytest.mark.slow
 def test_the_webhook_hears_each_thing_once(book, chat, store, caplog):
     caplog.set_level(logging.INFO)
 
@@ -52,6 +54,7 @@ def test_the_webhook_hears_each_thing_once(book, chat, store, caplog):
     assert book.verify().ok
 
 
+@pytest.mark.slow
 def test_a_refusal_shows_no_url_and_loses_no_news(book, chat, cli):
     book.extend(runs_of("a", "PFFF"))
     chat.scripted[0] = 404, f"no hook at {SECRET}".encode()

@@ -47,6 +47,8 @@ def test_spark_gives_the_same_rows(varied, tmp_path):
         "SPARK_CONF_DIR": str(settings),
         "SPARK_LOCAL_IP": "127.0.0.1",
         "TZ": "Asia/Tokyo",
+        # Queries this short never repay the optimising compiler.
+        "JAVA_TOOL_OPTIONS": "-XX:TieredStopAtLevel=1",
     }
     varied.export("exported")
 

@@ -127,6 +127,7 @@ def test_main_comes_first_in_rates(book):
     assert cells(book.rates(case="edited", where={"branch": "pull/7"}), "graded") == [(1,)]
 
 
+@pytest.mark.slow
 def test_main_is_what_the_gate_was_told(book):
     book.extend([*runs_of("a", "PFPFP", branch="trunk"), tried("a", 9, branch="pull/7")])
     assert book.triage()["branches"] == ["*"]
@@ -134,6 +135,7 @@ def test_main_is_what_the_gate_was_told(book):
     assert cells([book.triage()], "branches", "runs") == [(["trunk"], 5)]
 
 
+@pytest.mark.slow
 def test_the_quarantine_list_names_each_leg(book):
     for system, letters in (("linux", "P" * 30), ("mac", "PF" * 14 + "PP")):
         book.extend(runs_of("a.test.js::x", letters, params={"os": system}))
@@ -148,6 +150,7 @@ def test_the_quarantine_list_names_each_leg(book):
     assert len(book.triage(export="jest", leg="params.os=mac")["cases"]) == 2
 
 
+@pytest.mark.slow
 def test_a_shallow_store_says_where_history_begins(book, cli, tmp_path):
     book.append(tried("a", 0))
     since = datetime.now(UTC).isoformat()
