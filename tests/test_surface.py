@@ -75,7 +75,7 @@ def test_every_command_has_an_example_and_the_common_flags():
         ("ledger ra", "rates"),
         ("ledger rates --min", "--min-trials"),
         ("ledger split se", "seal"),
-        ("ledger import --from prom", "promptfoo"),
+        ("ledger import --from playw", "playwright-json"),
     ],
 )
 def test_the_shell_completes(typed, offered):

@@ -37,7 +37,7 @@ class _Build:
 
     def add(self, line: int, event: Json) -> None:
         ((kind, subject),) = event["id"].items()
-        label = _MAIN_REPOSITORY.sub("", subject.get("label") or verdicts.UNNAMED)
+        label = _MAIN_REPOSITORY.sub("", subject.get("label") or reports.UNNAMED)
         aborted = event.get("aborted") or {}
         if "started" in event:
             self.run_id = event["started"].get("uuid")
@@ -112,8 +112,8 @@ def _read(source: Source, options: ReadOptions) -> Iterator[Row]:
             build.add(line, event)
     if build.exit_name is None:
         raise source.error(line, "the build never ends; the log was cut short")
-    why = None if build.exit_name in _NO_FAILURE else f"Bazel ended with {build.exit_name}"
-    for place, fields in verdicts.with_run_failure(build.rows(), why):
+    said = None if build.exit_name in _NO_FAILURE else f"Bazel ended with {build.exit_name}"
+    for place, fields in verdicts.with_run_failure(build.rows(), said):
         yield place, {"run_id": build.run_id, **fields}
 
 

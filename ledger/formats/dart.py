@@ -43,7 +43,7 @@ class _Test:
 
     @property
     def title(self) -> str:
-        return self.start.get("name") or verdicts.UNNAMED
+        return self.start.get("name") or reports.UNNAMED
 
     @property
     def is_loading(self) -> bool:
@@ -121,8 +121,8 @@ class _Invocation:
 def _read(source: Source, options: ReadOptions) -> Iterator[Row]:
     invocations = _invocations(source)
     has_failed = any(each.end.get("success") is False for each in invocations)
-    why = "the runner reports failure" if has_failed else None
-    yield from verdicts.with_run_failure(_rows(invocations), why)
+    said = "success is false" if has_failed else None
+    yield from verdicts.with_run_failure(_rows(invocations), said)
 
 
 def _rows(invocations: list[_Invocation]) -> Iterator[Row]:

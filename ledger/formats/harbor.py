@@ -46,7 +46,7 @@ def _execution(trial: Json) -> Fields:
         return sum(known) if known else None
 
     return {
-        "case_id": trial.get("task_name") or "(unnamed)",
+        "case_id": trial.get("task_name") or reports.UNNAMED,
         "run_id": (trial.get("config") or {}).get("job_id") or part,
         "part": part,
         **evals.timing(trial.get("started_at"), trial.get("finished_at")),

@@ -15,8 +15,8 @@ _HOOK = re.compile(r'("(?:before|after) (?:all|each)" hook.*?) (?:for|in) ".*"$'
 
 
 def _read(source: Source, options: ReadOptions) -> Iterator[Row]:
-    why = "the report counts failures" if source.outline["stats"].get("failures") else None
-    yield from verdicts.with_run_failure(_rows(source), why)
+    said = "it counts failures" if source.outline["stats"].get("failures") else None
+    yield from verdicts.with_run_failure(_rows(source), said)
 
 
 def _rows(source: Source) -> Iterator[Row]:
@@ -72,7 +72,7 @@ def _file(test: Json) -> str:
 
 def _title(test: Json) -> str:
     title = test.get("fullTitle") or test.get("title") or ""
-    return _HOOK.sub(r"\1", title).strip() or verdicts.UNNAMED
+    return _HOOK.sub(r"\1", title).strip() or reports.UNNAMED
 
 
 def _failure(test: Json) -> Fields:

@@ -7,9 +7,8 @@ from pathlib import PureWindowsPath
 import attrs
 
 from ledger.formats.base import Fields, Format, Occurrences, ReadOptions, Row, case_name
-from ledger.formats.common import verdicts
+from ledger.formats.common import reports, verdicts
 from ledger.formats.common.evals import errors_at
-from ledger.formats.common.reports import failure_text, measured
 from ledger.formats.common.xml_stream import Attributes, XmlStream, root_name
 from ledger.sources.archives import natural_key
 from ledger.sources.source import Source
@@ -53,11 +52,11 @@ class _Node:
     def name(self) -> str:
         name, full_name = self.attributes.get("name", ""), self.attributes.get("fullname", "")
         if self.tag == "test-run":
-            return verdicts.WHOLE_RUN
+            return reports.RUN
         if self.attributes.get("type") in ("Assembly", "Project"):
-            return case_name(PureWindowsPath(name or full_name).name or verdicts.UNNAMED)
+            return case_name(PureWindowsPath(name or full_name).name or reports.UNNAMED)
         if self.tag == "test-suite" or not name:
-            return case_name(full_name or name or verdicts.UNNAMED)
+            return case_name(full_name or name or reports.UNNAMED)
         # Unlike `classname`, the full name has the arguments of a parameterised fixture.
         if full_name.endswith(f".{name}"):
             return case_name(full_name.removesuffix(f".{name}"), name)
@@ -69,13 +68,13 @@ class _Node:
             return verdicts.failure_outside_tests(message, trace)
         fields = self.verdict
         if fields["outcome"] == "failed":
-            fields["failure_text"] = failure_text(message, trace)
+            fields["failure_text"] = reports.failure_text(message, trace)
             if exception := _EXCEPTION(message or ""):
                 fields["failure_class"] = exception[1]
         duration, start = self.attributes.get("duration"), self.attributes.get("start-time", "")
         return fields | {
             "message": message,
-            "duration_s": measured(duration.replace(",", ".")) if duration else None,
+            "duration_s": reports.measured(duration.replace(",", ".")) if duration else None,
             "started_at": start if start and not start.startswith("0001-") else None,
         }
 

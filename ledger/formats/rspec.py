@@ -20,10 +20,10 @@ def _read(source: Source, options: ReadOptions) -> Iterator[Row]:
     if summary.get("errors_outside_of_examples_count"):
         yield from _examples(source)
         failure = verdicts.failure_outside_tests("\n".join(report.get("messages") or []))
-        yield "summary", {"case_id": verdicts.WHOLE_RUN, **failure}
+        yield "summary", {"case_id": reports.RUN, **failure}
     else:
-        why = "the summary counts failures" if summary.get("failure_count") else None
-        yield from verdicts.with_run_failure(_examples(source), why)
+        said = "it counts failures" if summary.get("failure_count") else None
+        yield from verdicts.with_run_failure(_examples(source), said)
 
 
 def _examples(source: Source) -> Iterator[Row]:
@@ -54,7 +54,7 @@ def _fields(example: Json) -> Fields:
     else:
         fields["message"] = example.get("pending_message")
     return fields | {
-        "case_id": case_name(path, _INSPECTED.sub(r"#<\1>", name) or verdicts.UNNAMED),
+        "case_id": case_name(path, _INSPECTED.sub(r"#<\1>", name) or reports.UNNAMED),
         "duration_s": reports.measured(example.get("run_time")),
         "labels": {"file": path or None},
     }

@@ -53,7 +53,7 @@ def _execution(trial: Json) -> Fields:
     name = _TRIAL_NAME(trial.get("trial_name") or "")
     part = trial.get("id") or trial.get("trial_name")
     return {
-        "case_id": trial.get("task_id") or trial.get("trial_name") or "(unnamed)",
+        "case_id": trial.get("task_id") or trial.get("trial_name") or reports.UNNAMED,
         "run_id": name["run"] if name else part,
         "part": part,
         "repetition": int(name["attempt"]) if name else None,

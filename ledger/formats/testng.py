@@ -47,7 +47,7 @@ class _Call:
 
     @property
     def name(self) -> str:
-        method = self.attributes.get("name") or verdicts.UNNAMED
+        method = self.attributes.get("name") or reports.UNNAMED
         if self.arguments and not self.is_configuration:
             method += f"({evals.shortened(_IDENTITY.sub('', ', '.join(self.arguments)))})"
         return case_name(self.classname, method, f"[{self.test}]" if self.test else None)
@@ -109,8 +109,8 @@ class _Report:
 
 def _read(source: Source, options: ReadOptions) -> Iterator[Row]:
     report = _Report(source)
-    why = "the report counts failures, and names none" if report.counts_failures else None
-    return verdicts.with_run_failure(_rows(source, report.calls), why)
+    said = "it counts failures" if report.counts_failures else None
+    return verdicts.with_run_failure(_rows(source, report.calls), said)
 
 
 def _rows(source: Source, calls: list[_Call]) -> Iterator[Row]:

@@ -37,3 +37,24 @@ def test_tap(tmp_path):
         "test/unloadable.test.mjs": "failed",
     }
     assert first_of(trials, "kettle::broken")["message"] == "too\ncold"
+
+
+def test_junit(tmp_path):
+    todo = """
+        import {test} from 'node:test';
+        test('tolerated', {todo: true}, () => { throw Error('no') });
+        """
+    root = write(tmp_path, FILES | {"test/todo.test.mjs": todo})
+    output = run(root, program("node"), "--test", "--test-reporter=junit")
+    found = histories(read(output, "junit"))
+    by_name = {case.rpartition("::")[2].rpartition("/")[2]: found[case] for case in found}
+    expected = {
+        "cup # 1": "passed",
+        "broken": "failed",
+        "later": "skipped",
+        "tolerated": "skipped",
+        "never": "failed",
+        "child": "passed",
+        "unloadable.test.mjs": "failed",
+    }
+    assert {name: by_name[name] for name in expected} == expected

@@ -56,3 +56,12 @@ def test_a_file_that_does_not_load(tmp_path):
     root = node_project(tmp_path, FILES | {"e2e/b.spec.js": "require('./absent');"})
     run(root, *PLAYWRIGHT)
     assert histories(read(root / "report.json", "playwright-json")) == {"b.spec.js": "failed"}
+
+
+def test_junit_has_only_final_attempts(tmp_path):
+    output = run(node_project(tmp_path, FILES), *PLAYWRIGHT, "--project=one", "--reporter=junit")
+    assert histories(read(output, "junit")) == {
+        "a.spec.js::kettle › fills": "passed",
+        "a.spec.js::kettle › flaky": "passed",
+        "a.spec.js::known": "passed",
+    }

@@ -3,10 +3,7 @@
 from collections.abc import Iterable, Iterator, Mapping
 
 from ledger.formats.base import Fields, Row
-from ledger.formats.common.reports import OUTSIDE_TESTS, failure_text
-
-UNNAMED = "(unnamed)"
-WHOLE_RUN = "(run)"
+from ledger.formats.common.reports import OUTSIDE_TESTS, failed_run, failure_text
 
 
 def verdict(status: object, outcomes: Mapping[str, str]) -> Fields:
@@ -26,8 +23,8 @@ def failure_outside_tests(message: object, trace: object = None) -> Fields:
     }
 
 
-def with_run_failure(rows: Iterable[Row], why: str | None) -> Iterator[Row]:
-    """The rows; then a failure of the run, if there is a reason for one and no case shows it."""
+def with_run_failure(rows: Iterable[Row], said: str | None) -> Iterator[Row]:
+    """The rows; then a failure of the run, if the report `said` so and no case shows it."""
     failing = set()
     for place, fields in rows:
         execution = (fields["case_id"], fields.get("repetition"))
@@ -37,5 +34,5 @@ def with_run_failure(rows: Iterable[Row], why: str | None) -> Iterator[Row]:
         else:
             failing.discard(execution)
         yield place, fields
-    if why and not failing:
-        yield None, {"case_id": WHOLE_RUN, **failure_outside_tests(why)}
+    if said and not failing:
+        yield None, failed_run(said)
