@@ -1,5 +1,7 @@
 """The entry point. A command's module is imported only when that command is used."""
 
+import atexit
+import gc
 import os
 import sys
 from importlib import import_module
@@ -116,6 +118,8 @@ def cli() -> None:
 
 
 def main() -> None:
+    # On its way out, Python would search every module for cycles: a fifth of a small import.
+    atexit.register(gc.freeze)
     for stream in (sys.stdout, sys.stderr):
         if hasattr(stream, "reconfigure"):
             stream.reconfigure(errors="replace")
