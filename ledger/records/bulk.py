@@ -5,6 +5,7 @@ a column at a time, checks each distinct value once, and keeps its loops inside 
 """
 
 from array import array
+from binascii import hexlify
 from collections.abc import Collection, Iterable, Sequence
 from functools import partial
 from itertools import repeat
@@ -56,7 +57,7 @@ def trial_lines(trials: Sequence[Record], names: Iterable[str]) -> bytes:
     if complete and MAP_FIELDS.isdisjoint(names):
         bodies = _each_as_json(trials, b"},{")
         if max(map(len, bodies)) <= MAX_TRIAL_BYTES:
-            return b"".join([LINE % (blake3(each).hexdigest().encode(), each) for each in bodies])
+            return b"".join(_framed(bodies))
     return b"".join(map(trial_line, trials))
 
 
@@ -69,7 +70,7 @@ def sound_trials(lines: Sequence[bytes]) -> list[Record] | None:
             _sorted_json(trials) == b"[%b]" % b",".join(bodies)
             and set(map(_marks, trials)) <= _TRIAL_MARKS
             and set(map(type, _column(trials, "case_id"))) == {str}
-            and [LINE % (blake3(each).hexdigest().encode(), each) for each in bodies] == lines
+            and _framed(bodies) == lines
         )
     except (ValueError, TypeError, KeyError):
         return None
@@ -94,6 +95,10 @@ def key_hashes(trials: Sequence[Record], names: Collection[str] = ()) -> "array[
     return array("Q", [crc32(key) << 32 | adler32(key) for key in keys])
 
 
+def _framed(bodies: list[bytes]) -> list[bytes]:
+    return [LINE % (hexlify(blake3(each).digest()), each) for each in bodies]
+
+
 def _each_as_json(values: Sequence[object], joint: bytes) -> list[bytes]:
     """One call and a split at each `joint`, unless a value holds that too."""
     pieces = _sorted_json(values)[1:-1].replace(joint, joint.replace(b",", b"\n")).split(b"\n")
@@ -101,15 +106,19 @@ def _each_as_json(values: Sequence[object], joint: bytes) -> list[bytes]:
 
 
 def _column(rows: Sequence[Record], name: str, default: object = None) -> list[Any]:
-    return list(map(dict.get, rows, repeat(name), repeat(default)))
+    try:
+        return list(map(itemgetter(name), rows))
+    except KeyError:
+        return list(map(dict.get, rows, repeat(name), repeat(default)))
 
 
 def _cleaned_column(name: str, values: list[Any]) -> list[Any]:
     """Each value's stored form, or nothing if all have it already."""
     try:
-        field, distinct = FIELDS[name], set(values) - {_ABSENT}
+        field, distinct = FIELDS[name], set(values)
     except (KeyError, TypeError):  # no such field, or maps and lists
         return [_cleaned(name, value) for value in values]
+    distinct.discard(_ABSENT)
     if field.are_clean and field.are_clean(distinct):
         return []
     types = set(map(type, values))
@@ -118,6 +127,8 @@ def _cleaned_column(name: str, values: list[Any]) -> list[Any]:
     if types == {float} and field.sql == "DOUBLE":
         low, high = PLAIN_FRACTIONS
         distinct = {each for each in distinct if not low <= each < high or each.is_integer()}
+    if not distinct:
+        return []
     given = distinct - {None, ""}
     stored = dict.fromkeys(distinct) | dict(zip(given, map(field.clean, given), strict=True))
     # 1.0 equals 1, but is spelt otherwise; and a null has to go.

@@ -5,6 +5,7 @@ outside the Basic Multilingual Plane. `prepare` spells out just those values.
 """
 
 import math
+from binascii import hexlify
 from typing import Any
 
 import orjson
@@ -46,7 +47,7 @@ def digest(data: bytes) -> str:
 
 def frame(body: bytes) -> bytes:
     """The stored line for a record's canonical bytes."""
-    return LINE % (blake3(body).hexdigest().encode(), body)
+    return LINE % (hexlify(blake3(body).digest()), body)
 
 
 def record_line(record: Record) -> bytes:
