@@ -143,9 +143,10 @@ class Staging(ExitStack):
         staged.close()
         return found
 
-    def commit(self, others: Iterable[Record] = ()) -> None:
+    def commit(self, others: Sequence[Record] = ()) -> None:
         """Write the trials, and any other records, as one append."""
-        self._draft.add(b"".join(map(record_line, others)))
+        if others:
+            self._draft.add(b"".join(map(record_line, others)))
         self._store.commit(self._draft)
 
     def _new_draft(self) -> Draft:

@@ -9,7 +9,7 @@ import json
 import os
 import re
 from collections.abc import Iterator
-from functools import cache
+from functools import cache, lru_cache
 from urllib.parse import quote
 
 from ledger.records.scrub import REDACTED
@@ -32,13 +32,8 @@ _LEAST_LINE_CHARS = 16
 @cache
 def secret_values() -> dict[str, str]:
     """Each spelling of a secret, longest first, with the name of its variable."""
-    found = {
-        spelling: name
-        for name in os.environ
-        if _SECRET_NAME(name) and not _ABOUT_A_SECRET(name)
-        for spelling in _spellings(os.environ[name].strip())
-    }
-    return {each: found[each] for each in sorted(found, key=lambda each: (-len(each), each))}
+    names = _secret_names(tuple(os.environ))
+    return _by_spelling(tuple((name, os.environ[name]) for name in names))
 
 
 def reread_environment() -> None:
@@ -55,6 +50,18 @@ def mask_secrets(text: str) -> str:
 def variables_in(data: bytes) -> set[str]:
     """The names of the secret variables whose values these bytes hold."""
     return {name for value, name in secret_values().items() if value.encode() in data}
+
+
+# The environment seldom changes from one append to the next.
+@lru_cache(maxsize=1)
+def _secret_names(names: tuple[str, ...]) -> list[str]:
+    return [name for name in names if _SECRET_NAME(name) and not _ABOUT_A_SECRET(name)]
+
+
+@lru_cache(maxsize=1)
+def _by_spelling(secrets: tuple[tuple[str, str], ...]) -> dict[str, str]:
+    found = {spelling: name for name, value in secrets for spelling in _spellings(value.strip())}
+    return {each: found[each] for each in sorted(found, key=lambda each: (-len(each), each))}
 
 
 def _spellings(value: str) -> Iterator[str]:

@@ -193,6 +193,8 @@ def key_setting(trial: Record) -> bytes:
 
 def repeated(hashes: Sequence[int]) -> set[int]:
     """The hashes that occur more than once."""
+    if len(hashes) < 2:
+        return set()
     if len(hashes) < _WORTH_NUMPY:
         return {value for value, count in Counter(hashes).items() if count > 1}
     import numpy as np

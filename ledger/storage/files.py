@@ -53,7 +53,7 @@ class PendingFile(AbstractContextManager["PendingFile"]):
     def land(self, target: Path) -> None:
         self.sync()
         try:
-            self.path.replace(target)
+            os.replace(self.path, target)  # noqa: PTH105 (`Path.replace` builds a path to return)
         except FileNotFoundError:
             # git does not keep empty folders.
             make_folder(target.parent)

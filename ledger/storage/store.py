@@ -11,7 +11,7 @@ from blake3 import blake3
 
 from ledger.errors import StoreError, warn
 from ledger.records.batch import batch_record
-from ledger.records.canonical import Record, line_id, record_line
+from ledger.records.canonical import Record, encode_prepared, frame, line_id, record_line
 from ledger.records.environment import reread_environment
 from ledger.records.times import now
 from ledger.storage.blobs import Blobs
@@ -42,7 +42,7 @@ class _Piece:
 
     def seal(self, parents: Sequence[str], received_at: str, *, more: bool) -> Segment:
         record = batch_record(self.count, self.hasher.hexdigest(), parents, received_at, more=more)
-        line = record_line(record)
+        line = frame(encode_prepared(record))
         self.write(line)
         self.pending.sync()
         batch = batch_at(line_id(line), record, 0, self.size)
