@@ -19,6 +19,8 @@ def _recognise(source: Source) -> bool:
     """A job's file that has only totals is read just to tell the user who named it."""
     if not _is_trial_or_job(source) or "case_id" in source.first_object:
         return False
+    if source.first_object and source.has_several_lines:
+        return False  # someone's own JSON Lines
     return source.explicit or '"task_checksum"' in source.head or "trial_results" in source.outline
 
 

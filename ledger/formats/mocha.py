@@ -88,7 +88,7 @@ def _failure(test: Json) -> Fields:
 FORMAT = Format(
     name="mocha-json",
     recognise=reports.document_recogniser(
-        r'"currentRetry"\s*:|"passes"\s*:\s*[\[\d]',
+        r'"currentRetry"\s*:|"stats"\s*:\s*\{[^{}]*"passes"\s*:',
         lambda report: report.keys() >= {"stats", "tests", "passes", "failures"},
     ),
     read=_read,

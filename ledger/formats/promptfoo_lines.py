@@ -20,7 +20,7 @@ def _read(source: Source, options: ReadOptions) -> Iterator[Row]:
     first_in_column: dict[int | None, Json] = {}
     for line, result in source.json_lines():
         with evals.errors_at(source, line):
-            results.append(_without_transcript(result))
+            results.append(result if options.outputs else _without_transcript(result))
             first_in_column.setdefault(evals.ordinal(result, "promptIdx"), results[-1])
         lines.append(line)
     # The columns and providers that the JSON output lists are rebuilt from the results.
@@ -38,7 +38,7 @@ def _read(source: Source, options: ReadOptions) -> Iterator[Row]:
 
 
 def _column(result: Json) -> Json:
-    provider, label = result.get("provider") or {}, result["prompt"]["label"]
+    provider, label = result.get("provider") or {}, (result.get("prompt") or {}).get("label")
     return {
         "provider": provider.get("label") or provider.get("id"),
         "id": result.get("promptId") or label,

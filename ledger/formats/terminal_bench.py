@@ -19,6 +19,15 @@ def _fits(document: Json) -> bool:
     return is_trial and "outcome" not in trial
 
 
+_is_run_or_trial = reports.document_recogniser(r'"is_resolved"\s*:', _fits)
+
+
+def _recognise(source: Source) -> bool:
+    if '"trial_name"' not in source.head or not _is_run_or_trial(source):
+        return False
+    return not (source.first_object and source.has_several_lines)  # someone's own JSON Lines
+
+
 def _read(source: Source, options: ReadOptions) -> Iterator[Row]:
     document = source.outline
     is_run = "results" in document
@@ -79,8 +88,4 @@ def _verdict(trial: Json) -> Fields:
     return {"outcome": "failed", "failure_class": mode, "message": failed}
 
 
-FORMAT = Format(
-    name="terminal-bench",
-    recognise=reports.document_recogniser(r'"trial_name"\s*:.*"is_resolved"\s*:', _fits),
-    read=_read,
-)
+FORMAT = Format(name="terminal-bench", recognise=_recognise, read=_read)

@@ -34,6 +34,8 @@ def test_stray_files_are_passed_over(tmp_path):
         "build.json": '{"id":{"started":{}},"started":{"command":"build"}}\n{"id":{}}\n',
         "notes.md": 'Dart:\n```\n{"protocolVersion":"0.1.1","type":"start"}\n```\n',
         "config.json": '{"trial_name": "sort__1", "task": {}}',
+        "terser.json": '{"compress": {"passes": 2,}}',
+        "mine.jsonl": '{"trial_name":"a","task_id":"a","is_resolved":true,"failure_mode":0}\n' * 2,
         "cut.xlsx": b"PK\x03\x04" + bytes(40),
         "cut.parquet": b"PAR1\x15" + bytes(40),
     }
