@@ -28,6 +28,7 @@ def _columns(by: str, metric: str | None) -> list[Column]:
 
     return [
         Column(by, lambda row: short_id(row[by]), shrinks="middle"),
+        Column("name", lambda row: row.get("name"), shrinks="end", hide_empty=True),
         Column("pass", lambda row: _share(row["pass_rate"]) or "-", right=True),
         Column("95% range", _interval, right=True),
         *([Column(metric, lambda row: figure(row["metric"]), right=True)] if metric else []),

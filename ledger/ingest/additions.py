@@ -1,6 +1,7 @@
 """Records other than trials, with their blobs, gathered before any is stored."""
 
 from collections.abc import Iterable, Iterator, Set
+from concurrent.futures import ThreadPoolExecutor
 from itertools import chain, pairwise
 from pathlib import Path
 
@@ -17,6 +18,8 @@ from ledger.records.values import clean_name
 from ledger.storage.blobs import blob_record
 from ledger.storage.files import file_chunks
 from ledger.storage.store import Store
+
+_WRITERS = 32
 
 
 @attrs.define
@@ -61,10 +64,15 @@ class Additions:
         return reader.store.redacted() & self.blobs.keys() if self.blobs else set()
 
     def put(self, store: Store, blob_ids: Set[str]) -> None:
-        for done, blob_id in enumerate(sorted(blob_ids)):
-            progress.report("Storing files", done, len(blob_ids))
+        def put_one(blob_id: str) -> None:
             if not store.blobs.is_sound(blob_id):
                 store.blobs.put(blob_id, _chunks(self.blobs[blob_id]))
+
+        # Most of the time goes on waiting for the disk, which can sync many files at once.
+        with ThreadPoolExecutor(_WRITERS) as pool:
+            each = pool.map if len(blob_ids) > _WRITERS else map
+            for done, _ in enumerate(each(put_one, sorted(blob_ids))):
+                progress.report("Storing files", done, len(blob_ids))
 
     def land_blobs(self, reader: Reader) -> list[Record]:
         """Store the blobs, bar redacted ones, and give the records that the store lacks."""

@@ -10,7 +10,9 @@ from ledger.errors import InputError, counted, shown
 from ledger.query.arms import FRESH, grouping_field
 from ledger.query.columns import listed
 from ledger.query.engine import statement
+from ledger.query.lookup import records_by_id
 from ledger.query.metrics import Metric, Tally, require, tallying
+from ledger.query.names import NAMED_KINDS
 from ledger.query.selection import Selection
 from ledger.query.session import Row, Session
 from ledger.records.trial import SUBJECT
@@ -74,6 +76,9 @@ def leaderboard(
         if asked:
             row["metric"] = _value(asked[0], cases)
         rows.append(row)
+    if by in NAMED_KINDS:
+        records = records_by_id(session, found)
+        rows = [row | {"name": records.get(row[by], {}).get("name")} for row in rows]
     return sorted(rows, key=lambda row: (row["pass_rate"] is None, -(row["pass_rate"] or 0)))
 
 

@@ -14,6 +14,7 @@ def test_a_prompt_is_shown_compared_and_cited_by_name(book, cli):
     cli("append", "--case", "a", "--outcome", "passed", "--prompt", "terse")
     book.append(trial("b", prompt="face"))
     assert [row["prompt"] for row in book.rates(where={"prompt": "terse"})] == [terse]
+    assert {row["name"] for row in book.rates(by="prompt")} == {"terse", "face"}
     assert (
         "name of a stored prompt"
         in cli("append", "--case", "a", "--outcome", "passed", "--prompt", "trese", code=2).err

@@ -8,6 +8,7 @@ from ledger.query.arms import FRESH, Arms
 from ledger.query.engine import literal_rows
 from ledger.query.evidence import as_recorded
 from ledger.query.metrics import F1_METRICS, Metric, has, tallying
+from ledger.query.names import NAMED_KINDS, id_for
 from ledger.query.reader import Reader
 from ledger.query.selection import Selection
 from ledger.query.session import Row, Session
@@ -51,6 +52,7 @@ def calibrate(reader: Reader, name: str, baseline: str, by: str) -> Row:
         split, baseline = find_split(session, name), clean_name(baseline) or ""
         if split.id in seals(session):
             raise InputError(f"{split.name} is sealed; a calibration comes before the seal")
+        baseline = id_for(session, by, baseline) if by in NAMED_KINDS else baseline
         arms = Arms(Selection(), by, [baseline])
         arms.check(session)
         names = literal_rows(case.case_id for case in split.cases)
