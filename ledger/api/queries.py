@@ -44,7 +44,7 @@ class QueryMethods(Base):
         """
         from ledger.rules.compare.outputs import outputs_of
 
-        return outputs_of(self._reader.session(), of, limit)
+        return Rows(outputs_of(self._reader.session(), of, limit))
 
     def restore(self, id: str, target: PathLike) -> None:
         """Write out a fixture, prompt, harness or blob, byte for byte. Overwrites nothing."""
