@@ -88,7 +88,7 @@ def present_names(session: Session) -> dict[str, str]:
     if not has_renames(session):
         return {}
     query = f"SELECT name, called FROM ({statement('names')}) WHERE isinf(until) AND name <> called"
-    return dict(session.tuples(query))
+    return dict(session.remembered(query))
 
 
 def require_scheme(session: Session, scheme: str) -> None:
