@@ -80,10 +80,14 @@ class DecisionMethods(Base):
         ungradable: str = "exclude",
         alpha: float | None = None,
         margin: float | None = None,
+        no_worse_than: float | None = None,
         any_identity: bool = False,
         dry_run: bool = False,
     ) -> "ledger.Decision":
-        """Is the challenger better, paired by case? Both are values of the field `by`."""
+        """Is the challenger better, paired by case? Both are values of the field `by`.
+
+        With `no_worse_than`, the question is whether it is at most that much worse.
+        """
         from ledger.decisions.decide import decide
         from ledger.decisions.rule import read_policy
         from ledger.rules.compare.question import ask
@@ -104,25 +108,57 @@ class DecisionMethods(Base):
             ungradable=ungradable,
             alpha=alpha,
             margin=margin,
+            no_worse_than=no_worse_than,
             any_identity=any_identity,
         )
         question = ask(self._reader.whole_session(), policy, baseline, challenger)
         return decide(self._reader, rule, policy, question, dry_run=dry_run)
 
+    def compare_plan(self, change: float, *arms: str, **settings: Any) -> list[dict[str, Any]]:
+        """The `cases`, `repeats` and `trials` that would show a true change four times in five.
+
+        The noise is that of the stored trials of one arm or both. `settings` are those of
+        `compare`, such as `by` and `metric`.
+        """
+        from ledger.decisions.rule import read_policy
+        from ledger.rules.compare.plan import plan
+        from ledger.rules.registry import newest_rule
+
+        policy = read_policy(newest_rule("compare"), None, **settings)
+        return plan(self._reader, policy, change, arms)
+
     def select(
         self,
-        policy: PathLike | Mapping[str, Any],
+        policy: PathLike | Mapping[str, Any] | None = None,
         *,
+        by: str | None = None,
+        metric: str | None = None,
+        direction: str | None = None,
+        missing: str | None = None,
+        case: str | None = None,
+        where: Where | None = None,
+        since: datetime | str | None = None,
         ungradable: str | None = None,
         dry_run: bool = False,
     ) -> "ledger.Decision":
-        """Pick a candidate or a cascade by a policy: a TOML file, or the same settings."""
+        """Pick a candidate or a cascade. `policy` is a TOML file or its settings; keywords win."""
         from ledger.decisions.decide import decide
         from ledger.decisions.rule import read_policy
         from ledger.rules.registry import newest_rule
 
         rule = newest_rule("select")
-        settings = read_policy(rule, policy, ungradable=ungradable)
+        settings = read_policy(
+            rule,
+            policy,
+            by=by,
+            metric=metric,
+            direction=direction,
+            missing=missing,
+            case=case,
+            where=where or None,
+            since=since,
+            ungradable=ungradable,
+        )
         return decide(self._reader, rule, settings, dry_run=dry_run)
 
     def decision(self, id: str) -> "ledger.Decision":

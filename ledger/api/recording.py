@@ -133,8 +133,14 @@ class RecordingMethods(Base):
         name: str | None = None,
         version: int | None = None,
         reason: str | None = None,
+        parents: str | Iterable[str] = (),
     ) -> str:
-        """Store a `fixture`, `prompt`, `harness` or `blob`, and return the id to cite."""
+        """Store a `fixture`, `prompt`, `harness` or `blob`, and return the id to cite.
+
+        `parents` are the prompts that a prompt was made from, by name or id.
+        """
+        from ledger.experiments.pedigree import parent_ids
+
         content = inputs.path_or_text(path, text)
         return inputs.add(
             self._reader,
@@ -143,6 +149,7 @@ class RecordingMethods(Base):
             name=name,
             version=version,
             reason=reason,
+            parents=parent_ids(self._reader, parents),
             loose=self._appender.loose_blobs,
         )
 

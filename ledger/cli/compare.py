@@ -7,12 +7,14 @@ import click
 from ledger.cli.command import Invocation, command
 from ledger.cli.decision import dry_run_option, emit_decision
 from ledger.cli.options import case_option, filters, ungradable_option
+from ledger.cli.output import emit
 from ledger.cli.outputs import emit_with_outputs
+from ledger.cli.tables import Column, print_table, print_text
 
 
 @command("compare")
-@click.argument("baseline")
-@click.argument("challenger")
+@click.argument("baseline", required=False)
+@click.argument("challenger", required=False)
 @click.option(
     "--by",
     metavar="FIELD",
@@ -43,23 +45,55 @@ from ledger.cli.outputs import emit_with_outputs
     type=float,
     help="What no_difference must rule out.  [default: 0.25; for a field, 25% of its mean]",
 )
+@click.option(
+    "--no-worse-than",
+    type=float,
+    metavar="D",
+    help="Ask instead whether CHALLENGER is at most D worse, in the metric's unit.",
+)
+@click.option(
+    "--plan",
+    type=float,
+    metavar="CHANGE",
+    help="Say how many cases and repeats would show this change. The arms are optional.",
+)
 @click.option("--any-identity", is_flag=True, help="Also pair cases whose identity changed.")
 @click.option("--outputs", is_flag=True, help="Also what both arms said, where a case moved.")
 @dry_run_option
 def compare_command(
-    call: Invocation, baseline: str, challenger: str, outputs: bool, **options: Any
+    call: Invocation,
+    baseline: str | None,
+    challenger: str | None,
+    plan: float | None,
+    outputs: bool,
+    dry_run: bool,
+    **options: Any,
 ) -> int:
     """Is CHALLENGER better than BASELINE, case by case?
 
-    Exits 0 for better or no_difference, 1 for worse, and 3 for insufficient.
+    Exits 0 for better, no_difference or no_worse, 1 for worse, and 3 for insufficient.
 
     \b
     Example:
       ledger compare old-model new-model --metric scores.quality
       ledger compare 4f2a91c 88d03be --by commit_sha --metric duration_s
+      ledger compare main my-branch --by branch --no-worse-than 0.05
+      ledger compare old-model --plan 0.05
     """
     book = call.open()
-    decision = book.compare(baseline, challenger, **options)
+    if plan is not None:
+        rows = book.compare_plan(plan, *filter(None, (baseline, challenger)), **options)
+        emit(call.output, rows, lambda: _print_plan(rows, plan, options["metric"]))
+        return 0
+    if baseline is None or challenger is None:
+        raise click.UsageError("name both BASELINE and CHALLENGER")
+    decision = book.compare(baseline, challenger, dry_run=dry_run, **options)
     if outputs:
         return emit_with_outputs(call.output, book, decision)
     return emit_decision(call.output, decision)
+
+
+def _print_plan(rows: list[dict[str, Any]], change: float, metric: str) -> None:
+    print_text(f"Any of these shows a true change of {change:g} in {metric} four times in five:\n")
+    print_table(rows, [Column(name, right=True) for name in ("repeats", "cases", "trials")])
+    print_text(f"\nThis rests on {rows[0]['basis']}.")

@@ -67,6 +67,9 @@ def append_command(call: Invocation, grader: str | None, trial: str | None, **op
 @click.option("--name", help="What to call it.  [default: the file's or folder's name]")
 @click.option("--version", type=int, help="A harness's version.  [default: the next, if changed]")
 @click.option("--reason", help="Why the harness has a new version.")
+@click.option(
+    "--parent", "parents", multiple=True, metavar="PROMPT", help="A prompt that it was made from."
+)
 def add_command(
     call: Invocation, kind: str, path: str | None, text: str | None, **named: Any
 ) -> None:

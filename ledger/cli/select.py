@@ -1,33 +1,49 @@
 """`select`."""
 
+from typing import Any
+
 import click
 
 from ledger.cli.command import Invocation, command
 from ledger.cli.decision import dry_run_option, emit_decision
+from ledger.cli.options import case_option, filters
 
 
 @command("select")
-@click.option("--policy", type=click.Path(), required=True, help="The rules, as a TOML file.")
+@click.option("--policy", type=click.Path(), help="The rules, as a TOML file. Options win over it.")
+@click.option(
+    "--by",
+    metavar="FIELD",
+    help="The field whose values are the candidates: prompt, labels.NAME...  [default: model]",
+)
+@click.option("--metric", metavar="METRIC", help="What to rank by.  [default: pass_rate]")
+@click.option(
+    "--direction",
+    type=click.Choice(["higher", "lower"]),
+    help="Which is better.  [default: lower for time, cost and usage, else higher]",
+)
+@click.option(
+    "--missing",
+    type=click.Choice(["fail", "exclude"]),
+    help="A case that a candidate lacks is its failure, or is left out for all.",
+)
+@case_option
+@filters
 @click.option(
     "--ungradable",
     type=click.Choice(["exclude", "fail"]),
     help="Leave ungradable trials out, or count them as failures.  [default: the policy's]",
 )
 @dry_run_option
-def select_command(call: Invocation, policy: str, ungradable: str | None, dry_run: bool) -> int:
+def select_command(call: Invocation, policy: str | None, **options: Any) -> int:
     """Pick a model or a cascade.
 
     Exits 0 for selected, 1 if no candidate is eligible, and 3 for insufficient.
 
     \b
     Example:
+      ledger select --by model --missing fail --where labels.language=go
       ledger select --policy select.toml
-
-    \b
-    where select.toml holds at least:
-      rule = "select"
-      by = "model"
-      metric = "scores.quality"
     """
-    decision = call.open().select(policy, ungradable=ungradable, dry_run=dry_run)
+    decision = call.open().select(policy, **options)
     return emit_decision(call.output, decision)

@@ -10,6 +10,7 @@ Never retry one: record it as `ungradable`. If that voids a run and the registra
 rerun, `evaluations` then lists that run again, at its next `attempt`.
 """
 
+from collections import Counter
 from collections.abc import Mapping
 from typing import Any
 
@@ -20,7 +21,7 @@ from ledger.experiments.budget import Budget, budget_of
 from ledger.experiments.protocol import ARMS
 from ledger.experiments.registration import find_registration
 from ledger.experiments.runs import ArmRun, lay_out
-from ledger.experiments.trials import registered_trials
+from ledger.experiments.trials import part_of, registered_trials, repeated_trials, stored_trials
 from ledger.query.session import Session
 
 
@@ -40,12 +41,13 @@ class Evaluation:
     """The case's labels, from its pool."""
     repetition: int
     attempt: int
+    part: str
+    """Keeps its trial from being taken for a duplicate of an earlier one."""
 
     def trial_fields(self) -> dict[str, Any]:
         """The fields of its trial that are known before it runs."""
         known = attrs.asdict(self, filter=lambda field, value: bool(value) and field.name != "arm")
-        # The stock arm often runs again under another registration, and needs another key there.
-        return {**known.pop("fields", {}), **known, "part": self.registration}
+        return {**known.pop("fields", {}), **known}
 
 
 def evaluations(session: Session, registration: str) -> list[Evaluation]:
@@ -54,10 +56,11 @@ def evaluations(session: Session, registration: str) -> list[Evaluation]:
     `registration` is an id or a unique prefix. Raises `NotFoundError`.
     """
     found = find_registration(session, registration)
-    protocol = found.protocol
+    protocol, trials = found.protocol, stored_trials(session, found)
+    retracted = Counter((t.arm, t.case_id, t.attempt, t.repetition) for t in trials if t.retracted)
     runs = [
         ArmRun(run.arm, run.split, run.attempt + 1, [], False) if run.is_void else run
-        for run in lay_out(found, registered_trials(session, found)).runs
+        for run in lay_out(found, trials).runs
     ]
     planned = [
         Evaluation(
@@ -69,6 +72,7 @@ def evaluations(session: Session, registration: str) -> list[Evaluation]:
             labels=case.labels,
             repetition=repetition,
             attempt=run.attempt,
+            part=part_of(found, retracted[run.arm, case.case_id, run.attempt, repetition]),
         )
         for run in runs
         if run.attempt <= protocol.reruns + 1
@@ -83,4 +87,5 @@ def budget(session: Session, registration: str, arm: str | None = None) -> Budge
     if arm not in (None, *ARMS):
         raise InputError(f"arm: expected 'stock' or 'challenger', got {shown(arm)}")
     found = find_registration(session, registration)
-    return budget_of(found, registered_trials(session, found), arm)
+    made = registered_trials(session, found) + repeated_trials(session, found)
+    return budget_of(found, made, arm)

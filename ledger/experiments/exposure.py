@@ -87,7 +87,9 @@ class ExperimentHistory:
         footprint, exposure = self.aliases.footprint(cases), Exposure()
         ours = {each.id for each in self.registrations(lineage)}
         unsealed = self._before_seal(footprint)
-        for contact in self._contacts(footprint, protocol):
+        is_stock = is_arm(protocol, "stock") if protocol else "false"
+        is_challenger = self._is_challenger(protocol) if protocol else "false"
+        for contact in self._contacts(footprint, is_stock, is_challenger):
             if contact.registration in ours:
                 exposure.registered.append(contact)
             elif contact.is_challenger:
@@ -100,6 +102,12 @@ class ExperimentHistory:
                 is_early = contact.batch in unsealed
                 (exposure.before_seal if is_early else exposure.unclaimed).append(contact)
         return exposure
+
+    def contacts_of(self, prompts: Set[str], cases: Sequence[Case]) -> list[Contact]:
+        """The trials of some prompts on some cases."""
+        is_theirs = f"coalesce(prompt IN {literal_rows(prompts)}, false)"
+        contacts = self._contacts(self.aliases.footprint(cases), "false", is_theirs)
+        return [each for each in contacts if each.is_challenger]
 
     def after_readout(self, registration: str) -> set[str]:
         """The batches that follow a verdict on it. Its cases are then free for diagnosis."""
@@ -123,14 +131,14 @@ class ExperimentHistory:
                     early = early & ancestry(held, seal.get("heads", ()))
         return early
 
-    def _contacts(self, footprint: Footprint, protocol: Protocol | None) -> list[Contact]:
+    def _contacts(self, footprint: Footprint, is_stock: str, is_challenger: str) -> list[Contact]:
         query = statement(
             "split_contacts",
             names=literal_rows(footprint.names),
             fixtures=literal_rows(footprint.fixtures),
             calibrating=literal_rows(self._calibrating),
-            is_stock=is_arm(protocol, "stock") if protocol else "false",
-            is_challenger=self._is_challenger(protocol) if protocol else "false",
+            is_stock=is_stock,
+            is_challenger=is_challenger,
         )
         return [
             Contact(footprint.of_trial(case_id, fixture) or case_id, fixture, *rest)

@@ -30,10 +30,44 @@ class RegisteredTrial(NamedTuple):
     retracted: bool
     execution: str
     """What stays the same when a trial is only recorded again with a corrected subject."""
+    part: str | None
 
 
 def registered_trials(session: Session, registration: Registration) -> list[RegisteredTrial]:
     """Every evaluation that was made, so also the retracted ones, but no replay or skip."""
+    trials = stored_trials(session, registration)
+    counting = {
+        (each.execution, arm) for each in trials if not each.retracted for arm in (each.arm, None)
+    }
+    return [
+        each for each in trials if not each.retracted or (each.execution, each.arm) not in counting
+    ]
+
+
+def repeated_trials(session: Session, registration: Registration) -> list[RegisteredTrial]:
+    """The retracted trials that were run again with the very same result.
+
+    `registered_trials` leaves them out, since it takes each for a record that was corrected.
+    """
+    trials = stored_trials(session, registration)
+    again = {
+        (each.execution, each.arm)
+        for each in trials
+        if not each.retracted and (each.part or "").startswith(f"{registration.id}/")
+    }
+    return [each for each in trials if each.retracted and (each.execution, each.arm) in again]
+
+
+def part_of(registration: Registration, retracted: int) -> str:
+    """The `part` of an evaluation's trial, after so many in its place were retracted.
+
+    The stock arm often runs again under another registration, and a retracted trial's twin would
+    be dropped as a duplicate. So both need a key of their own.
+    """
+    return f"{registration.id}/{retracted + 1}" if retracted else registration.id
+
+
+def stored_trials(session: Session, registration: Registration) -> list[RegisteredTrial]:
     protocol = registration.protocol
     query = statement(
         "registered_trials",
@@ -41,13 +75,7 @@ def registered_trials(session: Session, registration: Registration) -> list[Regi
         arm=arm_sql(protocol),
         fields=", ".join(field_sql(name)[0] for name in compared_fields(protocol)),
     )
-    trials = list(map(RegisteredTrial._make, session.tuples(query)))
-    counting = {
-        (each.execution, arm) for each in trials if not each.retracted for arm in (each.arm, None)
-    }
-    return [
-        each for each in trials if not each.retracted or (each.execution, each.arm) not in counting
-    ]
+    return list(map(RegisteredTrial._make, session.tuples(query)))
 
 
 def compared_fields(protocol: Protocol) -> list[str]:

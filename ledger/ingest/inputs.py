@@ -3,7 +3,7 @@
 import os
 import stat
 import tempfile
-from collections.abc import Container, Iterator, Mapping
+from collections.abc import Container, Iterator, Mapping, Sequence
 from pathlib import Path, PurePosixPath, PureWindowsPath
 from typing import TYPE_CHECKING
 
@@ -65,17 +65,21 @@ def add(
     version: int | None = None,
     reason: str | None = None,
     non_behavioral: bool = False,
+    parents: Sequence[str] = (),
     loose: LooseBlobs | None = None,
 ) -> str:
     """The id of the record, or of the blob. The same content and name give the same id.
 
     A `non_behavioral` harness keeps its version, and trials that cite it keep their series.
+    `parents` are the whole ids of the prompts that a prompt was made from.
     One who adds many blobs passes the same `loose` each time.
     """
     if kind not in KINDS:
         raise InputError(f"expected one of {', '.join(KINDS)}, got {shown(kind)}")
     if kind != "harness" and (version is not None or reason is not None or non_behavioral):
         raise InputError("only a harness has a version and a reason")
+    if kind != "prompt" and parents:
+        raise InputError("only a prompt has parents")
     additions = Additions()
     try:
         if kind == "blob":
@@ -83,6 +87,8 @@ def add(
         record = named_input(kind, content, name, additions)
         if kind == "harness":
             record = _versioned(reader, record, version, reason, non_behavioral)
+        if parents:
+            record["parents"] = sorted(set(parents))
         new_id = additions.record(record)
     except OSError as error:
         raise _unreadable(error) from None

@@ -1,6 +1,9 @@
 """What splits and registrations need to know of the store."""
 
-from ledger.query.engine import literal
+from collections.abc import Iterable
+from typing import Any
+
+from ledger.query.engine import literal, literal_rows
 from ledger.query.session import Session
 
 
@@ -15,6 +18,15 @@ def lineages(session: Session) -> list[str]:
 def tried_cases(session: Session) -> list[tuple[str, str | None]]:
     """Each case and fixture that any trial has met, even a retracted one."""
     return session.tuples("SELECT DISTINCT case_id, fixture FROM internal.lines WHERE is_trial")
+
+
+def prompt_uses(session: Session, prompts: Iterable[str]) -> list[tuple[Any, ...]]:
+    """For each prompt, lineage, registration and batch: how many trials, and one of them."""
+    return session.tuples(
+        "SELECT prompt, labels['lineage'], registration, batch, count(*), min(id) AS example"
+        f" FROM internal.lines WHERE is_trial AND prompt IN {literal_rows(prompts)}"
+        " GROUP BY ALL ORDER BY example, batch"
+    )
 
 
 def registration_batches(session: Session) -> list[tuple[str, str]]:

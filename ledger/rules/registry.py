@@ -16,9 +16,9 @@ if TYPE_CHECKING:
 
 RULES = {
     "gate": 2,
-    "compare": 1,
-    "select": 1,
-    "certify": 1,
+    "compare": 2,
+    "select": 2,
+    "certify": 2,
     "conform": 1,
 }
 """The newest version of each."""

@@ -162,7 +162,7 @@ def _resampled(column: NDArray[np.int64], drawn: NDArray[np.int64]) -> NDArray[n
     return sums
 
 
-def _words(seed: str, rows: int, width: int) -> Iterator[NDArray[np.uint64]]:
+def random_words(seed: str, rows: int, width: int) -> Iterator[NDArray[np.uint64]]:
     """The stream as little-endian 64-bit words, `width` to a row, a few rows at a time."""
     stream, step = blake3(seed.encode()), max(1, _WORDS_AT_ONCE // width)
     for first in range(0, rows, step):
@@ -172,15 +172,15 @@ def _words(seed: str, rows: int, width: int) -> Iterator[NDArray[np.uint64]]:
 
 def _indices(seed: str, rows: int, size: int) -> Iterator[NDArray[np.int64]]:
     """Rows of `size` draws, with replacement, from `range(size)`."""
-    return ((some % np.uint64(size)).view(np.int64) for some in _words(seed, rows, size))
+    return ((some % np.uint64(size)).view(np.int64) for some in random_words(seed, rows, size))
 
 
 def _coins(seed: str, rows: int, size: int) -> Iterator[NDArray[np.uint8]]:
     """Rows of `size` fair draws of 0 or 1."""
-    for some in _words(seed, rows, -(-size // 64)):
+    for some in random_words(seed, rows, -(-size // 64)):
         yield np.unpackbits(some.view(np.uint8), axis=1, count=size, bitorder="little")
 
 
 def _shuffled(seed: str, size: int) -> NDArray[np.intp]:
     """`range(size)` in a random order."""
-    return np.argsort(next(_words(seed, 1, size))[0], kind="stable")
+    return np.argsort(next(random_words(seed, 1, size))[0], kind="stable")

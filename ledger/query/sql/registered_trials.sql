@@ -3,7 +3,8 @@ SELECT id, case_id, outcome, attempt, repetition, retry, fixture, cost_usd, usag
        $arm AS arm, [$fields]::VARCHAR[] AS fields,
        id NOT IN (SELECT id FROM internal.evidence WHERE registration = $registration) AS retracted,
        to_json(row(case_id, run_id, attempt, repetition, retry, outcome, scores, counts,
-                   cost_usd, duration_s, started_at))::VARCHAR AS execution
+                   cost_usd, duration_s, started_at))::VARCHAR AS execution,
+       part
 FROM internal.lines ANTI JOIN (
     SELECT batch, line FROM internal.standing
     QUALIFY row_number() OVER (PARTITION BY key, result ORDER BY standing, id, batch, line) > 1

@@ -25,6 +25,7 @@ from ledger.query.session import Row, Session
 from ledger.records.canonical import new_record, record_id
 from ledger.rules.certify.v1.independence import INVALID, independence
 from ledger.rules.certify.v1.requirements import bound_in_words, figure_name
+from ledger.rules.certify.v2.descent import descent
 
 Source = str | os.PathLike[str] | Mapping[str, Any]
 
@@ -180,7 +181,7 @@ def _plan(history: ExperimentHistory, registration: Registration) -> Registratio
         estimated_usd=estimate,
         objections=[
             {"subject": each.subject, "reason": each.reason}
-            for each in independence(history, registration)
+            for each in descent(history, registration) + independence(history, registration)
             if each.verdict == INVALID
         ],
     )

@@ -61,9 +61,8 @@ def _notes(decision: Decision) -> Iterator[str]:
             what = f"{counted(count, noun)} {which}".rstrip()
             yield f"Left out: {what}{_examples(named[:_MOST_NAMED], count)}"
     yield from (f"Note: {each.reason}" for each in decision.findings if each.verdict == "note")
-    if decision.verdict == "no_difference" and decision.figures["more_cases"]:
-        more = counted(decision.figures["more_cases"], "more case")
-        yield f"If the measured difference is real, about {more} would show it."
+    if decision.verdict == "no_difference":
+        yield "To fail on a smaller loss than this margin, pass --no-worse-than."
 
 
 def _examples(named: list[str], count: int) -> str:
@@ -77,5 +76,6 @@ def _interval(decision: Decision, arms: Sequence[str]) -> Interval | None:
     if figures.get("low") is None:
         return None
     baseline, challenger = arms
-    margin = 0.0 if decision.verdict in ("better", "worse") else figures["margin"] or 0.0
+    is_settled = decision.verdict in ("better", "worse", "no_worse")
+    margin = 0.0 if is_settled else figures["margin"] or 0.0
     return Interval(baseline, challenger, figures["delta"], figures["low"], figures["high"], margin)

@@ -4,7 +4,7 @@ import runpy
 import pytest
 
 from ledger.decisions.decide import decide
-from ledger.rules.certify.v1.rule import RULE
+from ledger.rules.certify.v2.rule import RULE
 from tests.rules.certify.experiments import better, result
 from tests.support import ROOT
 

@@ -94,9 +94,11 @@ def test_other_metrics_stand_beside_the_one_that_decides(models):
 def test_it_says_what_it_left_out_and_what_it_would_take(models):
     few = models.compare("old", "few")
     assert (few.figures["left_out"]["unpaired"], len(subjects(few, "unpaired"))) == (7, 7)
-    assert few.figures["more_cases"] == 1
+    # The figure is for a change of the margin, whatever change was measured.
+    assert few.figures["more_cases"] == 23
+    assert "23 more cases to show a true change of 0.250" in few.summary
     assert models.compare("old", "retried").figures["left_out"]["retries"] == 8
-    assert models.compare("old", "twin", margin=0.1).figures["more_cases"] == 29 - 12
+    assert models.compare("old", "twin", margin=0.1).figures["more_cases"] == 56
 
 
 def test_it_says_when_ungradable_trials_would_flip_the_verdict(models):
@@ -137,7 +139,7 @@ def test_a_cluster_counts_once(book):
     assert book.compare("a", "b").verdict == "better"
     clustered = book.compare("a", "b", cluster="labels.task")
     assert (clustered.verdict, clustered.figures["units"]) == ("insufficient", 4)
-    assert clustered.figures["more_cases"] == 6
+    assert clustered.figures["more_cases"] == 90
 
 
 def test_commits_are_named_by_any_prefix_of_one(book):

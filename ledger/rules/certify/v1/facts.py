@@ -13,6 +13,7 @@ from ledger.experiments.for_rules import (
     ArmRuns,
     Budget,
     ExperimentHistory,
+    RegisteredTrial,
     Registration,
     budget_of,
     cost,
@@ -47,17 +48,28 @@ def gather(
 ) -> tuple[Evidence, Facts]:
     """The policy is not read: only the registration has a say."""
     registration = find_registration(session, question["registration"])
-    protocol, history = registration.protocol, ExperimentHistory(session)
     trials = registered_trials(session, registration)
-    runs, budget = lay_out(registration, trials), budget_of(registration, trials)
-    metrics, readout, otherwise = MetricReader(session, registration), [], []
+    history, metrics = ExperimentHistory(session), MetricReader(session, registration)
+    facts = read_facts(history, registration, trials, budget_of(registration, trials), metrics)
+    return evidence_of(registration), facts
+
+
+def read_facts(
+    history: ExperimentHistory,
+    registration: Registration,
+    trials: list[RegisteredTrial],
+    budget: Budget,
+    metrics: MetricReader,
+) -> Facts:
+    protocol, runs = registration.protocol, lay_out(registration, trials)
+    readout, otherwise = [], []
     if not any(run.missing(protocol.repetitions) for run in runs.runs):
         ids = [trial.id for run in runs.runs for trial in run.trials]
         readout = metrics.sealed(ids, protocol.ungradable)
         if any(run.ungradable for run in runs.runs):
             other_way = "fail" if protocol.ungradable == "exclude" else "exclude"
             otherwise = metrics.sealed(ids, other_way)
-    facts = Facts(
+    return Facts(
         registration=registration,
         findings=independence(history, registration)
         + deviations(registration, trials, runs, budget, history.aliases.fixtures),
@@ -68,7 +80,6 @@ def gather(
         selection=metrics.selection(),
         calibrations=metrics.calibrations(),
     )
-    return evidence_of(registration), facts
 
 
 def evidence_of(registration: Registration) -> Evidence:

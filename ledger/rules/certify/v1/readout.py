@@ -38,6 +38,13 @@ class Reading(NamedTuple):
     high: float | None = None
 
 
+class PairedTrials(NamedTuple):
+    cases: list[PairedCase]
+    trials: str
+    """The subquery that they were read from."""
+    ungradable: str
+
+
 class MetricReader:
     """Reads one registration's metrics: those that decide, then those shown beside them."""
 
@@ -58,7 +65,8 @@ class MetricReader:
         readings = self._readings(None, pairs)
         for group, cases in registration.groups().items():
             if members := {case.case_id for case in registration.counted(cases)}:
-                readings += self._readings(group, [p for p in pairs if p.case_id in members])
+                own = [each for each in pairs.cases if each.case_id in members]
+                readings += self._readings(group, pairs._replace(cases=own))
         return readings
 
     def selection(self) -> list[Reading]:
@@ -68,7 +76,7 @@ class MetricReader:
             return []
         seen = f"batch IN {literal_rows(registration.seen(self._session))}"
         pairs = self._pairs(seen, registration.tuning[-1].cases, registration.protocol.ungradable)
-        return self._readings(None, pairs) if pairs else []
+        return self._readings(None, pairs) if pairs.cases else []
 
     def calibrations(self) -> list[dict[str, Any]]:
         """Each constant rule's value of the primary metric."""
@@ -79,42 +87,52 @@ class MetricReader:
             with reading(stored) as record:
                 split, baseline = splits[record["split"]], record["baseline"]
                 chosen = f"id IN {literal_rows(record['trials'])}"
-            cells = self._cells(chosen, "0", split.cases, registration.protocol.ungradable)
+            trials = self._trials(chosen, "0", split.cases)
+            cells = self._cells(trials, registration.protocol.ungradable)
             shares = [each for cell in cells if (each := share(cell.tally(), metric))]
             value = paired.ratio(shares) if shares else None
             rows.append({"split": split.name, "baseline": baseline, "value": value})
         return rows
 
-    def _pairs(self, chosen: str, cases: Sequence[Case], ungradable: str) -> list[PairedCase]:
+    def interval(self, pairs: PairedTrials, place: int) -> tuple[float, float]:
+        """Of the change in the metric at this place, over two units or more."""
+        units = units_of(pairs.cases, self.metrics[place], place)
+        return paired.bootstrap(units, self._registration.protocol.alpha)
+
+    def _pairs(self, chosen: str, cases: Sequence[Case], ungradable: str) -> PairedTrials:
         arm = f"list_position({list(ARMS)}, {arm_sql(self._registration.protocol)}) - 1"
-        cells = {(c.case_id, c.arm): c for c in self._cells(chosen, arm, cases, ungradable)}
-        return [
+        trials = self._trials(chosen, arm, cases)
+        cells = {(c.case_id, c.arm): c for c in self._cells(trials, ungradable)}
+        pairs = [
             PairedCase(case.case_id, self._registration.cluster_of(case), [(stock, challenger)])
             for case in sorted(cases, key=lambda case: case.case_id)
             if (stock := cells.get((case.case_id, 0)))
             and (challenger := cells.get((case.case_id, 1)))
         ]
+        return PairedTrials(pairs, trials, ungradable)
 
-    def _cells(self, chosen: str, arm: str, cases: Sequence[Case], ungradable: str) -> list[Cell]:
-        """One for each case and arm: the registration says what belongs together, not series."""
+    def _trials(self, chosen: str, arm: str, cases: Sequence[Case]) -> str:
+        """In one cell for each case and arm: the registration says what belongs together."""
         names = literal_rows(case.case_id for case in self._registration.counted(cases))
         blank = ", ".join(f"NULL::VARCHAR AS {name}" for name in _SPLITTING)
         fresh = as_recorded(f"{chosen} AND {FRESH} AND case_id IN {names}")
         with_arms = f"(SELECT *, {arm} AS arm FROM {fresh})"
-        trials = f"(SELECT * REPLACE ({blank}) FROM {with_arms} WHERE arm NOTNULL)"
+        return f"(SELECT * REPLACE ({blank}) FROM {with_arms} WHERE arm NOTNULL)"
+
+    def _cells(self, trials: str, ungradable: str) -> list[Cell]:
         return read_cells(self._session, trials, "model", self.metrics, ungradable)
 
-    def _readings(self, group: str | None, pairs: Sequence[PairedCase]) -> list[Reading]:
+    def _readings(self, group: str | None, pairs: PairedTrials) -> list[Reading]:
         readings = []
         for place, metric in enumerate(self.metrics):
             figures: list[float] = []
-            if units := units_of(pairs, metric, place):
+            if units := units_of(pairs.cases, metric, place):
                 stock, challenger = paired.values(units)
                 figures = [stock, challenger, challenger - stock]
             if len(units) > 1:
-                figures += paired.bootstrap(units, self._registration.protocol.alpha)
+                figures += self.interval(pairs, place)
             # Rounded, so that a tie is a tie.
             rounded = (round(each, _DIGITS) + 0.0 for each in figures)
-            cases = sum(bool(units_of([each], metric, place)) for each in pairs)
+            cases = sum(bool(units_of([each], metric, place)) for each in pairs.cases)
             readings.append(Reading(group, metric.name, cases, len(units), *rounded))
         return readings

@@ -71,20 +71,27 @@ def read_cells(
     if cluster:
         _require_clusters(session, trials, cluster)
     columns, rows = tallying(session, trials, metrics, ungradable, pool)
-    varied = ("prompt", *_CHANGES_WITH.get(by, ()))
+    varied, fixed = inputs_sql(by)
     query = statement(
         "cells",
         Path(__file__).parent,
         rows=rows,
         tallies=columns,
         series_fields=listed(("series_identity", *SUBJECT), "any_value({0}) AS {0}"),
-        also_by=by if "arm_field" in varied else "NULL::VARCHAR",
+        also_by=by if "arm_field" in _CHANGES_WITH.get(by, ()) else "NULL::VARCHAR",
         cluster=grouping_field(cluster) if cluster else "NULL::VARCHAR",
-        varied=_joined(varied),
-        fixed=_joined([name for name in _INPUTS if name not in varied]),
+        varied=varied,
+        fixed=fixed,
         setting=", ".join(f"{name} := {_without(name, by)}" for name in SUBJECT if name != by),
     )
     return list(map(Cell._make, session.tuples(query)))
+
+
+def inputs_sql(by: str, arm_field: str = "arm_field") -> tuple[str, str]:
+    """SQL for a cell's `varied` and `fixed`. `arm_field` is the column that holds `by`."""
+    changing = (arm_field if name == "arm_field" else name for name in _CHANGES_WITH.get(by, ()))
+    varied = ["prompt", *changing]
+    return _joined(varied), _joined([name for name in _INPUTS if name not in varied])
 
 
 def _require_clusters(session: Session, trials: str, field: str) -> None:

@@ -70,7 +70,7 @@ class Facts(NamedTuple):
 def gather(
     session: Session, policy: ComparePolicy, question: Question, at: datetime
 ) -> tuple[Evidence, Facts]:
-    arms = Arms(policy.selection(at), policy.by, [question["baseline"], question["challenger"]])
+    arms = arms_of(policy, question, at)
     arms.check(session)
     trials = arms.fresh()
     metrics = metrics_to_read(session, trials, policy)
@@ -83,6 +83,10 @@ def gather(
     totals = [arm._replace(called=called.get(arm.name)) for arm in arm_totals(session, arms)]
     facts = Facts(totals, metrics, pairing, improved, regressed, cites)
     return Evidence([arms.chosen()]), facts
+
+
+def arms_of(policy: ComparePolicy, question: Question, at: datetime) -> Arms:
+    return Arms(policy.selection(at), policy.by, [question["baseline"], question["challenger"]])
 
 
 def metrics_to_read(session: Session, trials: str, policy: ComparePolicy) -> list[Metric]:

@@ -21,18 +21,25 @@ def judge(policy: ComparePolicy, facts: Facts, at: datetime) -> Judgement:
     cases, metric = facts.pairing.cases, facts.metrics[0]
     comparison = compare(cases, metric, alpha=policy.alpha, margin=policy.margin)
     more = more_cases(comparison, len(cases))
+    summary = summarise(policy, facts, comparison, more) if cases else why_nothing_paired(facts)
+    return judgement_of(policy, facts, comparison, summary)
+
+
+def judgement_of(
+    policy: ComparePolicy, facts: Facts, comparison: Comparison, summary: str
+) -> Judgement:
+    cases, metric = facts.pairing.cases, facts.metrics[0]
     figures = attrs.asdict(comparison, filter=attrs.filters.exclude("verdict", "units_needed")) | {
         "metric": metric.name,
         "lower_is_better": metric.lower_is_better,
         "cases": len(cases),
-        "more_cases": more,
+        "more_cases": more_cases(comparison, len(cases)),
         "improved": len(facts.improved),
         "regressed": len(facts.regressed),
         "beside": other_metrics(facts),
         "left_out": findings.left_out(policy, facts),
         "arms": [arm.figures() for arm in facts.arms],
     }
-    summary = summarise(policy, facts, comparison, more) if cases else why_nothing_paired(facts)
     said = [*findings.notes(policy, facts), *findings.moves(facts), *findings.dropped_cases(facts)]
     return Judgement(comparison.verdict, summary, figures, said)
 
@@ -51,9 +58,7 @@ def other_metrics(facts: Facts) -> list[dict[str, Any]]:
 
 def summarise(policy: ComparePolicy, facts: Facts, comparison: Comparison, more: int | None) -> str:
     before, after = (arm.title for arm in facts.arms)
-    over = counted(len(facts.pairing.cases), "case")
-    if policy.cluster:
-        over += f" in {counted(comparison.units, 'cluster')}"
+    over = extent(policy, facts, comparison)
     measured = f"{policy.metric} differs by {difference(comparison, policy.alpha)} over {over}."
     if comparison.verdict in ("better", "worse"):
         return f"{after} is {comparison.verdict} than {before}: {measured}"
@@ -62,6 +67,11 @@ def summarise(policy: ComparePolicy, facts: Facts, comparison: Comparison, more:
     if comparison.units < (fewest := fewest_units(policy.alpha)):
         measured += f" No verdict is possible with fewer than {fewest}."
     return f"{after} cannot yet be told from {before}: {measured}{what_it_takes(more)}"
+
+
+def extent(policy: ComparePolicy, facts: Facts, comparison: Comparison) -> str:
+    cases = counted(len(facts.pairing.cases), "case")
+    return f"{cases} in {counted(comparison.units, 'cluster')}" if policy.cluster else cases
 
 
 def why_nothing_paired(facts: Facts) -> str:

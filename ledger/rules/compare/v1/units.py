@@ -24,13 +24,17 @@ def case_unit(
 def units_of(
     cases: Iterable[PairedCase], metric: Metric, place: int = 0, *, per_trial: bool = False
 ) -> list[Unit]:
-    """One for each cluster, in order of their first cases. A case in no cluster is its own."""
+    """One for each cluster, in order of their first cases."""
     clusters: dict[tuple[str, str], list[Unit]] = {}
     for case in cases:
         if unit := case_unit(case, metric, place, per_trial=per_trial):
-            key = (case.cluster, "") if case.cluster else ("", case.case_id)
-            clusters.setdefault(key, []).append(unit)
+            clusters.setdefault(cluster_key(case), []).append(unit)
     return [_merged(units, metric) for units in clusters.values()]
+
+
+def cluster_key(case: PairedCase) -> tuple[str, str]:
+    """A case in no cluster is its own."""
+    return (case.cluster, "") if case.cluster else ("", case.case_id)
 
 
 def share(tally: Tally, metric: Metric, *, per_trial: bool = False) -> Share | None:

@@ -15,7 +15,7 @@ COLUMNS = ", ".join(
         *SERIES,
         *("id", "series_id", "fixture", "harness", "harness_version", "series_fingerprint"),
         *("happened_at", "received_at", "line", "cached", "outcome", "scores", "counts"),
-        *("duration_s", "cost_usd", "usage"),
+        *("duration_s", "cost_usd", "usage", "run_id", "attempt", "repetition"),
     )
 )
 """What a replayed trial has."""

@@ -48,9 +48,16 @@ def uneven(candidates: Sequence[Candidate]) -> str | None:
                     f"the case {case} has {counted(_trials(one), 'trial')} for {first.name}"
                     f" and {_trials(two):,} for {other.name}"
                 )
-            if not (_covered(one, two) and _covered(two, one)):
-                return f"{first.name} and {other.name} ran different versions of the case {case}"
+            if how := other_versions(first, other, case):
+                return how
     return None
+
+
+def other_versions(first: Candidate, other: Candidate, case: str) -> str | None:
+    one, two = first.cases[case], other.cases[case]
+    if _covered(one, two) and _covered(two, one):
+        return None
+    return f"{first.name} and {other.name} ran different versions of the case {case}"
 
 
 def _over_budget(candidate: Candidate, policy: SelectPolicy) -> Ineligibility | None:

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Collection
 from datetime import datetime
+from typing import NamedTuple
 
 import attrs
 
@@ -50,9 +51,25 @@ class Candidate:
     """By name, how many trials hit it, and some of them."""
 
 
+class Contest(NamedTuple):
+    """A trial's `arm` is the place of its candidate."""
+
+    candidates: list[Candidate]
+    fresh: str
+    """A subquery of the recorded trials that are evidence."""
+    trials: str
+    """The same, with those of cascades."""
+
+
 def gather(
     session: Session, policy: SelectPolicy, question: Question, at: datetime
 ) -> tuple[Evidence, list[Candidate]]:
+    evidence, roster = enrol(session, policy, at)
+    return evidence, read_contest(session, policy, evidence, roster).candidates
+
+
+def enrol(session: Session, policy: SelectPolicy, at: datetime) -> tuple[Evidence, "Roster"]:
+    """The single candidates: those that have trials, and those that the policy names."""
     arms = Arms(policy.selection(at), policy.by, policy.candidates)
     evidence = Evidence([arms.chosen() if policy.candidates else arms.selection])
     roster = Roster(session, arms, evidence.trials_sql())
@@ -64,6 +81,12 @@ def gather(
         check_spelling("budget.needs", budget.needs, tried)
         for name, amount in budget.needs.items():
             roster.named(name).needs[budget.field] = amount
+    return evidence, roster
+
+
+def read_contest(
+    session: Session, policy: SelectPolicy, evidence: Evidence, roster: "Roster"
+) -> Contest:
     for cascade in policy.cascade:
         roster.add(cascade)
     candidates = list(roster.candidates.values())
@@ -82,7 +105,7 @@ def gather(
     read_violations(session, recorded, candidates)
     hit = [name for each in candidates for name in each.violations]
     check_spelling("disqualify", policy.disqualify or (), hit)
-    return evidence, candidates
+    return Contest(candidates, fresh, trials)
 
 
 def check_spelling(key: str, named: Collection[str], recorded: Collection[str]) -> None:

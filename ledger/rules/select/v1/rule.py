@@ -1,7 +1,9 @@
 """The `select` rule."""
 
+from collections.abc import Callable
 from datetime import datetime
-from typing import Any
+from functools import partial
+from typing import Any, NamedTuple
 
 from ledger.decisions.rule import Judgement, Rule
 from ledger.query.for_rules import Metric
@@ -17,12 +19,30 @@ from ledger.stats.paired import Unit
 _ORDER = (None, "disqualified", "excluded")
 
 
+class Win(NamedTuple):
+    """The winner's leads, and what is said of them."""
+
+    leads: dict[str, Comparison]
+    placings: dict[str, str]
+    summary: str
+
+
 def judge(policy: SelectPolicy, candidates: list[Candidate], at: datetime) -> Judgement:
-    measure = Metric("score") if policy.scorecard else policy.metrics()[0]
     entries = [
         Scored(each, score(each, policy), why_ineligible(each, policy)) for each in candidates
     ]
-    entries.sort(key=lambda entry: rank(entry, measure))
+    return judgement_of(policy, entries, unlike_tests, partial(win_over, policy))
+
+
+def judgement_of(
+    policy: SelectPolicy,
+    entries: list[Scored],
+    why_unfair: Callable[[list[Candidate]], str | None],
+    win_over: Callable[[Scored, list[Scored]], Win],
+) -> Judgement:
+    measure = measure_of(policy)
+    tried = [entry.candidate.name for entry in entries if entry.candidate.cases]
+    entries = sorted(entries, key=lambda entry: rank(entry, measure))
     eligible = [entry for entry in entries if not entry.barred]
     figures: dict[str, Any] = {
         "selected": None,
@@ -34,17 +54,12 @@ def judge(policy: SelectPolicy, candidates: list[Candidate], at: datetime) -> Ju
     placings: dict[str, str] = {}
     if entries and not eligible:
         verdict, summary = "none", "Every candidate is disqualified or excluded."
-    elif gap := why_undecided(policy, entries, eligible):
+    elif gap := why_undecided(policy, entries, eligible, why_unfair):
         verdict, summary = "insufficient", gap
     else:
         verdict, (winner, *rivals) = "selected", eligible
-        leads = {
-            rival.candidate.name: lead_over(policy, measure, winner, rival) for rival in rivals
-        }
-        placings = {name: lead_in_words(policy, winner, lead) for name, lead in leads.items()}
+        leads, placings, summary = win_over(winner, rivals)
         figures |= lead_figures(winner, leads)
-        summary = summarise(policy, winner, leads)
-    tried = [each.name for each in candidates if each.cases]
     findings = []
     for entry in entries:
         name = entry.candidate.name
@@ -52,6 +67,10 @@ def judge(policy: SelectPolicy, candidates: list[Candidate], at: datetime) -> Ju
         status = entry.barred.verdict if entry.barred else status
         findings.append(finding(policy, entry, status, placings.get(name, ""), tried))
     return Judgement(verdict, summary, figures, findings)
+
+
+def measure_of(policy: SelectPolicy) -> Metric:
+    return Metric("score") if policy.scorecard else policy.metrics()[0]
 
 
 def rank(entry: Scored, measure: Metric) -> tuple[Any, ...]:
@@ -70,7 +89,10 @@ def rank(entry: Scored, measure: Metric) -> tuple[Any, ...]:
 
 
 def why_undecided(
-    policy: SelectPolicy, entries: list[Scored], eligible: list[Scored]
+    policy: SelectPolicy,
+    entries: list[Scored],
+    eligible: list[Scored],
+    why_unfair: Callable[[list[Candidate]], str | None],
 ) -> str | None:
     """Why no candidate can be selected yet."""
     if not entries:
@@ -82,8 +104,8 @@ def why_undecided(
     ]
     if idle := [each.name for each in singles if not each.cases]:
         return f"{idle[0]} has no trials."
-    if how := uneven(sorted(singles, key=lambda each: each.name)):
-        return f"All candidates must have the same cases and repetitions, but {how}."
+    if why := why_unfair(sorted(singles, key=lambda each: each.name)):
+        return why
     if lacking := [entry for entry in eligible if entry.score.lacking]:
         return f"{lacking[0].candidate.name} has {lacking[0].score.lacking}."
     if why := unproven_budget(eligible[0].candidate, policy):
@@ -91,9 +113,28 @@ def why_undecided(
     return None
 
 
-def lead_over(policy: SelectPolicy, measure: Metric, winner: Scored, rival: Scored) -> Comparison:
-    units = list(map(Unit, rival.score.shares, winner.score.shares))
-    return compare_units(units, measure, policy.alpha)
+def unlike_tests(candidates: list[Candidate]) -> str | None:
+    how = uneven(candidates)
+    return how and f"All candidates must have the same cases and repetitions, but {how}."
+
+
+def win_over(policy: SelectPolicy, winner: Scored, rivals: list[Scored]) -> Win:
+    leads = {
+        rival.candidate.name: compare_units(
+            units_between(rival, winner), measure_of(policy), policy.alpha
+        )
+        for rival in rivals
+    }
+    placings = {name: lead_in_words(policy, winner, lead) for name, lead in leads.items()}
+    return Win(leads, placings, summarise(policy, winner, leads, cases_to_tell))
+
+
+def units_between(rival: Scored, winner: Scored) -> list[Unit]:
+    return list(map(Unit, rival.score.shares, winner.score.shares))
+
+
+def cases_to_tell(lead: Comparison, cases: int) -> str:
+    return what_it_takes(more_cases(lead, cases)) if lead.delta else ""
 
 
 def lead_in_words(policy: SelectPolicy, winner: Scored, lead: Comparison) -> str:
@@ -123,12 +164,16 @@ def lead_figures(winner: Scored, leads: dict[str, Comparison]) -> dict[str, Any]
     return figures
 
 
-def summarise(policy: SelectPolicy, winner: Scored, leads: dict[str, Comparison]) -> str:
+def summarise(
+    policy: SelectPolicy,
+    winner: Scored,
+    leads: dict[str, Comparison],
+    effort: Callable[[Comparison, int], str],
+) -> str:
     summary = f"{winner.candidate.name} scores {spell_score(policy, winner.score.value)}."
     if close := [name for name, lead in leads.items() if lead.verdict != "better"]:
         summary += f" Its lead over {' and over '.join(close)} is within noise."
-        if leads[close[0]].delta:
-            summary += what_it_takes(more_cases(leads[close[0]], len(winner.score.shares)))
+        summary += effort(leads[close[0]], len(winner.score.shares))
     else:
         summary += " Its lead is beyond noise." if leads else " No other candidate is eligible."
     return summary + "".join(f" Condition: {each.rstrip('.')}." for each in policy.conditions)

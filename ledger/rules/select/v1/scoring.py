@@ -27,7 +27,7 @@ def score(candidate: Candidate, policy: SelectPolicy) -> Score:
         return Score(None, [], {}, "no trials")
     by_metric = []
     for place, metric in enumerate(policy.metrics()):
-        shares = {case: _share(cells, metric, place) for case, cells in candidate.cases.items()}
+        shares = {case: case_share(cells, metric, place) for case, cells in candidate.cases.items()}
         if lacking := [case for case, each in shares.items() if each is None]:
             others = f" and {len(lacking) - 1:,} more" if len(lacking) > 1 else ""
             return Score(None, [], {}, f"no {metric.name} for the case {lacking[0]}{others}")
@@ -35,14 +35,14 @@ def score(candidate: Candidate, policy: SelectPolicy) -> Score:
     if not policy.scorecard:
         return Score(ratio(by_metric[0]), by_metric[0], {})
     earned = {
-        criterion.metric: _points(criterion, shares)
+        criterion.metric: points_of(criterion, shares)
         for criterion, shares in zip(policy.scorecard, by_metric, strict=True)
     }
     totals = [(fsum(case), 1.0) for case in zip(*earned.values(), strict=True)]
     return Score(ratio(totals), totals, {name: fsum(p) / len(p) for name, p in earned.items()})
 
 
-def _share(cells: Sequence[Cell], metric: Metric, place: int) -> Share | None:
+def case_share(cells: Sequence[Cell], metric: Metric, place: int) -> Share | None:
     tally: Tally = cells[0].tally(place)
     if len(cells) > 1:
         total, weight, trials = map(fsum, zip(*(cell.tally(place) for cell in cells), strict=True))
@@ -50,7 +50,7 @@ def _share(cells: Sequence[Cell], metric: Metric, place: int) -> Share | None:
     return share(tally, metric)
 
 
-def _points(criterion: Criterion, shares: Sequence[Share]) -> list[float]:
+def points_of(criterion: Criterion, shares: Sequence[Share]) -> list[float]:
     best, worst = criterion.ends()
     return [
         criterion.weight * min(1.0, max(0.0, (value - worst) / (best - worst)))
