@@ -99,15 +99,18 @@ class Rounds:
         )
         if finished.timed_out:
             return finished
-        lack = self._import(before, trials.Numbering(self._part, earlier))
+        is_whole = command == runner.command
+        lack = self._import(before, trials.Numbering(self._part, earlier), is_whole)
         # A few cases alone trip any coverage floor, so only a whole round's ending counts.
-        if command == runner.command:
+        if is_whole:
             self._read_ending(finished, lack)
         elif lack:
             warn(f"round {self.number} left {lack}")
         return finished
 
-    def _import(self, before: reports.Listing, numbering: trials.Numbering) -> str | None:
+    def _import(
+        self, before: reports.Listing, numbering: trials.Numbering, is_whole: bool
+    ) -> str | None:
         """Gives what is lacking, unless every place has a new report and some case is in one."""
         found = {place: reports.listing([place], self._scratch) for place in self._runner.results}
         fresh = {place: reports.written(before, after) for place, after in found.items()}
@@ -118,7 +121,7 @@ class Rounds:
                 lack = f"no report at {place}{stale}"
         if not (paths := set[Path]().union(*fresh.values())):
             return lack
-        files = FreshFiles(paths, self._stamper, numbering)
+        files = FreshFiles(paths, self._stamper, numbering, is_selection=not is_whole)
         settings = attrs.evolve(self._settings, fields=self._fields(), fresh=files)
         try:
             imported = import_files(self._reader, [each for each in fresh if fresh[each]], settings)

@@ -1,9 +1,7 @@
 """What earlier imports of a file mean for this one: a repeat, a mistake, or a correction."""
 
-from collections import Counter, defaultdict
+from collections import Counter
 from collections.abc import Iterator
-from itertools import chain
-from pathlib import Path
 from typing import NamedTuple
 
 import attrs
@@ -15,23 +13,17 @@ from ledger.formats.base import Doubts
 from ledger.formats.table.columns import outcome_column
 from ledger.ingest.conventions import Conventions
 from ledger.ingest.duplicates import TrialIndex, key_of
+from ledger.ingest.import_records import ImportRecords, recorded_name
 from ledger.ingest.rereading import (
-    READERS_VERSION,
     Footprint,
-    deciding_flags,
-    leg_of,
     token_of,
     trials_left,
 )
 from ledger.ingest.rows import Reading, read_trials
-from ledger.query.imports import StoredImport, imports_of
 from ledger.query.reader import Reader
 from ledger.query.runs import trials_with_token
-from ledger.records.canonical import LINE_BODY, Record, digest, new_record, record_id
+from ledger.records.canonical import LINE_BODY, Record, digest, record_id
 from ledger.records.trial import JOB_URL, SUBJECT
-from ledger.records.values import clean_name
-from ledger.sources.encoding import decoded_again, other_decodings
-from ledger.sources.source import Source
 
 
 class TrialKeys(NamedTuple):
@@ -41,51 +33,20 @@ class TrialKeys(NamedTuple):
     runs: set[str]
 
 
-class FileSummary(NamedTuple):
-    """What reading a file showed."""
-
-    trials: int
-    dated: bool
-    reading: str
-    """A digest of its keys and of the counts of its outcomes."""
-
-
 class EarlierImports:
     """An `import` record keeps its flags, so reading the file again finds the trials it left."""
 
-    def __init__(
-        self, reader: Reader, index: TrialIndex, *, replace: bool, leg: str | None
-    ) -> None:
-        """`leg` is the user's word that these files are no other leg's."""
-        self._reader, self._index, self._replace, self._leg = reader, index, replace, leg
-        self._by_digest: dict[str, list[Record]] = defaultdict(list)
-        self._by_name: dict[str, list[Record]] = defaultdict(list)
-        self._stored: dict[str, StoredImport] = {}
+    def __init__(self, reader: Reader, index: TrialIndex, records: ImportRecords) -> None:
+        self._reader, self._index, self._records = reader, index, records
+        self._replace, self._leg = records.replace, records.leg
         self._copies: Counter[str] = Counter()
         self.replaced = TrialKeys(set(), set())
         """With `replace`, the stored trials that the files reconciled so far supersede."""
 
-    def look_up(self, sources: list[Source], scratch: Path, encoding: str | None) -> list[Source]:
-        """The sources, but one whose code page is only guessed is decoded as it was before."""
-        if self._reader.is_empty():
-            return sources
-        decodings = [other_decodings(source, scratch) for source in sources]
-        digests = [*(each.digest for each in sources), *chain.from_iterable(decodings)]
-        session = self._reader.session(quiet=True)
-        for stored in imports_of(session, map(_recorded_name, sources), digests):
-            self._stored[stored.id] = stored
-            if not self._leg or leg_of(stored.record.get("fields", {})) in (None, self._leg):
-                self._by_digest[stored.record["digest"]].append(stored.record)
-                self._by_name[stored.record["name"]].append(stored.record)
-        return [
-            self._as_known(source, others, scratch, encoding) if others else source
-            for source, others in zip(sources, decodings, strict=True)
-        ]
-
     def reconcile(self, reading: Reading) -> Reading:
         """The reading under the token that its file had before. Refuses what would count twice."""
         token = reading.source.digest
-        related = self._to_replace(reading) if self._replace else self._by_digest[token]
+        related = self._to_replace(reading) if self._replace else self._records.by_digest[token]
         if same := _in_run(related, reading.fields.get("run_id")) if self._leg else related:
             token = token_of(same[0])
         elif self._leg:
@@ -99,63 +60,14 @@ class EarlierImports:
             self._check_repeat(reading, related)
         return reading
 
-    def is_repeat(self, reading: Reading) -> bool:
-        """Whether this content was imported before with these fields, and is not corrected now."""
-        earlier = [] if self._replace else self._by_digest[reading.source.digest]
-        return any(each.get("fields", {}) == reading.fields for each in earlier)
-
-    def repeated_by(self, reading: Reading) -> list[StoredImport]:
-        """The imports of this file with the same deciding flags. A correction repeats none."""
-        options = reading.options
-        return [
-            self._stored[record_id(record)]
-            for record in self._by_digest[reading.source.digest]
-            if not self._replace
-            and deciding_flags(record.get("fields", {})) == deciding_flags(reading.fields)
-            and record.get("mapping", {}) == options.mapping
-            # The first release did not record a pass mark.
-            and ("reader" not in record or record.get("pass_mark") == options.pass_mark)
-        ]
-
-    def new_import_record(
-        self, reading: Reading, summary: FileSummary, blob: str | None
-    ) -> Record | None:
-        """The record of this import, unless the store has it, under this path or another."""
-        source = reading.source
-        record = new_record(
-            "import",
-            name=_recorded_name(source),
-            digest=source.digest,
-            format=reading.format,
-            token=reading.token if reading.token != source.digest else None,
-            dated=summary.dated or None,
-            fields=reading.fields,
-            mapping=dict(reading.options.mapping),
-            blob=blob,
-            reader=READERS_VERSION,
-            pass_mark=reading.options.pass_mark,
-            conventions=reading.conventions.as_record(),
-        )
-        earlier = self._by_digest[source.digest]
-        # A correction is recorded, so that the trials of its append can be found in their turn.
-        is_known = any(_is_same_import(record, each) for each in earlier)
-        reads_alike = any(each.get("reading") == summary.reading for each in earlier)
-        if is_known and (reads_alike or not self._replace):
-            return None
-        flags = deciding_flags(reading.fields)
-        is_first = all(deciding_flags(each.get("fields", {})) != flags for each in earlier)
-        if is_first and not self._replace:
-            record |= {"reading": summary.reading, "trials": summary.trials}
-        return record
-
     def warn_of_edit(self, reading: Reading) -> None:
         """For rows that are known only by their file's digest, which any edit changes."""
-        name = _recorded_name(reading.source)
-        if self._replace or name == "-" or self._by_digest[reading.source.digest]:
+        name = recorded_name(reading.source)
+        if self._replace or name == "-" or self._records.by_digest[reading.source.digest]:
             return
         alike = [
             record
-            for record in _of_same_outcomes(self._by_name[name], reading)
+            for record in _of_same_outcomes(self._records.by_name[name], reading)
             if record.get("fields", {}) == reading.fields
         ]
         if alike:
@@ -166,22 +78,11 @@ class EarlierImports:
                 "old rows out; next time, --replace does both at once"
             )
 
-    def _as_known(
-        self, source: Source, decodings: dict[str, str], scratch: Path, encoding: str | None
-    ) -> Source:
-        """An import of these bytes in any code page is an import of this file."""
-        known = [record for each in (source.digest, *decodings) for record in self._by_digest[each]]
-        records = [each.record for each in self._stored.values() if each.record in known]
-        if records and not encoding and (last := decodings.get(records[-1]["digest"])):
-            source = decoded_again(source, last, scratch)
-        self._by_digest[source.digest] = records
-        return source
-
     def _to_replace(self, reading: Reading) -> list[Record]:
         """Imports of this content; if it is new, of what the path last held in this run."""
         run_id = reading.fields.get("run_id")
-        same_name = self._by_name[_recorded_name(reading.source)]
-        same_content = self._by_digest[reading.source.digest]
+        same_name = self._records.by_name[recorded_name(reading.source)]
+        same_content = self._records.by_digest[reading.source.digest]
         if same_content:
             dated = same_content if same_content[0].get("dated") else []
             chosen = _in_run(same_content, run_id) or dated
@@ -279,7 +180,7 @@ class EarlierImports:
                 # Its scores may have needed a pass mark. Any will do: no key depends on it.
                 options = attrs.evolve(options, pass_mark=1.0)
             then = attrs.evolve(then, format=record["format"], options=options)
-        footprint = Footprint(then, [self._stored[record_id(record)]])
+        footprint = Footprint(then, [self._records.stored[record_id(record)]])
         for trial in _trials(then):
             footprint.add(trial)
         found = TrialKeys(set(footprint.results), footprint.runs)
@@ -326,25 +227,10 @@ def _trials(reading: Reading) -> Iterator[Record]:
         yield from (orjson.loads(line[LINE_BODY]) for line in chunk.lines.split(b"\n")[:-1])
 
 
-def _is_same_import(record: Record, other: Record) -> bool:
-    names = ["digest", "format", "token", "fields", "mapping", "blob", "conventions"]
-    if "reader" in other:
-        names.append("pass_mark")
-    return all(record.get(name) == other.get(name) for name in names)
-
-
 def _of_same_outcomes(records: list[Record], reading: Reading) -> list[Record]:
     """The imports that took their outcomes from the same column."""
     column = outcome_column(reading.options.mapping)
     return [each for each in records if outcome_column(each.get("mapping", {})) == column]
-
-
-def _recorded_name(source: Source) -> str:
-    """The path from the working folder; the rest of an absolute one is nobody's business."""
-    path = Path(source.name)
-    if path.is_relative_to(Path.cwd()):
-        path = path.relative_to(Path.cwd())
-    return clean_name(path.as_posix()[-1000:]) or "-"
 
 
 def _in_run(records: list[Record], run_id: str | None) -> list[Record]:

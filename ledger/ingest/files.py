@@ -19,10 +19,11 @@ from ledger.ingest.additions import Additions
 from ledger.ingest.ambiguity import Ambiguities
 from ledger.ingest.conventions import conventions_of
 from ledger.ingest.duplicates import DuplicateFilter, TrialIndex
-from ledger.ingest.earlier_imports import EarlierImports, FileSummary
+from ledger.ingest.earlier_imports import EarlierImports
 from ledger.ingest.failure_texts import FailureTexts
 from ledger.ingest.former_names import renames
 from ledger.ingest.grades import append_grades
+from ledger.ingest.import_records import FileSummary, ImportRecords
 from ledger.ingest.inspect_plans import InspectPlans
 from ledger.ingest.overlaps import Contents, Relation, relations
 from ledger.ingest.rereading import Repeats, leg_of
@@ -53,6 +54,8 @@ class FreshFiles(NamedTuple):
     stamper: "Stamper | None"
     number: Callable[[Record], None]
     """Gives a row its `part` and `retry`."""
+    is_selection: bool = False
+    """Whether only chosen cases ran. They trip any coverage floor, so the run's verdict is void."""
 
 
 @attrs.frozen(kw_only=True)
@@ -101,9 +104,10 @@ def import_files(
         # 1. Find the files.
         only = settings.fresh.paths if settings.fresh else None
         sources = list(open_sources(paths, Path(scratch), settings.encoding, only))
-        earlier = EarlierImports(reader, index, replace=settings.replace, leg=flags.leg)
+        records = ImportRecords(reader, replace=settings.replace, leg=flags.leg)
+        earlier = EarlierImports(reader, index, records)
         if not settings.fresh:
-            sources = earlier.look_up(sources, Path(scratch), settings.encoding)
+            sources = records.look_up(sources, Path(scratch), settings.encoding)
         repeats = Repeats(reader, index)
         plans = InspectPlans(reader, earlier.replaced.keys if settings.replace else None)
         summary = _Summary(sources)
@@ -122,14 +126,14 @@ def import_files(
             # 4. Read the rows, and make trials.
             start = staging.count
             amend = plans.before(flags.amend if flags.stamper or settings.fresh else None, reading)
-            keeper = None if earlier.is_repeat(reading) else texts
+            keeper = None if records.is_repeat(reading) else texts
             for chunk in read_trials(reading, amend, keeper, ambiguities.watcher(reading)):
                 staging.add(chunk)
                 summary.add_chunk(chunk)
                 if settings.outputs:
                     summary.trials += trials_of(chunk)
-            read = summary.end_file(reading, earlier, keep=settings.keep)
-            repeats.note(reading, earlier.repeated_by(reading), range(start, staging.count), read)
+            read = summary.end_file(reading, earlier, records, keep=settings.keep)
+            repeats.note(reading, records.repeated_by(reading), range(start, staging.count), read)
         if not summary.files:
             among = f" among {', '.join(summary.passed_over[:5])}" if summary.passed_over else ""
             raise InputError(f"found no result file{among}")
@@ -254,6 +258,7 @@ class _Flags:
             token=source.digest,
             citations=self._citations,
             conventions=self.conventions,
+            is_selection=bool(self._fresh and self._fresh.is_selection),
             relation=self._relations.get(source.name),
         )
 
@@ -303,7 +308,9 @@ class _Summary:
         self._dated |= chunk.dated
         self._other_records += chunk.other_records
 
-    def end_file(self, reading: Reading, earlier: EarlierImports, *, keep: bool) -> str:
+    def end_file(
+        self, reading: Reading, earlier: EarlierImports, records: ImportRecords, *, keep: bool
+    ) -> str:
         """Gives a digest of the file's keys and of the counts of its outcomes."""
         source, trials = reading.source, self._outcomes.total()
         if self._other_records:
@@ -317,7 +324,7 @@ class _Summary:
         counts = {outcome: self._outcomes[outcome] for outcome in OUTCOMES}
         read = self._keys.update(repr(counts).encode()).hexdigest(8)
         file = FileSummary(trials, self._dated, read)
-        if record := earlier.new_import_record(reading, file, blob):
+        if record := records.new_import_record(reading, file, blob):
             self.additions.record(record)
         self.files.append(_file_row(reading, self._outcomes))
         self.readings.append(attrs.evolve(reading, source=attrs.evolve(source)))

@@ -14,6 +14,7 @@ import attrs
 
 from ledger.errors import InputError, shown
 from ledger.formats.base import PromptText, ReadOptions, Row, Texts, case_name
+from ledger.formats.common.reports import RUN
 from ledger.formats.registry import format_named, read_rows
 from ledger.ingest.additions import Additions
 from ledger.ingest.conventions import Conventions
@@ -62,6 +63,8 @@ class Reading:
     citations: Citations
     conventions: Conventions = attrs.field(factory=Conventions)
     relation: Relation | None = None
+    is_selection: bool = False
+    """Whether to leave out a failure of the run as a whole."""
 
     @property
     def own_token(self) -> str:
@@ -120,12 +123,17 @@ def named_rows(reading: Reading) -> Iterator[Row]:
     if "report" not in reading.options.name_by:
         return rows
     report = PurePath(reading.source.filename).stem
-    return ((at, row | {"case_id": case_name(report, row.get("case_id"))}) for at, row in rows)
+    return (
+        (place, row | {"case_id": case_name(report, row["case_id"])} if "case_id" in row else row)
+        for place, row in rows
+    )
 
 
 def settled_rows(reading: Reading) -> Iterator[Row]:
     """The rows under the user's conventions."""
     rows = reading.conventions.applied(named_rows(reading))
+    if reading.is_selection:
+        rows = (row for row in rows if row[1].get("case_id") != RUN)
     return reading.relation.applied(rows) if reading.relation else iter(rows)
 
 

@@ -7,7 +7,7 @@ import pytest
 
 from ledger.ci.endings import other_fault
 from ledger.process.command import Finished
-from tests.ci.jobs import PARTIAL, SOUND, calls, ci, decisions, report, script
+from tests.ci.jobs import PARTIAL, SOUND, calls, ci, decisions, report, rows, script
 from tests.runners.projects import node_project
 
 pytestmark = pytest.mark.usefixtures("team")
@@ -173,3 +173,23 @@ def test_signs_of_another_fault(code, said, is_fault):
         tail=f"before\n{said}\nafter".encode(),
     )
     assert bool(other_fault(finished)) == is_fault
+
+
+@slow
+def test_a_failed_run_of_a_few_cases_is_not_held_against_them():
+    floor = report({"b": True}).replace("<testsuite>", '<testsuite errors="1">')
+    script(FLAKED, (floor, 1, FLOOR))
+    ci(*PARTIAL)
+
+
+@slow
+def test_an_error_under_the_suite_blocks_though_the_runner_exits_well():
+    script((report(SOUND).replace("</testsuite>", "<error/></testsuite>"), 0, ""))
+    assert ci("--format", "json", code=1).json["findings"][0]["subject"] == "(run)"
+
+
+@slow
+def test_a_job_takes_the_options_of_an_import():
+    script({"a in 5ms": True})
+    ci("--strip", "duration")
+    assert rows("SELECT case_id FROM trials") == [("a",)]
