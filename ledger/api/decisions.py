@@ -82,6 +82,7 @@ class DecisionMethods(Base):
         margin: float | None = None,
         no_worse_than: float | None = None,
         any_identity: bool = False,
+        grader: str | None = None,
         dry_run: bool = False,
     ) -> "ledger.Decision":
         """Is the challenger better, paired by case? Both are values of the field `by`.
@@ -110,6 +111,7 @@ class DecisionMethods(Base):
             margin=margin,
             no_worse_than=no_worse_than,
             any_identity=any_identity,
+            grader=grader,
         )
         question = ask(self._reader.whole_session(), policy, baseline, challenger)
         return decide(self._reader, rule, policy, question, dry_run=dry_run)
@@ -120,12 +122,13 @@ class DecisionMethods(Base):
         The noise is that of the stored trials of one arm or both. `settings` are those of
         `compare`, such as `by` and `metric`.
         """
+        from ledger.decisions.naming import with_ids
         from ledger.decisions.rule import read_policy
         from ledger.rules.compare.plan import plan
         from ledger.rules.registry import newest_rule
 
         policy = read_policy(newest_rule("compare"), None, **settings)
-        return plan(self._reader, policy, change, arms)
+        return plan(self._reader, with_ids(self._reader, policy), change, arms)
 
     def select(
         self,
@@ -139,12 +142,14 @@ class DecisionMethods(Base):
         where: Where | None = None,
         since: datetime | str | None = None,
         ungradable: str | None = None,
+        grader: str | None = None,
         dry_run: bool = False,
     ) -> "ledger.Decision":
         """Pick a candidate or a cascade. `policy` is a TOML file or its settings; keywords win."""
         from ledger.decisions.decide import decide
         from ledger.decisions.rule import read_policy
         from ledger.rules.registry import newest_rule
+        from ledger.rules.select.naming import with_candidate_ids
 
         rule = newest_rule("select")
         settings = read_policy(
@@ -158,8 +163,11 @@ class DecisionMethods(Base):
             where=where or None,
             since=since,
             ungradable=ungradable,
+            grader=grader,
         )
-        return decide(self._reader, rule, settings, dry_run=dry_run)
+        return decide(
+            self._reader, rule, with_candidate_ids(self._reader, settings), dry_run=dry_run
+        )
 
     def decision(self, id: str) -> "ledger.Decision":
         """A stored decision of any rule, and whether it is stale."""

@@ -6,6 +6,7 @@ import click
 
 from ledger.cli.command import Invocation, command
 from ledger.cli.decision import dry_run_option, emit_decision
+from ledger.cli.grading import grader_option, tell_agreement_behind
 from ledger.cli.options import case_option, filters, ungradable_option
 from ledger.cli.output import emit
 from ledger.cli.outputs import emit_with_outputs
@@ -59,6 +60,7 @@ from ledger.cli.tables import Column, print_table, print_text
 )
 @click.option("--any-identity", is_flag=True, help="Also pair cases whose identity changed.")
 @click.option("--outputs", is_flag=True, help="Also what both arms said, where a case moved.")
+@grader_option
 @dry_run_option
 def compare_command(
     call: Invocation,
@@ -89,8 +91,11 @@ def compare_command(
         raise click.UsageError("name both BASELINE and CHALLENGER")
     decision = book.compare(baseline, challenger, dry_run=dry_run, **options)
     if outputs:
-        return emit_with_outputs(call.output, book, decision)
-    return emit_decision(call.output, decision)
+        code = emit_with_outputs(call.output, book, decision)
+    else:
+        code = emit_decision(call.output, decision)
+    tell_agreement_behind(call.output, book, decision)
+    return code
 
 
 def _print_plan(rows: list[dict[str, Any]], change: float, metric: str) -> None:

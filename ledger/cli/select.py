@@ -6,6 +6,7 @@ import click
 
 from ledger.cli.command import Invocation, command
 from ledger.cli.decision import dry_run_option, emit_decision
+from ledger.cli.grading import grader_option, tell_agreement_behind
 from ledger.cli.options import case_option, filters
 
 
@@ -34,6 +35,7 @@ from ledger.cli.options import case_option, filters
     type=click.Choice(["exclude", "fail"]),
     help="Leave ungradable trials out, or count them as failures.  [default: the policy's]",
 )
+@grader_option
 @dry_run_option
 def select_command(call: Invocation, policy: str | None, **options: Any) -> int:
     """Pick a model or a cascade.
@@ -45,5 +47,8 @@ def select_command(call: Invocation, policy: str | None, **options: Any) -> int:
       ledger select --by model --missing fail --where labels.language=go
       ledger select --policy select.toml
     """
-    decision = call.open().select(policy, **options)
-    return emit_decision(call.output, decision)
+    book = call.open()
+    decision = book.select(policy, **options)
+    code = emit_decision(call.output, decision)
+    tell_agreement_behind(call.output, book, decision)
+    return code

@@ -77,3 +77,23 @@ def test_a_rescored_log_is_a_second_grader(book, cli):
     assert "human agrees with strict on 1 of 1 trial" in said
     assert "Left out: 3 trials" in said
     assert book.verify().ok
+
+
+@pytest.mark.slow
+def test_a_decision_chooses_its_grader_and_replays_after_later_verdicts(book, cli):
+    old, new = (book.extend(trial(f"case-{n}", model=arm) for n in range(12)) for arm in "ab")
+    book.grade_many(({"trial": each, "outcome": "passed"} for each in old), grader="human")
+    ids = book.grade_many(({"trial": each, "outcome": "failed"} for each in new), grader="human")
+    assert "on 12 of 24 trials" in cli("compare", "a", "b", "--grader", "human", code=1).out
+    ran = cli("select", "--by", "model", "--grader", "human", "--format", "json")
+    assert "on 12 of 24 trials" in ran.err
+    assert ran.json["evidence"]["trials"][0]["grader"] == "human"
+    assert "humane" in cli("compare", "a", "b", "--grader", "humane", code=2).err
+    assert book.compare("a", "b", dry_run=True).verdict != "worse"
+
+    book.grade(old[0], grader="human", outcome="failed")
+    book.retract(ids[0], reason="misread")
+    assert all("misread" in row["stale"][0] for row in book.decisions())
+    assert book.verify().ok
+    book.export_decision(ran.json["id"], "bundle.jsonl")
+    assert book.verify_bundle("bundle.jsonl").ok

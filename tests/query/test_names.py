@@ -36,3 +36,12 @@ def test_a_decision_outlives_a_name_that_comes_to_mean_two(book):
         with pytest.raises(InputError, match=f"could be {first[:12]} or {second[:12]}"):
             attempt()
     assert book.verify().ok
+
+
+@pytest.mark.slow
+def test_a_selection_names_its_candidates(book):
+    ids = [book.add("prompt", name=name, text=name) for name in ("terse", "polite")]
+    book.extend([trial(prompt="terse"), trial(prompt="polite")])
+    policy = {"by": "prompt", "candidates": ["terse", "polite"], "exclude": {"polite": "too long"}}
+    settings = book.get(book.select(policy).policy)["settings"]
+    assert (settings["candidates"], settings["exclude"]) == (ids, {ids[1]: "too long"})
