@@ -71,6 +71,7 @@ def lint() -> None:
     run("ruff", "check")
     run("ruff", "format", "--check")
     run("mypy")
+    run("mypy", "--platform", "win32", "--cache-dir", ".mypy_cache/win32")
     run("lint-imports")
 
 

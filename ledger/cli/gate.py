@@ -86,7 +86,13 @@ def quarantine_command(
         rows = call.open().quarantined()
         if not rows:
             note("No case is in quarantine.")
-        emit(call.output, rows, lambda: print_table(rows, _LIST_COLUMNS) if rows else None)
+        names = () if rows else ("case_id", "reason", "owner", "tracking", "since", "until", "id")
+        emit(
+            call.output,
+            rows,
+            lambda: print_table(rows, _LIST_COLUMNS) if rows else None,
+            names=names,
+        )
         return
     if release and entering:
         raise click.UsageError("--release takes only --reason")

@@ -67,7 +67,8 @@ def identity_command(
         Column("identity", "series_identity"),
         Column("fingerprint", "series_fingerprint"),
     ]
-    emit(call.output, rows, lambda: print_table(rows, columns))
+    names = () if rows else ("case_id", "series_identity", "series_fingerprint")
+    emit(call.output, rows, lambda: print_table(rows, columns), names=names)
 
 
 @command("stamp")

@@ -14,7 +14,13 @@ def emit_leaderboard(
     output: str, rows: list[dict[str, Any]], by: str, metric: str | None, limit: int | None
 ) -> None:
     listed = rows[: limit or None]
-    emit(output, listed, lambda: print_table(listed, _columns(by, metric)) if rows else None)
+    names = () if rows else (by, "cases", "pass_rate", "low", "high")
+    emit(
+        output,
+        listed,
+        lambda: print_table(listed, _columns(by, metric)) if rows else None,
+        names=names,
+    )
     for caveat in caveats(rows, by):
         if output == "table":
             print_text(f"\n{caveat}")

@@ -37,7 +37,17 @@ def log_command(call: Invocation, kind: str | None, limit: int) -> None:
         columns += _DECISION_COLUMNS
     else:
         columns += _RECORD_COLUMNS if kind else _BATCH_COLUMNS
-    emit(call.output, rows, lambda: print_table(rows, columns) if rows else None)
+    names = (
+        "id",
+        "received_at",
+        *(("record", "retracted") if kind else ("kinds", "runs", "parents")),
+    )
+    emit(
+        call.output,
+        rows,
+        lambda: print_table(rows, columns) if rows else None,
+        names=() if rows else names,
+    )
 
 
 def _holds(batch: Row) -> str:

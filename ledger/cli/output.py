@@ -15,11 +15,14 @@ import attrs
 import orjson
 
 from ledger.cli.terminal import end_progress
+from ledger.records.spelling import printable
 from ledger.records.times import parse_time, spell_time
 
 # What a spreadsheet would run as a formula. An apostrophe before it is guarded too, so that
 # an import can take exactly one away again.
 _FORMULA = re.compile(r"'*[=+\-@\t\r]").match
+# What a terminal would act on. Tabs and line breaks belong in a cell.
+_CONTROL = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\x7f-\x9f]")
 _OPTIONS = orjson.OPT_PASSTHROUGH_DATETIME | orjson.OPT_NON_STR_KEYS
 
 
@@ -83,7 +86,7 @@ def plain_text(value: object) -> str:
 
 
 def _csv_cell(value: object) -> str:
-    text = plain_text(value)
+    text = _CONTROL.sub(lambda found: printable(found[0]), plain_text(value))
     is_number = isinstance(value, int | float | Decimal)
     return "'" + text if not is_number and _FORMULA(text) else text
 

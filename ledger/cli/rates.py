@@ -24,6 +24,13 @@ from ledger.cli.terminal import note
 from ledger.errors import counted, shown
 from ledger.records.spelling import subject
 
+# For the header of a CSV file with no rows.
+_NAMES = (
+    *("case_id", "series_identity", "model", "cli_version", "policy_version", "params", "prompt"),
+    *("series_id", "passed", "failed", "ungradable", "skipped", "cached", "graded", "pass_rate"),
+    *("pass_low", "pass_high", "intermittent_rate", "flake_rate", "flip_rate", "qualifies"),
+    *("status", "recent", "first_at", "last_at"),
+)
 _TABLE_ROWS = 40
 
 
@@ -96,6 +103,7 @@ def _emit_rates(
         call.output,
         listed,
         lambda: _print_rates(listed, rows, options["all_series"], options["metric"]),
+        names=() if listed else _NAMES,
     )
 
 

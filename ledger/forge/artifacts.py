@@ -16,6 +16,8 @@ _OWN_CODE_EVENTS = frozenset(
     {"push", "pull_request", "merge_group", "schedule", "workflow_dispatch", "release"}
 )
 _GONE = (404, 410)
+# The newest are listed first, but uploads that overlap can be a little out of order.
+_OLDER_IN_A_ROW = 20
 
 
 class Artifact(NamedTuple):
@@ -44,9 +46,9 @@ class Artifacts:
         self._client, self._path = client, f"{client.repository.path}/actions"
         self._runs: dict[int, WorkflowRun] = {}
 
-    def listed(self) -> list[Artifact]:
+    def listed(self, since: datetime | None) -> list[Artifact]:
         """Oldest first, and each once: an upload meanwhile shifts the pages."""
-        found = {}
+        found, older = {}, 0
         for item in self._client.pages(f"{self._path}/artifacts", "artifacts"):
             with _understanding("an artifact"):
                 run_id = (item.get("workflow_run") or {}).get("id")
@@ -58,7 +60,10 @@ class Artifacts:
                     run_id=None if run_id is None else int(run_id),
                     digest=str(item["digest"]) if item.get("digest") else None,
                 )
-            found[artifact.id] = artifact
+            if since is None or artifact.created_at >= since:
+                found[artifact.id], older = artifact, 0
+            elif (older := older + 1) == _OLDER_IN_A_ROW:
+                break
         return sorted(found.values(), key=lambda each: (each.created_at, each.id))
 
     def run(self, run_id: int) -> WorkflowRun | None:

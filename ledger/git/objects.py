@@ -77,12 +77,15 @@ class BlobReader:
 
     def __init__(self, repo: Repo) -> None:
         self._git = repo.program()
+        # A partial clone must fetch a file that a pin names. Searches ask first what it holds.
+        self._git.update_environment(GIT_NO_LAZY_FETCH="0")
 
     def read(self, blob: str) -> tuple[int, Iterator[bytes]] | None:
         """The size, and bytes that must be read to their end; `None` if the clone lacks it."""
         try:
             _, _, size, stream = self._git.stream_object_data(blob)
-        except ValueError:
+        except (ValueError, BrokenPipeError):
+            self._git.clear_cache()  # git dies when it cannot fetch a blob
             return None
         return size, _chunks(stream.read, blob, size)
 

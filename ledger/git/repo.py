@@ -1,10 +1,12 @@
 """A repository: running git in it, and its commits and index."""
 
 import os
+import re
 import shutil
 from collections.abc import Generator, Iterable, Iterator, Sequence
 from contextlib import suppress
-from itertools import pairwise
+from functools import cached_property
+from itertools import filterfalse, pairwise
 from pathlib import Path
 from subprocess import PIPE
 from typing import TYPE_CHECKING, Any, NamedTuple
@@ -20,6 +22,7 @@ Changes = dict[str, str | None]
 """Each path that changed, and its new blob's id, or `None` if it is gone."""
 
 LINK, FOLDER = "120000", "040000"
+_WHOLE_ID = re.compile("[0-9a-f]{40}|[0-9a-f]{64}").fullmatch
 
 
 class Entry(NamedTuple):
@@ -136,7 +139,12 @@ class Repo:
     def objects(self, names: Iterable[str]) -> dict[str, Object]:
         """The object that each name, id or prefix of just one id stands for in this clone."""
         asked = list(dict.fromkeys(names))
-        answers = self.run("cat-file", "--batch-check", lines=asked) if asked else ""
+        try:
+            answers = self.run("cat-file", "--batch-check", lines=asked) if asked else ""
+        except GitError:
+            if (held := self.held_objects) is None:
+                raise
+            return self._objects_held(asked, held)
         found = {}
         for name, answer in zip(asked, answers.split("\n"), strict=False):
             if not answer.endswith((" missing", " ambiguous", " submodule")):
@@ -195,13 +203,43 @@ class Repo:
         yield changes
 
     def read_blob(self, blob: str) -> bytes:
-        return self.run("cat-file", "blob", blob).encode(errors="surrogateescape")
+        """A partial clone fetches it, if it lacks it."""
+        process = self._start(["cat-file", "blob", blob], GIT_NO_LAZY_FETCH="0")
+        output: bytes
+        output, stderr = process.communicate()
+        if process.returncode:
+            failure = self._failure(["cat-file"], stderr)
+            hint = "; this is a partial clone, and cannot fetch it" if self.is_partial() else ""
+            raise GitError(f"{failure}{hint}", failure.complaint)
+        return output
+
+    def is_partial(self) -> bool:
+        with suppress(GitError):
+            return bool(self.run("config", "--get-regexp", r"^remote\..*\.promisor$"))
+        return False
+
+    @cached_property
+    def held_objects(self) -> set[str] | None:
+        """What a partial clone holds, since some gits die when asked about anything else."""
+        if not self.is_partial():
+            return None
+        listing = ("--batch-all-objects", "--unordered", "--batch-check=%(objectname)")
+        return set(self.run("cat-file", *listing).split())
+
+    def _objects_held(self, names: list[str], held: set[str]) -> dict[str, Object]:
+        """Whole ids are looked for in `held`, and other names are asked for one by one."""
+        if len(names) == 1:
+            return {}
+        found = self.objects(name for name in names if name in held)
+        for name in filterfalse(_WHOLE_ID, names):
+            found |= self.objects([name])
+        return found
 
     def _path(self, option: str) -> Path:
         return Path(on_disk(self.run("rev-parse", option).removesuffix("\n")))
 
-    def _start(self, words: Sequence[str]) -> Any:
-        return self.program().execute(["git", *words], istream=PIPE, as_process=True)
+    def _start(self, words: Sequence[str], **env: str) -> Any:
+        return self.program().execute(["git", *words], istream=PIPE, as_process=True, env=env)
 
     def _failure(self, words: Sequence[str], stderr: bytes) -> GitError:
         first_line = stderr.decode(errors="replace").strip().partition("\n")[0]

@@ -46,6 +46,13 @@ class Finished:
     """The end of both outputs, in the order in which they were read."""
 
 
+def require_posix() -> None:
+    if sys.platform == "win32":
+        raise CommandNotStartedError(
+            "running commands needs Linux, macOS or another POSIX system, such as WSL"
+        )
+
+
 def run_process(
     argv: Sequence[str],
     *,
@@ -61,8 +68,7 @@ def run_process(
     Whatever still runs when the command exits or its time is up gets SIGTERM, and after
     `grace_s` SIGKILL. So does everything, if a sink raises or the caller is interrupted or killed.
     """
-    if os.name != "posix":
-        raise CommandNotStartedError("running commands needs Linux, macOS or another POSIX system")
+    require_posix()
     output = _Output()
     with ExitStack() as stack:
         with ExitStack() as childs_ends:
@@ -104,7 +110,8 @@ class _Output:
         readable, writable = os.pipe()
         ours.callback(os.close, readable)
         theirs.callback(os.close, writable)
-        os.set_blocking(readable, False)
+        if sys.platform != "win32":
+            os.set_blocking(readable, False)
         self._sinks[readable] = sink
         return writable
 

@@ -16,6 +16,8 @@ import signal
 import sys
 import time
 
+assert sys.platform != "win32"
+
 _PR_SET_CHILD_SUBREAPER = 36
 _LIFELINE = 0
 _POLL_S = 0.01

@@ -2,11 +2,14 @@
 
 Every pytest run in the environment loads this module, so it holds only the options and the
 fixture. The parts that do the work are imported and registered when they are asked for.
+It names nothing that an old pytest lacks.
 """
+
+from __future__ import annotations
 
 import pytest
 
-from ledger.pytest_plugin.notes import NOTES, TrialNotes
+from ledger.pytest_plugin.notes import TrialNotes
 
 __all__ = ["TrialNotes"]
 
@@ -74,6 +77,9 @@ def pytest_configure(config: pytest.Config) -> None:
     given = (options[f"ledger{suffix}"] for suffix in _SWITCHES)
     asked = config.getini("ledger") or any(value is not None for value in given)
     if asked and not any(map(options.get, _REPORTS_ONLY)):
+        if getattr(pytest, "version_tuple", ()) < (8,):
+            cause = f"recording needs pytest 8 or later, and this is {pytest.__version__}"
+            raise pytest.UsageError(f"ledger: {cause}; upgrade it, or import its --junitxml report")
         from ledger.pytest_plugin.activation import switch_on
 
         switch_on(config)
@@ -83,6 +89,5 @@ def pytest_configure(config: pytest.Config) -> None:
 def ledger_trial(request: pytest.FixtureRequest) -> TrialNotes:
     """Add scores, usage, a model or a prompt to this test's trial. Idle without --ledger."""
     annotator = request.config.pluginmanager.get_plugin("ledger-annotator")
-    notes = TrialNotes(annotator.joined if annotator else None)
-    request.node.stash[NOTES] = notes
+    notes: TrialNotes = annotator.notes_for(request.node) if annotator else TrialNotes(None)
     return notes

@@ -13,12 +13,14 @@ import pytest
 
 from ledger.errors import InputError, LedgerError, shown
 from ledger.ingest.provenance import merge_fields
-from ledger.pytest_plugin.notes import NOTES
+from ledger.pytest_plugin.notes import TrialNotes
 from ledger.query.reader import Reader
 from ledger.records.canonical import encode_prepared
 from ledger.records.trial import MAX_TRIAL_BYTES, clean_fields
 from ledger.series.cited import Citations
 from ledger.storage.store import Store
+
+NOTES = pytest.StashKey[TrialNotes]()
 
 
 class Annotator:
@@ -33,6 +35,10 @@ class Annotator:
         except LedgerError as error:
             problem = f"ledger_trial: {error}"
         pytest.fail(problem)
+
+    def notes_for(self, item: pytest.Item) -> TrialNotes:
+        item.stash[NOTES] = TrialNotes(self.joined)
+        return item.stash[NOTES]
 
     @pytest.hookimpl(wrapper=True)
     def pytest_runtest_makereport(

@@ -3,8 +3,6 @@
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
-import pytest
-
 Fields = dict[str, Any]
 
 
@@ -60,6 +58,3 @@ class TrialNotes:
         __tracebackhide__ = True
         if self._join:
             self._fields = self._join(self._fields, given)
-
-
-NOTES = pytest.StashKey[TrialNotes]()

@@ -49,6 +49,8 @@ class Registry:
     manifests: tuple[str, ...] = (MANIFEST,)
     """Where the manifest may be. A new one goes to the first."""
     is_gstack: bool = False
+    stray_keys: tuple[str, ...] = ()
+    """Names that it gives a tier, a kind or the power to block, and that match nothing."""
 
     def with_harness_patterns(self, patterns: tuple[str, ...]) -> "Registry":
         """Every case consumes the harness's files, though gstack does not count that."""
@@ -130,17 +132,22 @@ def _own_registry(file: _RegistryFile, path: Path) -> Registry:
         Case(name, case.files, case.tier is None or case.tier in file.blocking, case.trials)
         for name, case in file.cases.items()
     ]
+    tiers = {case.tier for case in file.cases.values()}
     return Registry(
         cases=_by_id(cases, f"{path}: cases"),
         globals=file.globals,
         tests=file.tests,
         harness_version=file.harness.version,
         manifests=(file.harness.manifest or MANIFEST,),
+        stray_keys=()
+        if file.blocking == _BLOCKING_TIERS
+        else tuple(sorted({*file.blocking} - tiers)),
     )
 
 
 def _gstack_registry(file: _GstackFile, path: Path) -> Registry:
     patterns, manifest = file.judgeTouchfiles | file.touchfiles, file.harness.manifest
+    stray = tuple(sorted((file.tiers.keys() | file.kinds.keys()) - patterns.keys()))
     cases = [
         Case(
             name,
@@ -159,6 +166,7 @@ def _gstack_registry(file: _GstackFile, path: Path) -> Registry:
         harness_version=file.harness.version,
         manifests=(manifest,) if manifest else (MANIFEST, f"scripts/{MANIFEST}"),
         is_gstack=True,
+        stray_keys=stray,
     )
 
 

@@ -144,10 +144,12 @@ class Tree:
 
     def unmatched_patterns(self) -> list[str]:
         """The patterns that no file has fitted since the tree was made."""
-        return sorted(self.registry.patterns() - self._matched)
+        tests = {each for each in self.registry.tests if not any(map(matcher(each), self.files))}
+        return sorted(tests | (self.registry.patterns() - self._matched))
 
     def warn_of_patterns(self) -> None:
         warn_of("pattern", "matching no file", self.unmatched_patterns())
+        warn_of("key", "in the registry matching no case", self.registry.stray_keys)
 
     def _apply_one(self, path: str, blob: str | None) -> list[Owner]:
         """Put one change wherever it belongs, and give the owners that list the path."""

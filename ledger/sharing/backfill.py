@@ -46,11 +46,7 @@ class Backfill:
         here = self.client.repository.name.lower()
         taken_before = {each.get("number") for _, each in found if each.get("repository") == here}
         artifacts = Artifacts(self.client)
-        wanted = [
-            each
-            for each in artifacts.listed()
-            if fnmatchcase(each.name, names) and (since is None or each.created_at >= since)
-        ]
+        wanted = [each for each in artifacts.listed(since) if fnmatchcase(each.name, names)]
         tally: Counter[str] = Counter()
         for done, artifact in enumerate(wanted):
             progress.report("Taking artifacts", done, len(wanted))

@@ -75,6 +75,11 @@ class CommittedStore:
             ) from None
 
 
+def is_before_first_commit(store: Store) -> bool:
+    repo = Repo.find(store.layout.root)
+    return repo is not None and repo.head() is None
+
+
 def batches_at(store: Store, ref: str) -> set[str]:
     """The ids of the batches that counted at a commit."""
     return CommittedStore(store, ref).batches(store.snapshot())

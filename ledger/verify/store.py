@@ -25,7 +25,7 @@ from ledger.storage.catalog import Snapshot, list_log, until_settled
 from ledger.storage.files import file_chunks
 from ledger.storage.segment import COMPRESSED, Segment, is_segment_name
 from ledger.storage.store import Store
-from ledger.verify.committed import CommittedStore
+from ledger.verify.committed import CommittedStore, is_before_first_commit
 from ledger.verify.problems import IntegrityProblem, Lack, Verification
 from ledger.verify.replay import replay
 from ledger.verify.segments import BatchContents, CheckedSegment, LocatedRecord, check_segment
@@ -49,6 +49,8 @@ def verify(
     With `cited`, only those decisions are replayed, and whatever is new since `since`.
     """
     pinned = [lookup.id_prefix(head) for head in heads]
+    if since == "HEAD" and is_before_first_commit(store):
+        since = None
     base = None if since is None else CommittedStore(store, since)
     if signers is None:
         signers = base.read(SIGNERS_FILE) if base else _own_signers(store)

@@ -172,3 +172,17 @@ def test_the_chart_shows_every_share_above_zero_and_fits():
         "  0% ┤  ▁▁████",
     ]
     assert {len(line) for line in chart([1] * 500, 40)} == {40}
+
+
+def test_a_quiet_repository_is_said_to_flatter_every_scheme(cli, checkout):
+    plant(checkout, "harness/run.py", {})
+    assert "--now " in cli("backtest", *LISTED, "--now", monday_after(WEEKS + 20)).err
+    assert "--now " not in cli("backtest", *LISTED, *NOW).err
+
+
+def test_what_a_registry_names_in_vain_is_warned_of(cli, checkout):
+    plant(checkout, "harness/run.py", {})
+    registry = {"cases": {"a": {"files": ["harness/*"]}}, "tests": ["tset/*"], "blocking": ["gaet"]}
+    Path("slips.json").write_text(json.dumps(registry))
+    said = cli("backtest", "--registry", "slips.json", *NOW).err
+    assert ("tset/*" in said, "gaet" in said) == (True, True)

@@ -120,3 +120,12 @@ def test_a_refusal_or_nonsense_makes_no_store(github, backfill, monkeypatch, sto
     monkeypatch.setenv("LEDGER_FORGE_TOKEN", "another-token")
     assert "the token is wrong" in backfill(code=2).err
     assert not store.exists()
+
+
+def test_the_listing_stops_at_since(book, github, backfill):
+    for _ in range(28):
+        github.upload("junit", report("a"))
+    asked = []
+    github.interpose = asked.append
+    backfill("--since", "2024-03-28")
+    assert (len(github.downloads), sum("/artifacts?" in path for path in asked)) == (1, 11)

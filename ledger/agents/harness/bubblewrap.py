@@ -122,6 +122,8 @@ def _view(readable: Iterable[Path], hidden: Iterable[Path]) -> list[str]:
 @contextmanager
 def relayed_socket(folder: Path) -> Iterator[socket.socket]:
     """Where the relay in a `confined(..., relayed=True)` command sends its connections."""
+    if sys.platform == "win32":
+        raise NotImplementedError("bubblewrap runs only on Linux")
     with socket.socket(socket.AF_UNIX) as listener:
         # A socket's path is limited to 107 bytes, and a temporary folder's is not.
         handle = os.open(folder, os.O_RDONLY)

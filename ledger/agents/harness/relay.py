@@ -11,6 +11,8 @@ import sys
 import threading
 from contextlib import suppress
 
+assert sys.platform != "win32"
+
 
 def _copy(source: socket.socket, target: socket.socket) -> None:
     with suppress(OSError):

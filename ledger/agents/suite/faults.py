@@ -1,7 +1,6 @@
 """Endings that may not be the agent's doing, and what the rejection policy makes of them."""
 
 import errno
-import signal
 from typing import Literal
 
 import attrs
@@ -16,7 +15,8 @@ from ledger.agents.suite.settings import Action, Rejection
 _GRADED = (400, 413, 422)
 _PASSING = (408, 425, 429)
 _FAILED_ENDINGS = ("error", "insufficient_system_resource")
-_KILLED = (-signal.SIGKILL, 128 + signal.SIGKILL)
+_SIGKILL = 9  # Windows has no name for it
+_KILLED = (-_SIGKILL, 128 + _SIGKILL)
 _EXHAUSTED = (errno.ENOSPC, errno.EDQUOT, errno.ENOMEM, errno.EMFILE, errno.ENFILE, errno.EAGAIN)
 
 

@@ -1,6 +1,7 @@
 """The loop: run each planned trial that the store lacks, and make it durable before the next."""
 
 import os
+import sys
 import tempfile
 import time
 from collections.abc import Callable, Iterator, Sequence
@@ -25,6 +26,7 @@ from ledger.errors import InputError
 from ledger.ingest.additions import Additions
 from ledger.ingest.provenance import merge_fields
 from ledger.ingest.staging import Appender
+from ledger.process.command import require_posix
 from ledger.query.reader import Reader
 from ledger.records.canonical import Record, digest, new_record
 from ledger.records.values import clean_message, clean_name
@@ -163,6 +165,7 @@ class SuiteRunner:
     @contextmanager
     def _exclusive_lock(self) -> Iterator[None]:
         """Two processes on one run would each run every trial. A kill frees the lock."""
+        require_posix()
         import fcntl
 
         self._reader.store.ensure()
@@ -172,7 +175,8 @@ class SuiteRunner:
             lock = (folder / digest(self._schedule.name.encode())).open("w")
         with lock:
             try:
-                fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
+                if sys.platform != "win32":
+                    fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
             except BlockingIOError:
                 raise InputError(f"the run {self._run_id} is going on in another process") from None
             yield

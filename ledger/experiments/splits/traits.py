@@ -4,10 +4,12 @@ import math
 import operator
 import re
 from collections.abc import Callable, Iterable, Sequence
+from contextlib import suppress
 from typing import NamedTuple, Self
 
 from ledger.errors import InputError, shown, suggestion
 from ledger.experiments.splits.split import Case
+from ledger.formats.common.cells import has_two_readings, parse_number
 
 _THRESHOLDS: dict[str, Callable[[float, float], bool]] = {
     "<": operator.lt,
@@ -43,24 +45,35 @@ class Trait(NamedTuple):
     def of(self, case: Case) -> str:
         """The name of the case's class; empty if it lacks the label."""
         if not self.test:
-            return case.labels.get(self.label, "")
+            return self._value(case)
         return str(self) if self.holds(case) else f"not {self}"
 
     def holds(self, case: Case) -> bool:
-        value = case.labels.get(self.label, "")
+        value = self._value(case)
         if self.test not in _THRESHOLDS:
             return (value == self.operand) == (self.test == "=")
         if (number := _number(value)) is None:
             raise InputError(
                 f"{self}: the case {shown(case.case_id)} has {shown(value)}, which is not a number"
             )
-        return _THRESHOLDS[self.test](number, float(self.operand))
+        return _THRESHOLDS[self.test](number, _number(self.operand) or 0)
 
     def require(self, cases: Sequence[Case]) -> None:
         known = sorted({label for case in cases for label in case.labels})
-        if self.label not in known:
+        if _plain(self.label) not in map(_plain, known):
             hint = suggestion(self.label, known) or f"; they have {', '.join(known) or 'none'}"
             raise InputError(f"no case has the label {shown(self.label)}{hint}")
+
+    def _value(self, case: Case) -> str:
+        """A header may be spelt as a table's is: `Labels.Tier` holds the label `tier`."""
+        if self.label in case.labels:
+            return case.labels[self.label]
+        alike = sorted(name for name in case.labels if _plain(name) == _plain(self.label))
+        return case.labels[alike[0]] if alike else ""
+
+
+def _plain(label: str) -> str:
+    return label.strip().casefold().removeprefix("labels.")
 
 
 def meeting(cases: Iterable[Case], tests: Sequence[Trait]) -> list[Case]:
@@ -79,4 +92,6 @@ def _number(text: str) -> float | None:
     try:
         return number if math.isfinite(number := float(text)) else None
     except ValueError:
+        with suppress(InputError):
+            return None if has_two_readings(text) else parse_number(text)
         return None

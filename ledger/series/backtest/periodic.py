@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from contextlib import closing
-from datetime import datetime, timedelta
+from datetime import UTC, datetime, timedelta
 from math import ceil
 from typing import Any
 
@@ -45,6 +45,7 @@ def backtest(
             f"{ref} has no commit from before the last cut-off, {times.spell_time(cutoffs[0])};"
             " give a later --now"
         )
+    _warn_of_quiet(project.repo, revisions)
     tree = project.new_tree()
     every_keys = [SeriesKeys(tree, scheme) for scheme in schemes]
     every_streaks = [Streaks(keys, window) for keys in every_keys]
@@ -96,6 +97,18 @@ def _revisions(repo: Repo, ref: str, cutoffs: list[datetime]) -> list[str]:
                 if len(found) == len(cutoffs):
                     return found[::-1]
     return found[::-1]
+
+
+def _warn_of_quiet(repo: Repo, revisions: list[str]) -> None:
+    """Runs of one commit share every identity, so a quiet stretch flatters each scheme."""
+    repeats = revisions.count(revisions[-1]) if revisions else 0
+    if repeats > max(2, len(revisions) / 4):
+        with closing(repo.first_parents(revisions[-1])) as commits:
+            day = datetime.fromtimestamp(next(commits)[0], UTC).date()
+        warn(
+            f"the last {repeats} of {len(revisions)} revisions are one commit, of {day}, so every"
+            f" scheme looks steadier than it is; --now {day} tests the time before it"
+        )
 
 
 def _blocking_cases(tree: Tree) -> dict[Owner, Case]:
