@@ -5,13 +5,16 @@ use, so that `ledger --help` and an idle pytest plugin cost nothing.
 """
 
 _MODULES = {
+    "AbsentRemoteError": "ledger.sharing.endpoint",
     "Allowance": "ledger.experiments.budget",
     "Budget": "ledger.experiments.budget",
     "CheckedPin": "ledger.pins.pin",
     "CommandNotStartedError": "ledger.process.command",
     "ConflictError": "ledger.errors",
+    "DamagedIndexError": "ledger.sharing.bucket",
     "DamagedSegmentError": "ledger.storage.segment",
     "Decision": "ledger.decisions.decision",
+    "Doubts": "ledger.formats.base",
     "DuckDBPyRelation": "duckdb",
     "Evaluation": "ledger.experiments.evaluations",
     "Finding": "ledger.decisions.rule",
@@ -36,9 +39,9 @@ _MODULES = {
     "ReviewCheck": "ledger.pull_request.result",
     "ReviewRemark": "ledger.pull_request.result",
     "SandboxError": "ledger.agents.harness.sandbox",
+    "ShallowStoreError": "ledger.errors",
     "Signature": "ledger.verify.problems",
     "Source": "ledger.sources.source",
-    "ShallowStoreError": "ledger.errors",
     "StoreError": "ledger.errors",
     "SuiteRun": "ledger.agents.suite.run",
     "SupervisorLostError": "ledger.process.command",
@@ -70,6 +73,7 @@ if TYPE_CHECKING:  # To a type checker, `X as X` is an export.
     from ledger.forge.client import ForgeError as ForgeError
     from ledger.forge.client import RateLimitError as RateLimitError
     from ledger.forge.client import TemporaryForgeError as TemporaryForgeError
+    from ledger.formats.base import Doubts as Doubts
     from ledger.formats.base import Format as Format
     from ledger.formats.base import ReadOptions as ReadOptions
     from ledger.git.repo import GitError as GitError
@@ -85,6 +89,8 @@ if TYPE_CHECKING:  # To a type checker, `X as X` is an export.
     from ledger.records.trial import Trial as Trial
     from ledger.rules.certify.register import RefusedError as RefusedError
     from ledger.rules.certify.register import RegistrationPlan as RegistrationPlan
+    from ledger.sharing.bucket import DamagedIndexError as DamagedIndexError
+    from ledger.sharing.endpoint import AbsentRemoteError as AbsentRemoteError
     from ledger.sharing.endpoint import UnsoundTransferError as UnsoundTransferError
     from ledger.sharing.exchange import Pulled as Pulled
     from ledger.sharing.transfer import Pushed as Pushed

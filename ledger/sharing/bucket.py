@@ -164,7 +164,7 @@ class Bucket:
         return NEW_SETTINGS.encode()
 
 
-class _DamagedIndexError(StoreError):
+class DamagedIndexError(StoreError):
     """An index file is not what its name says."""
 
 
@@ -204,7 +204,7 @@ class _Index:
         for name in filter(is_whole_id, names):
             try:
                 listed += self._load(name)
-            except _DamagedIndexError:
+            except DamagedIndexError:
                 damaged.append(name)
         return damaged, listed
 
@@ -252,7 +252,7 @@ class _Index:
                 if document["v"] > _INDEX_VERSION:
                     raise StoreError(f"{file} is of a newer format; upgrade evidence-ledger")
                 return [listed_segment(*fields) for fields in document["segments"]]
-        raise _DamagedIndexError(
+        raise DamagedIndexError(
             f"{file} is damaged; `ledger push {self._objects.address} --mend` writes it again"
         )
 
