@@ -9,8 +9,7 @@ import ledger
 from ledger.api.base import Base, PathLike, name_of_scheme
 from ledger.api.rows import Rows
 from ledger.errors import InputError
-from ledger.query import history, leaderboard, log, names, rates, texts
-from ledger.query.agreement import agreement
+from ledger.query import log, names, texts
 from ledger.query.retractions import why_retracted
 from ledger.query.selection import Where
 
@@ -84,6 +83,8 @@ class QueryMethods(Base):
 
         With `by`, a leaderboard instead: one row for each value of that field, best first.
         """
+        from ledger.query import leaderboard, rates
+
         session = self._reader.recent_session()
         selection = self._selection(
             case=case,
@@ -131,6 +132,8 @@ class QueryMethods(Base):
         since: datetime | str | None = None,
     ) -> dict[str, Any]:
         """Cohen's κ between a grader and another, by default the trials' own verdicts."""
+        from ledger.query.agreement import agreement
+
         selection = self._selection(case=case, where=where, since=since, grader=grader)
         return agreement(self._reader.recent_session(), selection, against)
 
@@ -143,6 +146,8 @@ class QueryMethods(Base):
         ungradable: str = "exclude",
     ) -> list[dict[str, Any]]:
         """`rates` on Spark, over exported Parquet at any place that it reads. It takes no store."""
+        from ledger.query import rates
+
         return Rows(rates.rates_of_export(str(parquet), min_trials, all_series, ungradable))
 
     def history(
@@ -156,6 +161,8 @@ class QueryMethods(Base):
         pool: Sequence[str] = (),
     ) -> dict[str, Any]:
         """One case's `series`, its newest `trials`, and its `failures` grouped by message."""
+        from ledger.query import history
+
         selection = self._selection(
             where=where, since=since, scheme=name_of_scheme(scheme), pool=pool
         )
