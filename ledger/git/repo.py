@@ -205,13 +205,12 @@ class Repo:
     def read_blob(self, blob: str) -> bytes:
         """A partial clone fetches it, if it lacks it."""
         process = self._start(["cat-file", "blob", blob], GIT_NO_LAZY_FETCH="0")
-        output: bytes
         output, stderr = process.communicate()
         if process.returncode:
             failure = self._failure(["cat-file"], stderr)
             hint = "; this is a partial clone, and cannot fetch it" if self.is_partial() else ""
             raise GitError(f"{failure}{hint}", failure.complaint)
-        return output
+        return bytes(output)
 
     def is_partial(self) -> bool:
         with suppress(GitError):

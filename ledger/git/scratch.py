@@ -155,12 +155,12 @@ class Scratch(Repo):
             self._environment[f"GIT_CONFIG_VALUE_{number}"] = value
         self._environment["GIT_CONFIG_COUNT"] = str(first + len(settings))
 
-    def _start(self, words: Sequence[str]) -> Any:
+    def _start(self, words: Sequence[str], **env: str) -> Any:
         return self.program().execute(
             ["git", f"--git-dir={self.folder}", *words],
             istream=PIPE,
             as_process=True,
-            env=self._environment,
+            env=self._environment | env,
             start_new_session=True,  # with no terminal, ssh cannot ask anything
         )
 
