@@ -1,4 +1,4 @@
-"""A job's dealings with its remote. One that is out of reach never costs the job its verdict."""
+"""A job's dealings with its remote. One that is out of reach from the start costs no verdict."""
 
 from collections.abc import Collection
 
@@ -8,6 +8,7 @@ from ledger.git.repo import GitError
 from ledger.query.reader import Reader
 from ledger.rules.gate.asking import GatePolicy
 from ledger.sharing.job import fetch_batches, fetch_for_gate, push_after_gate
+from ledger.storage.shallow import write_mark
 
 _OUT_OF_REACH = (StoreError, GitError, OSError)
 
@@ -28,13 +29,22 @@ class Remote:
                 on_main=on_main,
             )
         except _OUT_OF_REACH as error:
-            way = "as on a first run" if self._reader.is_empty() else "by the local store alone"
+            way = "by the local store alone"
+            if self._reader.is_empty():
+                way = "as on a first run"
+                # No part of the history came, and the gate would wait for the rest of it.
+                write_mark(self._reader.store.layout, None)
             self._remarks.add(
                 "warning", f"no history was fetched, so this is judged {way}: {error}"
             )
 
     def fetch_batches(self, batches: Collection[str]) -> None:
-        fetch_batches(self._reader, self._address, batches)
+        try:
+            fetch_batches(self._reader, self._address, batches)
+        except _OUT_OF_REACH as error:
+            raise StoreError(
+                f"the gate needs more history than this job has fetched, so run it again: {error}"
+            ) from None
 
     def push(self, *, on_main: bool) -> None:
         try:

@@ -23,6 +23,7 @@ from ledger.sharing.hints import (
     write_hint,
 )
 from ledger.sharing.remotes import sources_at, target_at
+from ledger.sharing.restore import restore_store
 from ledger.sharing.sending import send
 from ledger.sharing.taking import take_all, take_hinted, take_listed, take_recent
 from ledger.sharing.transfer import Pushed
@@ -44,6 +45,8 @@ def fetch_for_gate(
     topics = [topic_of(kind, name) for kind, name in named.items() if name]
     with suppress(AbsentRemoteError), _opened(remote) as sources:
         for source in sources:
+            if not reader.is_empty():
+                restore_store(source, store)
             hints, mark = read_hints(source, topics), read_mark(store.layout)
             main = hints.of_main.get(selection_key(selection))
             if not main or not main.is_usable or policy.method != "rerun":
