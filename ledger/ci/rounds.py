@@ -46,6 +46,7 @@ class Rounds:
         # Before anything runs, while the tree is as it was checked out.
         self._stamper = Stamper.here(reader, Path.cwd())
         self._part = f"{settings.fields.get('part', '')} {os.urandom(16).hex()}".lstrip()
+        self._can_select = True
         self.number = 1
         self.reports: list[Path] = []
         """The result files of the last round."""
@@ -61,7 +62,7 @@ class Rounds:
         runner, earlier = self._runner, trials.of_leg(self._reader, self._settings.fields)
         wanted = trials.first_of_each(earlier, cases)
         command = None
-        if not whole:
+        if not whole and self._can_select:
             command = rerun_command(runner.command, wanted, runner.template, self._scratch)
         what = counted(len(cases), "case") if command else "the whole suite"
         runner.announce(f"round {number} runs {what} again")
@@ -70,6 +71,9 @@ class Rounds:
         except CommandNotStartedError as error:
             warn(f"round {number} did not run: {error}")
         reported = {trial["case_id"] for trial in self._trials_of_round()}
+        # Such as an id that `--strip` has changed. Selecting it again would waste more rounds.
+        if command and not reported.issuperset(cases):
+            self._can_select = False
         self._append(
             {name: trial[name] for name in _KEPT_BY_A_SKIP if name in trial}
             | {"outcome": "skipped", "message": "The rerun did not report it."}
@@ -137,10 +141,13 @@ class Rounds:
                 self.record_failure(f"{ending} and left {lack}")
         elif finished.exit_code == 0:
             self.suspected_fault = None
-        elif trials.has_failed_case(self._trials_of_round()):
-            self.suspected_fault = endings.other_fault(finished)
         else:
-            self.record_failure(endings.other_fault(finished) or f"{ending}, though no case failed")
+            reported = self._trials_of_round()
+            fault = endings.other_fault(finished) or trials.failure_of_run(reported)
+            if trials.has_failed_case(reported):
+                self.suspected_fault = fault
+            else:
+                self.record_failure(fault or f"{ending}, though no case failed")
 
     def _fields(self) -> Record:
         fields = {name: value for name, value in self._settings.fields.items() if name != "part"}

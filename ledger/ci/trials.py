@@ -4,6 +4,7 @@ from collections import Counter
 from collections.abc import Collection, Iterable, Mapping
 from typing import Any
 
+from ledger.formats.common.reports import RUN
 from ledger.query.reader import Reader
 from ledger.query.runs import run_trials
 from ledger.records.canonical import Record
@@ -41,9 +42,23 @@ def first_of_each(trials: list[Record], cases: Collection[str]) -> list[Record]:
 
 def has_failed_case(trials: Iterable[Record]) -> bool:
     """Whether some case's last try failed. One that the runner's own retry passed did not."""
-    by_retry = sorted(trials, key=lambda trial: trial.get("retry", 0))
+    of_cases = (trial for trial in trials if not _is_of_run(trial))
+    by_retry = sorted(of_cases, key=lambda trial: trial.get("retry", 0))
     last_tries = {_seat(trial): trial["outcome"] for trial in by_retry}
     return not {"failed", "ungradable"}.isdisjoint(last_tries.values())
+
+
+def failure_of_run(trials: Iterable[Record]) -> str | None:
+    """What the report itself says went wrong outside every case."""
+    for trial in trials:
+        if _is_of_run(trial) and trial["outcome"] == "failed":
+            return str(trial.get("message") or "its report says that the run failed")
+    return None
+
+
+def _is_of_run(trial: Record) -> bool:
+    """`--name-by report` puts the file's name first."""
+    return bool(trial["case_id"].rpartition("::")[2] == RUN)
 
 
 class Numbering:

@@ -64,7 +64,7 @@ class Reading:
     conventions: Conventions = attrs.field(factory=Conventions)
     relation: Relation | None = None
     is_selection: bool = False
-    """Whether to leave out a failure of the run as a whole."""
+    """Whether to drop a failure of the whole run, and skips: Jest lists all that it left out."""
 
     @property
     def own_token(self) -> str:
@@ -134,6 +134,7 @@ def settled_rows(reading: Reading) -> Iterator[Row]:
     rows = reading.conventions.applied(named_rows(reading))
     if reading.is_selection:
         rows = (row for row in rows if row[1].get("case_id") != RUN)
+        rows = (row for row in rows if row[1].get("outcome") != "skipped")
     return reading.relation.applied(rows) if reading.relation else iter(rows)
 
 

@@ -193,3 +193,11 @@ def test_a_job_takes_the_options_of_an_import():
     script({"a in 5ms": True})
     ci("--strip", "duration")
     assert rows("SELECT case_id FROM trials") == [("a",)]
+
+
+@slow
+@pytest.mark.parametrize("cases", [SOUND, FLAKED])
+def test_a_failure_of_the_run_in_the_report_is_never_inherited(team, cases):
+    first = report(cases).replace("</testsuite>", '<error message="lost"/></testsuite>'), 1, ""
+    team.job(1, first, code=1)
+    assert "the runner failed: lost" in team.job(2, first, ref="refs/pull/7/merge", code=1).err

@@ -231,3 +231,44 @@ def test_real_pytest_in_a_checkout(team):
         " count(DISTINCT series_identity) FROM trials WHERE case_id LIKE '%flaky'",
         team.remote,
     ) == [(["failed", "passed"], [git(".", "rev-parse", "HEAD")], 1)]
+
+
+@slow
+def test_what_a_rerun_left_out_is_not_stored_as_skipped():
+    left_out = '<testcase name="a"><skipped/></testcase></testsuite>'
+    script(BROKEN, (report({"b": True}).replace("</testsuite>", left_out), 0, ""))
+    ci(*PARTIAL)
+    assert rows("SELECT case_id FROM trials WHERE labels['round'] = '2'") == [("b",)]
+
+
+@slow
+def test_once_a_rerun_misses_its_case_the_rest_are_whole():
+    script(BROKEN | {"b": True, "d in 5ms": False}, ("<testsuite/>", 0, ""))
+    ci(*PARTIAL, "--strip", "duration", code=1)
+    assert calls() == ["1", "2 d", "3", "4", "5", "6", "7"]
+
+
+def cut_short(files):
+    for file in files:
+        file.chmod(0o600)
+        file.write_bytes(file.read_bytes()[:100])
+
+
+@slow
+@pytest.mark.parametrize("damaged", ["log/*", "objects/*/*"])
+def test_a_job_mends_its_cached_store(team, damaged):
+    team.job(1, SOUND)
+    cached = Path("store").absolute()
+    cut_short(cached.glob(damaged))
+    ran = team.job(2, SOUND, ref=PULL, options=["--store", cached])
+    assert "no history" not in ran.err
+    with Ledger.open(cached) as book:
+        assert book.verify().ok
+
+
+@slow
+@pytest.mark.parametrize("damaged", ["log/*", "objects/*/*"])
+def test_a_damaged_remote_costs_no_verdict(team, damaged):
+    team.job(1, SOUND)
+    cut_short(team.remote.glob(damaged))
+    assert "as on a first run" in team.job(2, SOUND, ref=PULL).err
