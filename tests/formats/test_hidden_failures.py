@@ -91,7 +91,9 @@ def test_a_flake_explains_no_failed_run(tmp_path):
     [
         ('status="crashed"', "", ["failed"]),
         ('status="run" result="Timed Out"', "", ["failed"]),
-        ('status="mislaid"', "", ["ungradable"]),
+        ('status="mislaid"', "", ["failed"]),
+        ('status="mislaid"', "<skipped/>", ["skipped"]),
+        ('status="aborted"', "", ["ungradable"]),
         ('status="run" result="completed"', "", ["passed"]),
         ('status="notrun"', '<skipped message="Fixture dependency failed"/>', ["failed"]),
         ('status="notrun"', '<skipped message="SKIP_RETURN_CODE=4"/>', ["skipped"]),

@@ -42,10 +42,10 @@ _PYTEST_COLOUR_CODE = re.compile(r"#x1B\[[0-9;]*m")
 
 @lru_cache
 def stated_outcome(status: str, result: str) -> Fields:
-    """The worse of a case's two attributes. A word that is not known is no pass."""
+    """The worse of a case's two attributes. A word that is not known fails, so that it blocks."""
     words = {word: _OUTCOMES.get(_NOT_LETTERS.sub("", word.lower())) for word in (status, result)}
-    outcome = min((each or "ungradable" for each in words.values()), key=_WORST_FIRST.index)
-    if outcome != "ungradable":
+    outcome = min((each or "failed" for each in words.values()), key=_WORST_FIRST.index)
+    if outcome != "ungradable" and all(words.values()):
         return {"outcome": outcome}
     said = " and ".join(repr(word) for word in words if word)
     return {"outcome": outcome, "message": f"The report gives its status as {said}."}
