@@ -5,24 +5,22 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 import attrs
-import orjson
 
-from ledger.config import structure
 from ledger.errors import InputError, warn
-from ledger.formats.base import Doubts
 from ledger.formats.table.columns import outcome_column
-from ledger.ingest.conventions import Conventions
 from ledger.ingest.duplicates import TrialIndex, key_of
 from ledger.ingest.import_records import ImportRecords, recorded_name
 from ledger.ingest.rereading import (
     Footprint,
     token_of,
+    trials_in,
     trials_left,
+    under_conventions_of,
 )
-from ledger.ingest.rows import Reading, read_trials
+from ledger.ingest.rows import Reading
 from ledger.query.reader import Reader
 from ledger.query.runs import trials_with_token
-from ledger.records.canonical import LINE_BODY, Record, digest, record_id
+from ledger.records.canonical import Record, digest, record_id
 from ledger.records.trial import JOB_URL, SUBJECT
 
 
@@ -125,7 +123,7 @@ class EarlierImports:
     def _refuse_remapping(self, reading: Reading, earlier: list[Record]) -> None:
         """A mapping that gives rows other keys would store the same executions again."""
         remapped = [each for each in earlier if each.get("mapping", {}) != reading.options.mapping]
-        keys = set(map(key_of, _trials(reading))) if remapped else set()
+        keys = set(map(key_of, trials_in(reading))) if remapped else set()
         for record in remapped:
             before = self._keys_left_by(reading, record)
             if before.keys.isdisjoint(keys) and self._any_counts(before):
@@ -157,20 +155,8 @@ class EarlierImports:
     def _keys_left_by(self, reading: Reading, record: Record) -> TrialKeys:
         """The keys that the import in `record` stored, from reading the file with its flags."""
         fields = record.get("fields", {})
-        conventions = (
-            structure(Conventions, record["conventions"])
-            if "conventions" in record
-            else Conventions()
-        )
         then = attrs.evolve(
-            reading,
-            fields=fields,
-            token=token_of(record),
-            options=attrs.evolve(
-                reading.options, name_by=frozenset(conventions.name_by), doubts=Doubts()
-            ),
-            conventions=conventions,
-            relation=None,
+            under_conventions_of(record, reading), fields=fields, token=token_of(record)
         )
         if record["digest"] == reading.source.digest:
             options = attrs.evolve(
@@ -181,7 +167,7 @@ class EarlierImports:
                 options = attrs.evolve(options, pass_mark=1.0)
             then = attrs.evolve(then, format=record["format"], options=options)
         footprint = Footprint(then, [self._records.stored[record_id(record)]])
-        for trial in _trials(then):
+        for trial in trials_in(then):
             footprint.add(trial)
         found = TrialKeys(set(footprint.results), footprint.runs)
         for _, left in trials_left(self._reader, [footprint]):
@@ -220,11 +206,6 @@ def _as_first_read(reading: Reading, earlier: list[Record]) -> Reading:
             options = attrs.evolve(reading.options, given=frozenset(then))
             return attrs.evolve(reading, fields=then, options=options)
     return reading
-
-
-def _trials(reading: Reading) -> Iterator[Record]:
-    for chunk in read_trials(reading):
-        yield from (orjson.loads(line[LINE_BODY]) for line in chunk.lines.split(b"\n")[:-1])
 
 
 def _of_same_outcomes(records: list[Record], reading: Reading) -> list[Record]:

@@ -10,10 +10,14 @@ from pathlib import PurePath
 
 import attrs
 
+from ledger.config import structure
 from ledger.errors import counted, warn
+from ledger.formats.base import Doubts
+from ledger.ingest.conventions import Conventions
 from ledger.ingest.duplicates import TrialIndex, key_of, result_of
-from ledger.ingest.rows import Reading
+from ledger.ingest.rows import Reading, read_trials
 from ledger.ingest.staging import Staging
+from ledger.ingest.stored_rows import trials_of
 from ledger.query.imports import AppendedTrial, StoredImport, appended_trials
 from ledger.query.reader import Reader
 from ledger.records.canonical import Record
@@ -47,6 +51,19 @@ def marks_of(trial: Record) -> set[str]:
     return {trial.get("run_id", ""), trial.get("part", "").partition(":")[0]}
 
 
+def under_conventions_of(record: Record, reading: Reading) -> Reading:
+    """The reading with the options, such as `name_by`, of the import in `record`."""
+    conventions = structure(Conventions, record.get("conventions", {}))
+    name_by = frozenset(conventions.name_by)
+    options = attrs.evolve(reading.options, name_by=name_by, doubts=Doubts())
+    return attrs.evolve(reading, options=options, conventions=conventions, relation=None)
+
+
+def trials_in(reading: Reading) -> Iterator[Record]:
+    for chunk in read_trials(reading):
+        yield from trials_of(chunk)
+
+
 @attrs.define(eq=False)
 class Footprint:
     """What a file gives as it is read today, and the earlier imports of it."""
@@ -62,6 +79,14 @@ class Footprint:
         self.results[key_of(trial)] = result_of(trial)
         self.cases[_part(trial)].add(trial["case_id"])
         self.subjects.add(_subject(trial))
+
+    def add_former_names(self) -> None:
+        """Know its cases also by the ids that the options of the earlier imports gave them."""
+        for stored in self.earlier:
+            then = under_conventions_of(stored.record, self.reading)
+            if then.conventions != self.reading.conventions:
+                for trial in trials_in(then):
+                    self.cases[_part(trial)].add(trial["case_id"])
 
     @property
     def runs(self) -> set[str]:
@@ -132,6 +157,8 @@ class Repeats:
         footprints = list(self._positions)
         for number, trial in staging.trials_at(list(self._positions.values())):
             footprints[number].add(trial)
+        for footprint in footprints:
+            footprint.add_former_names()
         stored: set[Footprint] = set()
         different: set[Footprint] = set()
         for footprint, left in trials_left(self._reader, footprints):

@@ -177,6 +177,17 @@ def test_replace_takes_a_merged_report_and_retries_back(book):
     assert column(book, "SELECT retry FROM trials ORDER BY retry") == [0, 0, 1]
 
 
+def test_logs_that_came_together_stay_duplicates_under_a_naming_option(cli, book):
+    for name in "xy":
+        write(Path(f"logs/{name}.json"), inspect_log(name, (f"uuid-{name}", "why?", "C")))
+    book.import_files("logs")
+    assert "now reads differently" in cli("import", "logs", "--name-by", "input").err
+    assert column(book, "SELECT case_id FROM trials") == ["t::1"] * 2
+    book.import_files("logs", name_by=["input"], replace=True)
+    assert book.import_files("logs").appended == 0
+    assert column(book, "SELECT case_id FROM trials") == ["t::why?"] * 2
+
+
 def test_a_pattern_keeps_its_groups():
     assert Conventions(strip=(r"(port) \d+", "tmp/")).stripped("tmp/a::port 80 #2") == "a::port"
 
