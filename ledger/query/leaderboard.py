@@ -94,10 +94,13 @@ def caveats(rows: Sequence[Row], by: str) -> list[str]:
     rated = [row for row in rows if row["cases"]]
     if any(row["missing"] for row in rated):
         in_all, shared = rated[0]["cases"] + rated[0]["missing"], rated[0]["shared_cases"]
-        said.append(
-            f"Their case sets differ: of {counted(in_all, 'case')}, {shared:,} were graded for"
-            f" every {by}. Each rate is over its own cases, so the rates are not like for like."
-        )
+        if sum(row["cases"] for row in rated) == in_all:
+            said.append("Their case sets differ: no case is in two rows.")
+        else:
+            said.append(
+                f"Their case sets differ: of {counted(in_all, 'case')}, {shared:,} were graded for"
+                f" every {by}. Each rate is over its own cases, so the rates are not like for like."
+            )
     if pooled := [shown(row[by]) for row in rows if row["subjects"] > 1]:
         said.append(
             f"Several subjects, such as prompts or settings, are pooled in {', '.join(pooled[:3])}"

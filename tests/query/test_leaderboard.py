@@ -36,6 +36,11 @@ def test_cases_weigh_the_same_and_differing_sets_are_named(book, cli):
     assert "Pass rate against dollars a trial" in page
 
 
+def test_slices_of_a_suite_lack_no_cases(book, cli):
+    book.extend(trial(repo, labels={"repo": repo}) for repo in "ab")
+    assert cli("rates", "--by", "labels.repo").out.endswith("no case is in two rows.\n")
+
+
 def test_a_cluster_must_be_one_for_each_case(book):
     book.extend(trial(model="m", labels={"repo": repo}) for repo in "ab")
     with pytest.raises(InputError, match="a case belongs to one cluster"):
