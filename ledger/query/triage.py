@@ -59,6 +59,14 @@ class Sightings(NamedTuple):
     flakes: int
 
 
+class LastRun(NamedTuple):
+    """The newest run that graded one track."""
+
+    case: str
+    subject: int
+    place: int
+
+
 def pieces(session: Session, selection: Selection) -> list[Piece]:
     query = statement("triage_runs", trials=_graded(session, selection), run=RUN, leg=LEG)
     return [Piece._make(row) for row in session.tuples(query)]
@@ -98,6 +106,17 @@ def sightings(
         " ON run = its_run AND coalesce(commit_sha, '') = its_commit GROUP BY track"
     )
     return {track: Sightings._make(cells) for track, *cells in rows}
+
+
+def last_runs(session: Session, selection: Selection, runs: Sequence[RunKey]) -> dict[int, LastRun]:
+    """By track. A run's place is its index in `runs`."""
+    places = _table([(*run, "", place) for place, run in enumerate(runs)])
+    rows = session.tuples(
+        f"SELECT track, case_id, hash({listed(SUBJECT)}), max(place)"
+        f" FROM {_graded(session, selection)} JOIN {places}"
+        f" ON {RUN} = its_run AND coalesce(commit_sha, '') = its_commit GROUP BY ALL"
+    )
+    return {track: LastRun._make(cells) for track, *cells in rows}
 
 
 def durations(

@@ -1,15 +1,11 @@
 """Tell the cases that no longer run, whose last failure would otherwise stand for ever."""
 
-from bisect import bisect_left
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
-from operator import attrgetter
 from typing import Protocol, TypeVar
 
 from ledger.query.timelines import RunLeg
-
-_RUNS_UNTIL_GONE = 3
-_NAME = attrgetter("case")
+from ledger.triage.departures import NAME, RUNS_UNTIL_GONE, is_of_run, tests_within
 
 
 class _Case(Protocol):
@@ -27,29 +23,17 @@ def departed(
     """Those of the `suspects` that were deleted, or that stood for a fault which is now mended."""
     if not suspects:
         return
-    by_name = sorted(every, key=_NAME)
+    by_name = sorted(every, key=NAME)
     newest_of_leg = {run.leg: place for place, run in enumerate(runs)}
     went_on = _later_runs(every, {max(each.runs) for each in suspects})
     for each in suspects:
         last = max(each.runs)
-        # A name in brackets stands for a failure of the run itself.
-        is_of_run = each.case.startswith("(") and each.case.endswith(")")
         if (
-            (is_of_run and newest_of_leg[runs[last].leg] > last)
-            or any(max(inner.runs) > last for inner in _within(each, by_name))
-            or (went_on[last] and went_on[last] >= _RUNS_UNTIL_GONE * _pace(each, runs))
+            (is_of_run(each.case) and newest_of_leg[runs[last].leg] > last)
+            or any(max(inner.runs) > last for inner in tests_within(each, by_name))
+            or (went_on[last] and went_on[last] >= RUNS_UNTIL_GONE * _pace(each, runs))
         ):
             yield each
-
-
-def _within(module: Case, by_name: Sequence[Case]) -> Iterator[Case]:
-    """The tests of a file or package, which is a case of its own only when it does not load."""
-    for start in (f"{module.case}::", f"{module.case}."):
-        first, end = (
-            bisect_left(by_name, edge, key=_NAME) for edge in (start, start + "\U0010ffff")
-        )
-        named = by_name[first:end]
-        yield from (each for each in named if each.subject == module.subject and "::" in each.case)
 
 
 def _later_runs(every: Sequence[Case], wanted: set[int]) -> dict[int, int]:

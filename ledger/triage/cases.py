@@ -2,7 +2,7 @@
 
 from bisect import bisect_right
 from collections import Counter, defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from functools import cache
 from typing import NamedTuple
 
@@ -13,10 +13,10 @@ from ledger.query.triage import Failure, Sightings
 from ledger.records.signature import signature
 from ledger.stats.failures import RECOVERED_CHANCE, streak_chance
 from ledger.stats.rates import Reading, intermittent_rate, read
+from ledger.triage.departures import NAME, RUNS_UNTIL_GONE, is_of_run, tests_within
 from ledger.triage.owners import Owners
 from ledger.triage.runs import Run, minutes
 
-_RUNS_UNTIL_GONE = 3
 _MOST_RUNS_TO_WAIT = 1000
 _ONSET_CHANCE = 0.05
 
@@ -49,10 +49,34 @@ def troubled_cases(
     }
     case_ids = {own[0].names["case_id"] for own in suspects.values()}
     seen = queries.sightings(session, selection, case_ids, [run.key for run in runs])
+    mended = _mended_modules(session, selection, seen, suspects, runs)
     cases = [
-        case for track, own in suspects.items() for case in _case(seen[track], own, runs, owners)
+        case
+        for track, own in suspects.items()
+        if track not in mended
+        for case in _case(seen[track], own, runs, owners)
     ]
     return sorted(cases, key=lambda case: _dearest_first(case.row))
+
+
+def _mended_modules(
+    session: Session,
+    selection: Selection,
+    seen: Mapping[int, Sightings],
+    suspects: Iterable[int],
+    runs: Sequence[Run],
+) -> set[int]:
+    """The tracks that stood for a file that did not load, and whose tests have run since."""
+    lapsed = [track for track in suspects if seen[track].places[-1] < len(runs) - 1]
+    if not lapsed:
+        return set()
+    last = queries.last_runs(session, selection, [run.key for run in runs])
+    by_name = sorted(last.values(), key=NAME)
+    return {
+        track
+        for track in lapsed
+        if any(test.place > last[track].place for test in tests_within(last[track], by_name))
+    }
 
 
 def _case(
@@ -93,12 +117,14 @@ def _case(
 
 
 def _is_gone(seen: Sightings, failures: list[Failure], runs: Sequence[Run]) -> bool:
-    """Whether its legs have gone on without it, as after a deletion or a mended import."""
+    """Whether its legs have gone on without it, as after a deletion."""
     legs, last = set(failures[-1].legs), seen.places[-1]
     later = sum(not legs.isdisjoint(run.legs) for run in runs[last + 1 :])
+    if is_of_run(failures[-1].names["case_id"]):
+        return later > 0
     # Suites that share a leg take turns, so each case is held to its own pace.
     pace = (last - seen.places[0]) / (len(seen.places) - 1) if len(seen.places) > 1 else 1
-    return later >= _RUNS_UNTIL_GONE * max(pace, 1)
+    return later >= RUNS_UNTIL_GONE * max(pace, 1)
 
 
 def _last_steady(reading: Reading, flakes: list[int]) -> int:

@@ -100,6 +100,13 @@ def test_a_lasting_outage_is_a_break_and_a_deleted_case_is_gone(book):
     assert book.triage(where={"run_id": ["run-9", "run-10"]})["broken"] == []
 
 
+def test_a_mended_module_or_runner_leaves_at_once(book):
+    failing = ("tests.test_a", "tests.test_b", "(run)")
+    book.extend(each for case in failing for each in runs_of(case, "FFF"))
+    book.append(tried("tests.test_a::test_x", 3))
+    assert cells(book.triage()["broken"], "case_id") == [("tests.test_b",)]
+
+
 def test_a_case_that_fails_on_one_leg_is_broken_there(book):
     for leg, letters in (("linux", "P" * 6), ("mac", "PPPFFF")):
         book.extend(runs_of("paths", letters, labels={"leg": leg}, part=leg))
