@@ -162,11 +162,14 @@ class RecordingMethods(Base):
         fields: Mapping[str, Any] | None = None,
         pass_mark: float = 1.0,
         keep_outputs: bool = False,
+        parents: str | Iterable[str] = (),
     ) -> Any:
         """Wrap an adapter of the `gepa` package, so that each candidate and score is stored.
 
         `case_id` names an example that has none of its own. `fields` are set on every trial.
+        `parents` are the prompts that the seed was made from, by name or id.
         """
+        from ledger.experiments.pedigree import parent_ids
         from ledger.ingest.gepa_adapter import RecordingAdapter
 
         return RecordingAdapter(
@@ -178,6 +181,7 @@ class RecordingMethods(Base):
             fields=fields or {},
             pass_mark=pass_mark,
             keep_outputs=keep_outputs,
+            parents=parent_ids(self._reader, parents),
         )
 
     def retract(self, *ids: str, reason: str, run: str | None = None) -> "ledger.Retracted":

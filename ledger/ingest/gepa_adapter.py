@@ -32,6 +32,8 @@ class RecordingAdapter:
     _fields: Record = attrs.field(converter=clean_fields)
     _pass_mark: float
     _keep_outputs: bool
+    _parents: Sequence[str]
+    _seed: str | None = attrs.field(default=None, init=False)
     _prompts: dict[frozenset[tuple[str, str]], str] = attrs.field(factory=dict, init=False)
 
     def __attrs_post_init__(self) -> None:
@@ -57,6 +59,17 @@ class RecordingAdapter:
         self._appender.extend(self._trials(shared, result))
         return result
 
+    def prompt_id(self, candidate: Candidate) -> str:
+        """The prompt that a candidate's trials cite. The first is the seed of all the others."""
+        if (key := frozenset(candidate.items())) not in self._prompts:
+            texts = inputs.path_or_text(None, candidate)
+            parents = [self._seed] if self._seed else self._parents
+            self._prompts[key] = inputs.add(
+                self._reader, "prompt", texts, name=self._lineage, parents=parents
+            )
+            self._seed = self._seed or self._prompts[key]
+        return self._prompts[key]
+
     def _batch_evaluate(
         self, evaluate: Callable[[Any], Any], items: Sequence[tuple[Candidate, Sequence[Any]]]
     ) -> Any:
@@ -69,10 +82,7 @@ class RecordingAdapter:
     def _before(self, candidate: Candidate, batch: Sequence[Any]) -> list[Record]:
         """The fields that need no result, so that a mistake in them costs no model call."""
         cases = [clean_fields({"case_id": (self._case_id or _own_id)(each)}) for each in batch]
-        if (key := frozenset(candidate.items())) not in self._prompts:
-            texts = inputs.path_or_text(None, candidate)
-            self._prompts[key] = inputs.add(self._reader, "prompt", texts, name=self._lineage)
-        tuning = {"prompt": self._prompts[key], "labels": {"lineage": self._lineage}}
+        tuning = {"prompt": self.prompt_id(candidate), "labels": {"lineage": self._lineage}}
         return [merge_fields(self._fields, tuning | case) for case in cases]
 
     def _trials(self, shared: list[Record], result: Any) -> Iterator[Record]:

@@ -5,6 +5,7 @@ from types import SimpleNamespace
 import pytest
 
 from ledger import InputError
+from ledger.experiments.pedigree import Pedigree
 
 pytestmark = pytest.mark.slow
 gepa = pytest.importorskip("gepa")
@@ -48,7 +49,7 @@ def test_every_model_call_of_an_optimisation_is_one_trial(book, make):
         reflection_lm=lambda _: "```\nShout the word.\n```",
         max_metric_calls=14,
     )
-    best = book.add("prompt", text=result.best_candidate, name="echo")
+    best = adapter.prompt_id(result.best_candidate)
     rows = book.sql(
         "SELECT prompt = ?, outcome, avg(scores['score']), count(*) FROM trials"
         " WHERE labels['lineage'] = 'echo' AND model = 'scripted' GROUP BY ALL ORDER BY 1",
@@ -59,6 +60,17 @@ def test_every_model_call_of_an_optimisation_is_one_trial(book, make):
     kept = "".join(path.read_text() for path in book.path.glob("objects/*/*"))
     assert "The correct answer is" in kept
     assert book.verify().ok
+
+
+def test_a_candidate_descends_from_the_seed_and_its_parents(book):
+    earlier = book.add("prompt", text="Repeat it.", name="earlier")
+    adapter = book.gepa_adapter(DefaultAdapter(lambda _: ""), lineage="echo", parents=["earlier"])
+    seed, child = {"system": "Repeat."}, {"system": "Shout."}
+    for candidate in (seed, child):
+        adapter.evaluate(EXAMPLES, candidate)
+    copy = book.add("prompt", text=child, name="renamed")
+    pedigree = Pedigree(book._reader.session())
+    assert pedigree.ancestors(pedigree.copies(copy)) == {earlier, adapter.prompt_id(seed)}
 
 
 def test_an_example_without_a_case_id_costs_no_model_call(book):
