@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Iterator, Mapping
 
 from ledger.formats.base import Fields, Row
-from ledger.formats.common.reports import OUTSIDE_TESTS, failed_run, failure_text
+from ledger.formats.common.reports import OUTSIDE_TESTS, failure_text, with_failed_run
 
 
 def verdict(status: object, outcomes: Mapping[str, str]) -> Fields:
@@ -25,14 +25,4 @@ def failure_outside_tests(message: object, trace: object = None) -> Fields:
 
 def with_run_failure(rows: Iterable[Row], said: str | None) -> Iterator[Row]:
     """The rows; then a failure of the run, if the report `said` so and no case shows it."""
-    failing = set()
-    for place, fields in rows:
-        execution = (fields["case_id"], fields.get("repetition"))
-        # A failure that passed on retry explains nothing.
-        if fields["outcome"] == "failed":
-            failing.add(execution)
-        else:
-            failing.discard(execution)
-        yield place, fields
-    if said and not failing:
-        yield None, failed_run(said)
+    return with_failed_run(rows, lambda: (None, {"said": said}) if said else None)
