@@ -208,7 +208,10 @@ class Refs:
         for commit, settings, body in zip(commits, found[::2], found[1::2], strict=True):
             where = self._where(commit)
             if settings is None:
-                raise StoreError(f"{where} holds other files than a store's")
+                raise StoreError(
+                    f"{where} holds other files than a store's. Delete its ref, which "
+                    "`git ls-remote REMOTE 'refs/ledger/*'` shows"
+                )
             parse_settings(settings, f"{self._address}/{_SETTINGS}")
             self._notes[commit] = _parse(body or b"", where)
 
