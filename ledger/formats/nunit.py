@@ -31,7 +31,7 @@ class _Node:
     line: int
     attributes: Attributes
     texts: dict[str, str] = attrs.field(factory=dict)
-    """The message and the stack trace, by their tags."""
+    """The message, the stack trace and the output, by their tags."""
     holds_failure: bool = False
 
     @property
@@ -68,7 +68,8 @@ class _Node:
             return verdicts.failure_outside_tests(message, trace)
         fields = self.verdict
         if fields["outcome"] == "failed":
-            fields["failure_text"] = reports.failure_text(message, trace)
+            outputs = [("output", self.texts.get("output"))]
+            fields["failure_text"] = reports.failure_text(message, trace, outputs=outputs)
             if exception := _EXCEPTION(message or ""):
                 fields["failure_class"] = exception[1]
         duration, start = self.attributes.get("duration"), self.attributes.get("start-time", "")
@@ -96,7 +97,7 @@ class _Report:
             self._open.append(_Node(tag, self._stream.parser.CurrentLineNumber, attributes))
         elif tag in ("failure", "reason"):
             self._in_explanation = True
-        elif tag in ("message", "stack-trace") and self._in_explanation:
+        elif self._is_kept(tag):
             self._stream.collect_text()
 
     def _end(self, tag: str) -> None:
@@ -105,8 +106,11 @@ class _Report:
             self._close(self._open.pop())
         elif tag in ("failure", "reason"):
             self._in_explanation = False
-        elif tag in ("message", "stack-trace") and self._in_explanation:
+        elif self._is_kept(tag):
             self._open[-1].texts[tag] = self._stream.take_text()
+
+    def _is_kept(self, tag: str) -> bool:
+        return tag == "output" or (tag in ("message", "stack-trace") and self._in_explanation)
 
     def _close(self, node: _Node) -> None:
         if not node.is_trial:

@@ -88,6 +88,8 @@ REPORTS = {
     "trx": '<TestRun><UnitTestResult testName="t" outcome="Failed"><Output><StdOut>OUT</StdOut>'
     "<ErrorInfo><Message>m</Message><StackTrace>TRACE</StackTrace></ErrorInfo></Output>"
     "</UnitTestResult></TestRun>",
+    "nunit": '<test-run><test-case name="t" result="Failed"><failure><message>m</message>'
+    "<stack-trace>TRACE</stack-trace></failure><output>OUT</output></test-case></test-run>",
     "tap": "1..1\nnot ok 1 t\n  ---\n  message: m\n  stack: TRACE\n  output: OUT\n  ...\n",
     "go-test-json": [
         *({"Package": "p", "Test": "T", **each} for each in [{"Action": "run"}, *GO]),
