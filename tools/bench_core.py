@@ -141,12 +141,12 @@ def races(bench: Bench) -> dict[str, tuple]:
             1.25,
         ),
         "verify": (partial(floor, "verify", bench.lines), partial(ledger, "verify"), 1.25),
-        "rates": (partial(floor, "rates", bench.parquet), partial(ledger, "rates"), 1),
-        "increment": (partial(ledger, "rates"), bench.increment, 3),
+        "rates": (partial(floor, "rates", bench.parquet), partial(ledger, "rates"), 0.75),
+        "increment": (partial(ledger, "rates"), bench.increment, 1.5),
         "append": (
             lambda: by_own_clock(floor("durable_files", bench.folder / "files", APPENDS)),
             lambda: by_own_clock(timed(sys.executable, "-c", APPENDER, bench.store)),
-            2,
+            1.3,
         ),
         "blob": (
             lambda: by_own_clock(timed(sys.executable, "-c", APPENDER, bench.store)),
