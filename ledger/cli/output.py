@@ -21,8 +21,8 @@ from ledger.records.times import parse_time, spell_time
 # What a spreadsheet would run as a formula. An apostrophe before it is guarded too, so that
 # an import can take exactly one away again.
 _FORMULA = re.compile(r"'*[=+\-@\t\r]").match
-# What a terminal would act on. Tabs and line breaks belong in a cell.
-_CONTROL = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\x7f-\x9f]")
+# Tabs and line feeds belong in a cell.
+_CONTROL = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f]")
 _OPTIONS = orjson.OPT_PASSTHROUGH_DATETIME | orjson.OPT_NON_STR_KEYS
 
 
@@ -60,14 +60,18 @@ def print_json_rows(rows: Iterable[object]) -> None:
 
 
 def print_csv(rows: Iterable[Mapping[str, Any]], names: Sequence[str] = ()) -> None:
-    remaining = iter(rows)
+    """A file or a program gets each cell as it is, and a terminal nothing that acts on it."""
+    remaining, to_terminal = iter(rows), sys.stdout.isatty()
     first = list(islice(remaining, 1))
     names = names or [name for row in first for name in row]
     lines = ([row.get(name) for name in names] for row in chain(first, remaining))
     for cells in chain([names] if names else [], lines):
         text = io.StringIO()
         csv.writer(text).writerow(map(_csv_cell, cells))
-        _write(text.getvalue().removesuffix("\r\n").encode(errors="replace") + b"\n")
+        line = text.getvalue().removesuffix("\r\n")
+        if to_terminal:
+            line = _CONTROL.sub(lambda found: printable(found[0]), line)
+        _write(line.encode(errors="replace") + b"\n")
 
 
 def to_json(value: object) -> bytes:
@@ -86,7 +90,7 @@ def plain_text(value: object) -> str:
 
 
 def _csv_cell(value: object) -> str:
-    text = _CONTROL.sub(lambda found: printable(found[0]), plain_text(value))
+    text = plain_text(value)
     is_number = isinstance(value, int | float | Decimal)
     return "'" + text if not is_number and _FORMULA(text) else text
 

@@ -89,7 +89,8 @@ def _trials_without_a_value(facts: Facts) -> int:
 def _other_differences(facts: Facts) -> dict[str, int]:
     """How many cases differ between the arms in each other field of the subject."""
     pairs = (case.pairs[0] for case in facts.pairing.cases)
-    return Counter(field for one, two in pairs for field in _differing(one.setting, two.setting))
+    unlike = ((one.setting, two.setting) for one, two in pairs if one.setting != two.setting)
+    return Counter(field for settings in unlike for field in _differing(*settings))
 
 
 @lru_cache(maxsize=256)
