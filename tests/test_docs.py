@@ -91,6 +91,7 @@ def test_shell_examples_run(page, tmp_path):
     run_example([program("bash"), "-exc", "\n".join(blocks(PAGES[page], "sh"))], tmp_path)
 
 
+@pytest.mark.slow
 def test_the_python_example_runs(tmp_path):
     run_example([sys.executable, "-c", *blocks(PAGES["python.md"], "python")], tmp_path)
 

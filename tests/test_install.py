@@ -49,6 +49,7 @@ def install(tmp_path, origin):
 
 
 @pytest.mark.parametrize("origin", ["wheel", "git"])
+@pytest.mark.slow
 def test_it_installs_and_runs_elsewhere(tmp_path, origin):
     ledger = install(tmp_path, origin).with_name("ledger")
     run(ledger, "import", ROOT / "fixtures/example/reports")

@@ -15,6 +15,7 @@ SELECTION = ROOT / "fixtures" / "model-selection"
 TEN = "P" * 10
 
 
+@pytest.mark.slow
 def test_the_installed_gate_judges_the_newest_of_a_folder_of_reports():
     run_installed("import", REPORTS)
     ran = run_installed("gate", code=1)

@@ -74,6 +74,7 @@ def test_evaluations_resume(lab):
         ({"evaluations": 20}, 20),
     ],
 )
+@pytest.mark.slow
 def test_a_runner_that_asks_stays_within_budget(lab, budget, made):
     book, registration = lab.book, lab.register(budget=budget)
     for each in book.evaluations(registration):

@@ -73,6 +73,7 @@ def real_run(request, tmp_path_factory):
     return read(root / "log.jsonl", "pytest-reportlog"), read(root / "junit.xml", "junit")
 
 
+@pytest.mark.slow
 def test_a_real_run_reads_the_same_from_its_log_and_its_junit_file(real_run):
     from_log, from_junit = real_run
     assert histories(from_log) == histories(from_junit)

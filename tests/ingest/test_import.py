@@ -43,6 +43,7 @@ def totals(done):
     return done.appended, done.duplicates, done.retracted, done.revived
 
 
+@pytest.mark.slow
 def test_real_pytest_runs_show_which_test_is_flaky(tmp_path, cli):
     (tmp_path / "test_shop.py").write_text(FLAKY_SUITE)
     for run in range(4):
@@ -246,6 +247,7 @@ def test_here_takes_the_commit_and_identities_only_when_asked(book, tmp_path, mo
     assert imported("4", here=True)["series_identity"] != first["series_identity"]
 
 
+@pytest.mark.slow
 def test_worker_processes_store_the_same_trials(tmp_path, monkeypatch):
     (tmp_path / "a.csv").write_text("case_id,outcome\n" + "a,passed\n" * 2500)
     path = write_lines(tmp_path / "a.jsonl", *[PASS, FAIL, PASS | {"retry": 0}] * 50)

@@ -61,6 +61,7 @@ def test_peak_memory_is_the_commands_and_not_the_callers():
 
 
 @on_linux
+@pytest.mark.slow
 def test_a_time_limit_ends_a_daemon_and_a_command_that_ignore_sigterm():
     script = (
         "trap '' TERM; (setsid sh -c 'echo $$ > daemon; exec sleep 60' &);"

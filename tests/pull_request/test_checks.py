@@ -106,6 +106,7 @@ def test_the_head_of_githubs_trial_merge_is_the_pull_requests_own(pr):
     assert (found["ok"], found["head"], found["pins"][0]["status"]) == (True, head, "ok")
 
 
+@pytest.mark.slow
 def test_the_harness_pin_must_be_current(pr, cli):
     pr.commit({"helpers/judge.py": "1\n"})
     cli("harness", "bump", "--pattern", "helpers/**", "--reason", "pin the helpers")
@@ -130,6 +131,7 @@ def test_the_harness_pin_must_be_current(pr, cli):
     expect(pr.remarks("harness"), "warning: harness-version.json: *version 2*")
 
 
+@pytest.mark.slow
 def test_a_cited_decision_holds_until_its_evidence_is_retracted(pr):
     pr.merge({"gate.toml": LOOSE})
     decision, trials = gate(pr)

@@ -50,6 +50,7 @@ def project(request, tmp_path_factory):
     return made
 
 
+@pytest.mark.slow
 def test_notes_join_each_other_and_the_sessions_fields(project):
     assert project.cases("scores, counts, usage, cost_usd, model, params")["test_full"] == [
         ({"a": 0.5, "b": 1}, {"tp": 3}, {"tokens": 9}, 1e-7, "big", {"os": "linux", "t": "0.7"})

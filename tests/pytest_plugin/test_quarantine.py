@@ -34,6 +34,7 @@ def project(tmp_path):
 
 
 @pytest.mark.parametrize("flags", [[], ["-n", "1"]], ids=["plain", "xdist"])
+@pytest.mark.slow
 def test_a_quarantined_failure_is_recorded_and_stops_nothing(project, flags):
     ran = project.run("--ledger-quarantine", "-x", *flags)
     assert "ledger: test_a.py::test_call failed in quarantine: a shared port" in ran.out
@@ -47,6 +48,7 @@ def test_a_quarantined_failure_is_recorded_and_stops_nothing(project, flags):
     }
 
 
+@pytest.mark.slow
 def test_other_failures_still_fail_and_so_do_all_without_the_option(project):
     project.run("--ledger-quarantine", FAIL="1", code=1)
     project.run("--ledger", code=1)

@@ -80,6 +80,7 @@ HANGS_THIRD = """
 @pytest.mark.parametrize(
     "flags", [[], ["-n", "2", "--junit-prefix", "unit"]], ids=["plain", "xdist"]
 )
+@pytest.mark.slow
 def test_every_ending_is_recorded_as_its_junit_file_is_imported(tmp_path, flags):
     project = Project(tmp_path, test_all=EVERY_ENDING)
     project.write("sub/test_broken.py", "import absent")
@@ -109,6 +110,7 @@ def test_every_ending_is_recorded_as_its_junit_file_is_imported(tmp_path, flags)
     assert project.rows(columns) == project.rows(columns, "imported")
 
 
+@pytest.mark.slow
 def test_a_crashed_worker_fails_its_test_and_a_rerun_is_a_retry(tmp_path):
     code = """
         import os
@@ -129,6 +131,7 @@ def test_a_crashed_worker_fails_its_test_and_a_rerun_is_a_retry(tmp_path):
     }
 
 
+@pytest.mark.slow
 def test_each_worker_is_a_part_when_all_run_every_test(tmp_path):
     project = Project(tmp_path, test_a="def test_a(worker_id): assert worker_id == 'gw0'")
     project.run("--ledger", "-n", "2", "--dist", "each", code=1)
@@ -181,12 +184,14 @@ def test_an_interrupted_run_keeps_what_finished(tmp_path, number, code):
     ]
 
 
+@pytest.mark.slow
 def test_an_interrupted_worker_is_no_failure_of_its_test(tmp_path):
     project = Project(tmp_path, test_a="def test_1(): pass\ndef test_2(): raise KeyboardInterrupt")
     project.run("--ledger", "-n", "1", code=2)
     assert project.cases("outcome") == {"test_1": ["passed"], "test_2": ["ungradable"]}
 
 
+@pytest.mark.slow
 def test_a_killed_run_has_written_as_it_went(tmp_path):
     project = Project(tmp_path, test_a=HANGS_THIRD)
     process = project.start("--ledger", PAUSE="1.1")

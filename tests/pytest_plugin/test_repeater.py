@@ -40,6 +40,7 @@ FRESHNESS = '''
 
 
 @pytest.mark.parametrize("flags", [[], ["-n", "2", "--dist", "loadfile"]], ids=["plain", "xdist"])
+@pytest.mark.slow
 def test_each_repetition_starts_afresh_under_one_case_id(tmp_path, flags):
     project = Project(tmp_path, test_a=FRESHNESS)
     project.run("--ledger-repeat", 3, "--doctest-modules", *flags, code=1)

@@ -35,6 +35,7 @@ def test_a_deleted_cache_changes_no_answer(book, store, answer):
 
 
 @pytest.mark.parametrize("damage", ["flip", "cut", "delete"])
+@pytest.mark.slow
 def test_a_damaged_cache_file_changes_no_answer(store, answer, damage):
     rng = random.Random(damage)
     sound = {path: path.read_bytes() for path in cache_files(store)}
@@ -53,6 +54,7 @@ def test_a_damaged_cache_file_changes_no_answer(store, answer, damage):
 
 
 @pytest.mark.parametrize("cached", [True, False])
+@pytest.mark.slow
 def test_a_read_only_store_gives_the_same_answers(store, tmp_path, answer, cached):
     if not cached:
         shutil.rmtree(store / ".cache")

@@ -77,6 +77,7 @@ def test_a_failed_gate_is_settled_by_a_later_one(book):
     assert "gate decision" not in section(written(book), "attention")
 
 
+@pytest.mark.slow
 def test_a_stale_decision_is_marked_and_a_retracted_one_left_out(book):
     gate, comparison = shop(book), two_models(book)
     book.retract(gate.findings[0].cites[0], reason="the disk was full")
@@ -86,6 +87,7 @@ def test_a_stale_decision_is_marked_and_a_retracted_one_left_out(book):
     assert comparison.id not in page
 
 
+@pytest.mark.slow
 def test_decisions_of_every_rule_bring_their_cited_records(book):
     example = ROOT / "fixtures/model-selection"
     book.import_files(example / "trials.csv")
@@ -107,6 +109,7 @@ def test_an_interval_chart_holds_its_interval_at_any_scale(scale):
     assert chart.high > 70 or not scale
 
 
+@pytest.mark.slow
 def test_a_backtest_is_charted_once_trials_have_identities(book, cli, tmp_path):
     git(tmp_path, "init", "-q")
     (tmp_path / "test_shop.py").write_text("def test_it(): pass\n")

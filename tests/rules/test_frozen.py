@@ -19,6 +19,7 @@ from tests.support import ROOT
 
 FROZEN = Path(__file__).with_name("frozen")
 REACH = ROOT / "tools/frozen/reach.py"
+QUICK = ("gate-v1", "gate-v2-rates", "select-v2", "certify-v2", "conform-v1")
 VERSIONS = [(name, each) for name, newest in RULES.items() for each in range(1, newest + 1)]
 
 
@@ -28,7 +29,13 @@ def open_copy(source, target):
 
 
 @pytest.mark.filterwarnings("ignore:.*absent")
-@pytest.mark.parametrize("name", sorted(each.name for each in FROZEN.iterdir()))
+@pytest.mark.parametrize(
+    "name",
+    [
+        pytest.param(each.name, marks=[] if each.name in QUICK else [pytest.mark.slow])
+        for each in sorted(FROZEN.iterdir())
+    ],
+)
 def test_released_decisions_replay(name, store):
     with open_copy(FROZEN / name, store) as book:
         verified = book.verify()

@@ -45,6 +45,7 @@ def test_schemes_stand_side_by_side(book, commits):
         book.rates(scheme="owned")
 
 
+@pytest.mark.slow
 def test_an_edited_scheme_overrules_its_earlier_self(book, commits):
     for text, series in (("", 2), ('exclude = ["evals/**"]', 1), ("", 2)):
         Path("mine.toml").write_text(f'name = "mine"\n{text}')

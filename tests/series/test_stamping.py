@@ -61,6 +61,7 @@ def test_stamped_edits_never_join_the_clean_commit(cli, book, checkout):
     assert not any(json.loads(line).get("uncommitted") for line in OUTCOMES.read_text().split("\n"))
 
 
+@pytest.mark.slow
 def test_the_plugin_import_and_exec_agree(cli, book, checkout, store):
     project = Project(checkout.root)
     checkout.commit(TESTS)

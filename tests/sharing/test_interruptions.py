@@ -72,6 +72,7 @@ def is_all_or_nothing(book):
 
 
 @pytest.mark.parametrize("verb", ["push", "pull"])
+@pytest.mark.slow
 def test_a_folder_verifies_after_a_kill_at_any_step(tangled, tmp_path, verb):
     outcomes = set()
     for step in count(1):

@@ -102,6 +102,7 @@ def test_eight_writers_while_others_query_and_pack(store, tmp_path):
 
 
 @pytest.mark.parametrize("work", WORKS)
+@pytest.mark.slow
 def test_a_kill_at_any_step_loses_nothing(store, tmp_path, work):
     earlier = []
     for _ in range(3):
@@ -122,6 +123,7 @@ def test_a_kill_at_any_step_loses_nothing(store, tmp_path, work):
     assert steps > 10
 
 
+@pytest.mark.slow
 def test_a_full_disk_loses_nothing(tmp_path):
     rows = ({"case_id": f"case-{n}", "outcome": "passed"} for n in range(2000))
     write_lines(tmp_path / "large.jsonl", *rows)

@@ -35,6 +35,7 @@ def kinds(path):
     return [problem.kind for problem in Ledger.verify_bundle(path).problems]
 
 
+@pytest.mark.slow
 def test_a_bundle_replays_with_no_store_and_says_what_it_cannot_prove(bundle, store, cli):
     shutil.rmtree(store)
     said = cli("verify", "--bundle", bundle).out

@@ -53,6 +53,7 @@ def failed(scenario, episode, seen):
 
 
 @pytest.mark.parametrize(("scenario", "fault", "checks"), CAUGHT)
+@pytest.mark.slow
 def test_a_fault_is_caught(scenario, fault, checks):
     assert failed(scenario, *played(scenario, fault)) == checks
 

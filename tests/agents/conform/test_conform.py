@@ -25,6 +25,7 @@ def blob(book, trial, name):
     return json.loads(path.read_bytes())
 
 
+@pytest.mark.slow
 def test_a_faithful_harness_fulfils_all_nine_with_its_witnesses_stored(book):
     fields = {"labels": {"team": "a"}, "cli_version": "2.1"}
     decision = book.conform(FAITHFUL, isolation="none", gate_tier="P1", fields=fields)
@@ -51,6 +52,7 @@ def test_a_faithful_harness_fulfils_all_nine_with_its_witnesses_stored(book):
     assert book.verify().ok
 
 
+@pytest.mark.slow
 def test_a_lossy_harness_fails_all_nine(cli):
     losses = ["renames_tools", "always_completes", "trims_answer"]
     ran = cli(*UNCONFINED, "--format", "json", "--", *LOSSY, *losses, code=1)

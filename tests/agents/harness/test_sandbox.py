@@ -47,6 +47,7 @@ def test_work_lasts_from_one_run_to_the_next(box):
     assert (box.work / "file").read_text() == "made\n"
 
 
+@pytest.mark.slow
 def test_the_time_limit_ends_the_tree_and_keeps_its_peak_memory(box):
     mark = os.urandom(8).hex()
     script = "import os, time; os.fork() or os.setsid(); a = b'x' * 2**26; print(1); time.sleep(99)"

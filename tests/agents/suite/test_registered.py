@@ -28,6 +28,7 @@ def register(book, suite, tmp_path):
     return make
 
 
+@pytest.mark.slow
 def test_two_prompts_are_run_resumed_and_certified(book, cli, serve, suite, register, trials):
     def script(request):
         is_told = message_text(messages(request)[0]) == "Write 42."
@@ -43,6 +44,7 @@ def test_two_prompts_are_run_resumed_and_certified(book, cli, serve, suite, regi
     assert book.certify(registration).verdict == "promote"
 
 
+@pytest.mark.slow
 def test_a_void_run_is_repeated_within_the_budget(book, serve, suite, register, trials):
     server = serve([reject(503), shell("echo $LEDGER_PARAM_EFFORT"), DONE, reject(503)])
     arms = [{"params": {"effort": effort}} for effort in ("low", "high")]

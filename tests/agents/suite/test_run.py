@@ -54,6 +54,7 @@ def test_candidates_are_asked_alike_and_a_second_call_repeats_nothing(cli, serve
     assert one == other
 
 
+@pytest.mark.slow
 def test_a_kill_neither_repeats_nor_loses_a_trial(book, serve, suite, trials, store, tmp_path):
     in_second_trial, killed = threading.Event(), threading.Event()
 
@@ -103,6 +104,7 @@ def test_a_run_that_graded_nothing_is_too_little_evidence(cli, serve, suite):
     assert "ungradable (rejected)" in cli("run", suite(serve([reject(404)]), "m"), code=3).err
 
 
+@pytest.mark.slow
 def test_only_what_changed_or_was_retracted_runs_again(book, serve, suite, trials):
     path = suite(serve(IDLE), "m", fixtures=["cases/*"])
     book.run(path)

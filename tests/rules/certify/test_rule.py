@@ -70,6 +70,7 @@ def test_a_metric_that_no_trial_has_is_insufficient(lab):
     assert lab.book.certify(registration).verdict == "insufficient"
 
 
+@pytest.mark.slow
 def test_a_reversal_is_stored_found_and_replayed(lab):
     book = lab.book
     for prompt, found in ((lab.stock, 2), (lab.tuned, 4)):
@@ -96,6 +97,7 @@ def test_no_policy_overrides_the_registration(lab):
     assert other.figures == lab.book.certify(registration).figures
 
 
+@pytest.mark.slow
 def test_the_commands_and_their_exit_codes(book, cli, tmp_path):
     data = ROOT / "fixtures/certification"
     parts = {"train": 20, "selection": 12, "certification": 32}

@@ -33,6 +33,7 @@ def by_version_1(book, baseline, challenger):
     return decide(book._reader, V1, V1.policy(), question, dry_run=True)
 
 
+@pytest.mark.slow
 def test_one_lucky_repeat_is_not_better_than_many(book):
     arms(book)
     assert by_version_1(book, "often", "once").verdict == "better"

@@ -57,6 +57,7 @@ def test_verdicts_and_exit_codes(models, cli, baseline, challenger, verdict, cod
     assert ran.out.startswith(verdict.replace("_", " ").upper())
 
 
+@pytest.mark.slow
 def test_the_installed_command_says_it_once_and_verify_replays_it(models):
     words = ("compare", "old", "new", "--by", "model", "--store", models.path, "--format", "json")
     decision = run_installed(*words).json

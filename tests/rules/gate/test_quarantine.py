@@ -52,6 +52,7 @@ def test_an_entry_excuses_neither_a_violation_nor_an_absence(shaky):
     assert verdicts(shaky.gate())["b"] == "failed"
 
 
+@pytest.mark.slow
 def test_thirty_good_runs_release_it(shaky):
     on_main(shaky, a="P" * 27, b="P" * 27)
     assert verdicts(shaky.gate())["b"] == "quarantine"

@@ -29,6 +29,7 @@ def test_a_gap_among_ten_must_be_wider_than_among_two(book):
     assert not book.select(where={"model": ["m0", "unlucky"]}).figures["within_noise"]
 
 
+@pytest.mark.slow
 def test_a_case_that_one_lacks_fails_or_is_left_out(book, cli):
     book.extend(arm("a", "P P F P", labels={"team": "x"}) + arm("b", "P P", labels={"team": "y"}))
     assert "--missing fail" in " ".join(cli("select", "--by", "model", code=3).out.split())

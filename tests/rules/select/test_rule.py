@@ -26,6 +26,7 @@ def finding(decision, name):
     return found
 
 
+@pytest.mark.slow
 def test_the_worked_example(store, cli):
     cli("import", EXAMPLE / "trials.csv", "--store", store)
     words = ("select", "--policy", EXAMPLE / "policy.toml", "--store", store, "--format", "json")
