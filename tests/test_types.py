@@ -9,6 +9,8 @@ from importlib import import_module
 from pathlib import Path
 from typing import get_args, get_origin, get_type_hints
 
+import pytest
+
 import ledger
 from tests.support import ROOT
 
@@ -58,6 +60,7 @@ def test_every_type_in_a_public_annotation_is_exported():
     assert {place: each for each, place in found.items() if each not in exported()} == {}
 
 
+@pytest.mark.slow
 def test_the_annotations_resolve_in_a_fresh_process():
     code = "from tests.test_types import mentions; mentions()"
     done = subprocess.run([sys.executable, "-c", code], cwd=ROOT, capture_output=True, text=True)

@@ -100,6 +100,7 @@ def test_show_gives_reasons_and_trials_and_log_says_what_is_stale(book, cli):
     assert f"Stale: {why}" in cli("show", decision.id).out
 
 
+@pytest.mark.slow
 def test_compare_and_select_print_what_the_manual_shows(cli):
     cli("import", SELECTION / "trials.csv")
     compared = cli(
@@ -123,6 +124,7 @@ def test_compare_says_what_it_left_out(book, cli):
     assert "Left out: 1 ungradable trial." in printed
 
 
+@pytest.mark.slow
 def test_compare_takes_prompts_by_name(book, cli):
     stock, tuned = (book.add("prompt", text=name, name=name) for name in ("stock", "tuned"))
     proposed(book, {"prompt": stock}, **dict.fromkeys("abcdef", "F"))

@@ -68,6 +68,7 @@ def test_a_record_does_not_grow_with_its_evidence(book):
     assert len(cited(book, decision)) == 3000
 
 
+@pytest.mark.slow
 def test_forged_decisions_with_right_hashes_fail_verify(failing, store):
     honest = failing.get(failing.gate().id)
     first, *rest = honest["findings"]

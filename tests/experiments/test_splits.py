@@ -23,6 +23,7 @@ def names(book, split):
 
 @settings(max_examples=30)
 @given(st.permutations(CASES), st.lists(st.integers(1, 30), min_size=1, max_size=3), st.text("ab"))
+@pytest.mark.slow
 def test_parts_are_disjoint_stratified_and_blind_to_order(shuffled, sizes, seed):
     sizes = dict(zip("xyz", sizes, strict=False))
     parts = draw(CASES, sizes, seed, STRATA)
@@ -127,6 +128,7 @@ def test_states_are_per_lineage(lab):
     assert lab.state(lineage="another")["state"] == "sealed"
 
 
+@pytest.mark.slow
 def test_a_calibration_comes_before_the_seal_and_is_shown(lab):
     book = lab.book
     book.split(pool(), {"second": 6}, fresh=True, stratify=["family"])

@@ -147,6 +147,7 @@ def test_skips(): pytest.skip()
     ("flags", "flaky", "attempts"),
     [("", ["failed"], 1), ("--reruns 2 -n 2 -o junit_suite_name=x", ["failed", "passed"], 3)],
 )
+@pytest.mark.slow
 def test_a_real_pytest_run(tmp_path, flags, flaky, attempts):
     write(tmp_path / "test_a.py", REAL_SUITE)
     write(tmp_path / "test_broken.py", "import absent_module")

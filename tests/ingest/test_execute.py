@@ -108,6 +108,7 @@ def test_an_interruption_keeps_what_ended_and_ends_the_command(store, number, co
     assert stored(store, "outcome") == [("passed",), ("passed",)]
 
 
+@pytest.mark.slow
 def test_the_surroundings_are_recorded_only_with_here(tmp_path, store):
     git(tmp_path, "init", "--initial-branch=main")
     git(tmp_path, "commit", "--allow-empty", "--message=first")

@@ -28,6 +28,7 @@ def blobs(book):
     return sorted(path.read_text() for path in Path(book.path, "objects").glob("*/*"))
 
 
+@pytest.mark.slow
 def test_it_is_scrubbed_shown_inert_and_stays_redacted(book, cli, monkeypatch):
     monkeypatch.setenv("SHOP_PASSWORD", "hunter2-hunter2")
     report = junit(("boom", f"boom\n```\n@maintainer {TOKEN}"), output="as hunter2-hunter2")

@@ -113,6 +113,7 @@ def test_a_plain_import_never_revives(book, tmp_path, caplog):
     assert "retracted; --replace would revive" in caplog.text
 
 
+@pytest.mark.slow
 def test_replace_there_and_back_ends_where_it_began(book, tmp_path):
     junit(tmp_path / "a.xml")
     book.import_files("a.xml", fields={"model": "A"})
@@ -306,6 +307,7 @@ def test_a_mapping_that_needed_a_pass_mark_can_be_replaced(book, tmp_path):
     assert column(book, "SELECT outcome FROM trials ORDER BY 1") == ["failed", "passed"]
 
 
+@pytest.mark.slow
 def test_a_file_that_grew_says_how_to_take_its_old_rows_out(cli, book, tmp_path):
     cli("import", write_lines(tmp_path / "a.jsonl", PASS))
     warning = cli("import", write_lines(tmp_path / "a.jsonl", PASS, FAIL)).err

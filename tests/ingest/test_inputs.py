@@ -55,6 +55,7 @@ def test_adding_again_writes_nothing(book, store, tree):
     assert kept_files(store) == before
 
 
+@pytest.mark.slow
 def test_cited_inputs_give_the_series_identity(book, tree):
     def stamped(**cited):
         record = book.get(book.append(trial(**cited)))

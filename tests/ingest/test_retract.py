@@ -5,6 +5,7 @@ from ledger.records import retraction
 from tests.stores import column, count, kept_files, problem_kinds, trial
 
 
+@pytest.mark.slow
 def test_a_retraction_holds_until_it_is_retracted(book):
     target = book.append(trial())
     counts = []

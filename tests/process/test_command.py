@@ -52,6 +52,7 @@ def test_the_command_has_default_signals_and_no_descriptor_of_ours():
     assert run_process(python(script)).tail == b"[]\n"
 
 
+@pytest.mark.slow
 def test_peak_memory_is_the_commands_and_not_the_callers():
     ballast = b"x" * (150 * MIB)
     small = run_process(["true"]).peak_memory_bytes

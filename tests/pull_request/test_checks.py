@@ -195,6 +195,7 @@ def test_a_rerun_gate_is_held_to_the_bases_policy_with_that_policys_baselines(pr
 
 
 @pytest.mark.parametrize("policy", ["gate.toml", "mine.toml"])
+@pytest.mark.slow
 def test_a_pull_request_cannot_loosen_its_own_policy(pr, policy):
     pr.merge({"gate.toml": STRICT})
     pr.write({policy: LOOSE})

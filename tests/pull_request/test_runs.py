@@ -53,6 +53,7 @@ def test_a_failed_run_is_stored_and_pointed_out(pr, record):
     assert "exited with 7" in remark
 
 
+@pytest.mark.slow
 def test_a_push_makes_it_historical_and_a_revert_current_again(pr, record):
     record()
     pr.commit({})

@@ -35,6 +35,7 @@ def test_a_session_that_runs_no_test_makes_no_store(tmp_path, flag):
     assert not (tmp_path / "store").exists()
 
 
+@pytest.mark.slow
 def test_settings_and_options_name_the_store_the_run_and_the_subject(tmp_path):
     project = Project(tmp_path, test_a=PASSES)
     project.write("pytest.ini", "[pytest]\nledger = true\nledger_store = kept/evidence\n")

@@ -141,6 +141,7 @@ def test_each_worker_is_a_part_when_all_run_every_test(tmp_path):
     ]
 
 
+@pytest.mark.slow
 def test_sessions_of_one_ci_run_stay_apart_and_are_stamped(tmp_path):
     project = Project(tmp_path, test_a="import os\ndef test_a(): assert os.environ['OK']")
     project.write(".gitignore", "__pycache__\n")
@@ -171,6 +172,7 @@ def test_tests_that_never_ran_are_not_recorded(tmp_path):
     [(signal.SIGINT, 2), (signal.SIGTERM, -signal.SIGTERM)],
     ids=["ctrl-c", "sigterm"],
 )
+@pytest.mark.slow
 def test_an_interrupted_run_keeps_what_finished(tmp_path, number, code):
     project = Project(tmp_path, test_a=HANGS_THIRD)
     process = project.start("--ledger")

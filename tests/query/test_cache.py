@@ -26,6 +26,7 @@ def cache_files(store):
     return sorted(path for path in (store / ".cache").rglob("*") if path.is_file())
 
 
+@pytest.mark.slow
 def test_a_deleted_cache_changes_no_answer(book, store, answer):
     shutil.rmtree(store / ".cache")
     assert book.rates() == answer
@@ -78,6 +79,7 @@ def test_only_new_batches_are_read_and_a_pack_costs_nothing(book, store, answer)
     assert len(cache_files(store)) == len(before) + 1
 
 
+@pytest.mark.slow
 def test_small_parts_are_merged_and_an_earlier_relation_still_answers(book):
     book.append(trial())
     early = book.sql("SELECT count(*) FROM trials")

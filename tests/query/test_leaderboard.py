@@ -7,6 +7,7 @@ from tests.stores import trial
 from tests.support import shared
 
 
+@pytest.mark.slow
 def test_cases_weigh_the_same_and_differing_sets_are_named(book, cli):
     small, large = {"model": "<small>", "cost_usd": 1}, {"model": "large", "cost_usd": 3}
     book.extend(

@@ -9,6 +9,7 @@ from tests.stores import append_raw, column, merge_in, trial
 RELATIONS = ("lines", "retracted", "disputed", "standing", "evidence")
 
 
+@pytest.mark.slow
 def test_a_store_too_large_to_load_gives_the_same_answers(book, store, monkeypatch):
     ids = on_main(book, a="P" * 10, b="P" * 10)
     book.retract(ids[0], reason="an outage")

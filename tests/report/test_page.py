@@ -33,6 +33,7 @@ def test_the_command_writes_one_file_that_names_no_other(book, cli, tmp_path):
 
 
 @pytest.mark.parametrize("ungradable", ["exclude", "fail"])
+@pytest.mark.slow
 def test_its_figures_are_those_of_rates(book, ungradable):
     shop(book)
     book.extend(history("steady", "PUS", first_day=13, model="other"))
@@ -151,6 +152,7 @@ def test_bad_input_leaves_the_old_page(book, cli, words, message):
     assert page.read_text() == "old"
 
 
+@pytest.mark.slow
 def test_each_leg_has_its_own_last_word(book):
     def judge(run, leg, outcome, retry=0):
         where = {"run_id": run, "branch": "main", "part": leg, "retry": retry}

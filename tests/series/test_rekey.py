@@ -53,6 +53,7 @@ def test_an_edited_scheme_overrules_its_earlier_self(book, commits):
         assert len(sizes(book, scheme="mine")) == len(sizes(book, scheme="mine.toml")) == series
 
 
+@pytest.mark.slow
 def test_trials_of_missing_commits_keep_their_stamps(cli, book, checkout, commits, tmp_path):
     book.extend(trials("cart", "main", "P"))
     shallow = checkout.clone(tmp_path / "shallow", "--depth=1")
@@ -75,6 +76,7 @@ def test_rename_carries_history_until_it_is_retracted(cli, book):
     assert sizes(book) == [("new", 1), ("new", 1), ("old", 3)]
 
 
+@pytest.mark.slow
 def test_renames_chain_and_can_go_back(book):
     book.extend(trials("a", None, "PP"))
     for old, new in ("ab", "bc", "ca"):

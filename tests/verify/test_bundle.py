@@ -53,6 +53,7 @@ def test_a_gate_that_carries_on_from_another_replays(cli):
     assert Ledger.verify_bundle("gate.jsonl").decision.verdict == decision["verdict"]
 
 
+@pytest.mark.slow
 def test_changed_dropped_and_swapped_evidence_is_caught(bundle):
     lines = bundle.read_bytes().splitlines(keepends=True)
     place = next(n for n, line in enumerate(lines) if b'"case-5"' in line and b"failed" in line)
@@ -70,6 +71,7 @@ def test_changed_dropped_and_swapped_evidence_is_caught(bundle):
     assert kinds(bundle) == ["missing_record"]
 
 
+@pytest.mark.slow
 def test_a_bundle_survives_windows(bundle):
     bundle.write_bytes(b"\xef\xbb\xbf" + bundle.read_bytes().replace(b"\n", b"\r\n"))
     assert kinds(bundle) == []

@@ -45,6 +45,7 @@ def test_a_final_rejection_keeps_its_status(play, status, outcome):
     assert ("scores" in trial) == (outcome == "failed")
 
 
+@pytest.mark.slow
 def test_each_try_is_a_trial_also_across_a_resume(book, serve, suite, trials):
     path = suite(serve([reject(429), reject(503), *SOLVE]), "m")
     assert not book.run(path, max_trials=1).complete

@@ -63,6 +63,7 @@ def local(suite, server):
     return write
 
 
+@pytest.mark.slow
 def test_one_model_is_loaded_at_a_time_and_none_that_is_too_large(book, local, server, trials):
     server.loaded.add("foreign:latest")
     path = local("a", "huge", "snug", "b")

@@ -82,6 +82,7 @@ def test_a_kill_neither_repeats_nor_loses_a_trial(book, serve, suite, trials, st
     assert book.verify().ok
 
 
+@pytest.mark.slow
 def test_termination_leaves_no_sandbox(serve, suite, store, tmp_path):
     asked = threading.Event()
 
@@ -158,6 +159,7 @@ def test_no_trial_starts_once_the_time_budget_is_spent(book, serve, suite):
     assert (ran.appended, ran.stopped) == (0, "the budget of 1e-09 s is spent")
 
 
+@pytest.mark.slow
 def test_a_cascade_hands_its_work_on(book, serve, suite, trials):
     unsure = [MEND, answer("typo", "failed", confidence=0.3), DONE]
     finish = [shell("cat previous-answer.json; git diff"), VALIDATE, CLAIM, DONE]

@@ -89,6 +89,7 @@ def test_a_reply_that_ran_out_of_tokens_is_named(play):
     assert trial["message"].endswith("its last reply ran into the limit on tokens")
 
 
+@pytest.mark.slow
 def test_the_time_limit_is_the_agents_failure(play):
     trial = play([shell("sleep 600")], limits={"time_s": 0.5})
     assert (trial["outcome"], trial["failure_class"]) == ("failed", "timeout")

@@ -90,6 +90,7 @@ def test_a_reversal_is_stored_found_and_replayed(lab):
     assert [each.kind for each in book.verify().problems] == ["false_decision"]
 
 
+@pytest.mark.slow
 def test_no_policy_overrides_the_registration(lab):
     lab.run(registration := lab.register())
     policy = RULE.policy(where={"outcome": ["passed"]}, ungradable="fail")

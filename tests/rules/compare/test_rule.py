@@ -202,6 +202,7 @@ def test_models_are_compared_only_on_the_same_version_of_a_case(book):
     assert (figures["baseline"], figures["left_out"]["other_series"]) == (1, 6)
 
 
+@pytest.mark.slow
 def test_like_is_paired_with_like_where_the_subject_varies(book):
     easy, hard = {"params": {"mode": "easy"}}, {"params": {"mode": "hard"}}
     book.extend(

@@ -25,6 +25,7 @@ def test_a_case_is_expected_while_one_of_three_runs_had_it(book, letters, verdic
     assert book.gate().verdict == verdict
 
 
+@pytest.mark.slow
 def test_a_shard_that_skipped_everything_is_no_pass(book):
     on_main(book, a=TEN, b=TEN, never="S" * 10)
     proposed(book, a="PPP", b="SSS", never="SSS")

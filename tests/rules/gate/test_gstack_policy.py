@@ -80,6 +80,7 @@ def test_a_regression_from_the_previous_series(weeks):
     assert (decision.verdict, verdicts(decision)["it"]) == ("fail", "drift")
 
 
+@pytest.mark.slow
 def test_an_entry_needs_its_particulars_and_one_pass(weeks, book):
     weeks("PFP PFP PFP PFP")
     book.quarantine("it", **ENTRY | {"reason": "flaky"})

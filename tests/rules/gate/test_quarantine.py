@@ -66,6 +66,7 @@ def test_thirty_good_runs_release_it(shaky):
     assert shaky.gate().verdict == "fail"
 
 
+@pytest.mark.slow
 def test_an_entry_expires_and_is_not_renewed(shaky):
     proposed(shaky, a="P", b="F")
     with days_later(55):
@@ -110,6 +111,7 @@ def test_the_plain_rate_quarantines_after_one_failure(book):
     assert verdicts(book.gate(method="threshold")) == {"a": "quarantine"}
 
 
+@pytest.mark.slow
 def test_by_hand(book):
     on_main(book, a=STEADY)
     proposed(book, a="F")

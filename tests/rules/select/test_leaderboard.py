@@ -43,6 +43,7 @@ def test_a_case_that_one_lacks_fails_or_is_left_out(book, cli):
     assert book.verify().ok
 
 
+@pytest.mark.slow
 def test_a_missing_case_misses_its_gold_and_earns_the_worst_score(book):
     book.extend(arm("a", "PP PP", counts={"tp": 3}, scores={"loss": 2}))
     book.extend(arm("b", "PP", counts={"tp": 3}, scores={"loss": 1}))
@@ -60,6 +61,7 @@ def test_one_lucky_repeat_leads_within_noise(book):
     assert book.select().figures["within_noise"]
 
 
+@pytest.mark.slow
 def test_what_run_excluded_stays_out_until_it_is_run(book):
     def exclude(model, run_id):
         record = new_record("exclusion", model=model, reason="it is too large", run_id=run_id)

@@ -96,6 +96,7 @@ def test_less_time_wins(field):
     assert decision.figures["selected"] == "small"
 
 
+@pytest.mark.slow
 def test_budgets_convert_units_and_must_be_shown_to_hold(field):
     def within(limit, **needs):
         return select(field, budget=[{"field": "usage.peak_gb", "limit": limit, "needs": needs}])
@@ -114,6 +115,7 @@ def test_none_when_all_are_out(field, cli, tmp_path):
     assert "The policy excludes it: Licence." in ran.out
 
 
+@pytest.mark.slow
 def test_a_cascade_pays_for_each_stage_that_ran(field):
     cascade = {"name": "ladder", "stages": ["small", "medium", "big"]}
 
