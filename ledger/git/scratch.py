@@ -4,6 +4,7 @@ import os
 import re
 import shutil
 import tempfile
+import time
 import weakref
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
@@ -110,17 +111,19 @@ class Scratch(Repo):
         return self.run(*words, lines=map(str, paths)).split()
 
     def write_commits(self, commits: Sequence[NewCommit]) -> list[str]:
-        """Each gets an id that no other writer's has."""
+        """Each gets an id that no other writer's has, and a time after all that was fetched."""
+        # Commits are ordered by their times, which are whole seconds and of several clocks.
+        fetched = self.run("for-each-ref", "--format=%(committerdate:unix)").split()
+        seconds = max([int(time.time()), *(int(each) + 1 for each in fetched)])
         lines = []
         for number, commit in enumerate(commits, 1):
             nonce = os.urandom(16).hex()
             lines += [f"commit {_HELD}{nonce}", f"mark :{number}"]
-            lines += ["committer evidence-ledger <> now", f"data {len(nonce)}", nonce]
+            lines += [f"committer evidence-ledger <> {seconds} +0000", f"data {len(nonce)}", nonce]
             lines += [f"merge {parent}" for parent in commit.parents]
             lines += [f"M 100644 {blob} {path}" for path, blob in commit.files.items()]
             lines += ["", f"get-mark :{number}"]
-        options = ("--quiet", "--date-format=now")
-        return self.run("fast-import", *options, lines=lines).split() if commits else []
+        return self.run("fast-import", "--quiet", lines=lines).split() if commits else []
 
     def read_blobs(self, names: Sequence[str]) -> list[bytes | None]:
         """Small blobs, each named by its id or as `COMMIT:PATH`."""

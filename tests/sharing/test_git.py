@@ -1,7 +1,9 @@
 """What only a git remote has: a checkout beside it, and refs that are gathered."""
 
+import time
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
+from unittest import mock
 
 import orjson
 import pytest
@@ -203,7 +205,9 @@ def test_a_bad_note_is_refused(book, repository, change, cause):
 
 def test_a_parcel_that_was_deleted_is_named_and_mended(cli, book, repository, gather_after):
     book.append(trial(artifacts={"log": book.add("blob", text="a log")}))
-    book.push(repository.address)
+    # The mended copy must win, though the lost one came from a clock that was ahead.
+    with mock.patch("ledger.git.scratch.time", mock.Mock(time=lambda: time.time() + 3600)):
+        book.push(repository.address)
     repository.git("update-ref", "-d", *repository.refs("refs/ledger/files"))
     repository.git("gc", "--quiet", "--prune=now")
     assert "is missing" in cli("pull", repository.address, "--store", "new", code=2).err
