@@ -4,7 +4,6 @@ A frozen store is written once, by the commit that releases the version, and nev
 synthetic scenarios reach each verdict, finding and sentence, so that replay notices a change.
 """
 
-import shutil
 import sys
 from datetime import UTC, datetime, timedelta
 from itertools import product
@@ -12,6 +11,7 @@ from pathlib import Path
 from typing import Any
 
 from ledger import Ledger
+from tools.frozen.writing import frozen_store
 
 OUTCOMES = {"P": "passed", "F": "failed", "U": "ungradable", "S": "skipped"}
 OLD_COMMIT, NEW_COMMIT = "0a" * 20, "1b" * 32
@@ -184,13 +184,9 @@ SCENARIOS = (
 
 
 def main(out: Path) -> None:
-    out.mkdir(parents=True)
-    with Ledger.open(out, create=True) as ledger:
+    with frozen_store(out) as ledger:
         for scenario in SCENARIOS:
             scenario(ledger)
-        ledger.pack(compress=True)
-    shutil.rmtree(out / ".cache")
-    (out / ".pack-token").unlink()
 
 
 if __name__ == "__main__":

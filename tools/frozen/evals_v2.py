@@ -4,14 +4,13 @@ A frozen store is written once, by the commit that releases the version, and nev
 synthetic decisions reach each verdict and finding, and each line and sentence that is new.
 """
 
-import shutil
 import sys
 from pathlib import Path
 
-from ledger import Ledger
 from ledger.records.canonical import new_record
 from tools.frozen.certify import FAILED, PASSED, UNGRADABLE, Experiment, improved
 from tools.frozen.compare import trials
+from tools.frozen.writing import frozen_store
 
 
 def counted(rows):
@@ -125,13 +124,8 @@ def certify(book):
 
 
 def main(name, out):
-    out.mkdir(parents=True)
-    with Ledger.open(out, create=True) as book:
+    with frozen_store(out) as book:
         {"compare": compare, "select": select, "certify": certify}[name](book)
-        book.pack(compress=True)
-    for disposable in (".cache", ".tmp"):
-        shutil.rmtree(out / disposable, ignore_errors=True)
-    (out / ".pack-token").unlink()
 
 
 if __name__ == "__main__":
