@@ -25,8 +25,8 @@ from ledger.ingest.ci_systems import current_job
 from ledger.ingest.conventions import conventions_of
 from ledger.ingest.files import ImportSettings
 from ledger.ingest.provenance import merge_fields, provenance_fields
-from ledger.query.for_rules import glob_matcher
 from ledger.query.reader import Reader
+from ledger.query.selection import glob_matcher
 from ledger.records.canonical import Record
 from ledger.records.trial import clean_fields
 from ledger.rules.gate.asking import GatePolicy, gate

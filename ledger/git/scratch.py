@@ -112,6 +112,8 @@ class Scratch(Repo):
 
     def write_commits(self, commits: Sequence[NewCommit]) -> list[str]:
         """Each gets an id that no other writer's has, and a time after all that was fetched."""
+        if not commits:
+            return []
         # Commits are ordered by their times, which are whole seconds and of several clocks.
         fetched = self.run("for-each-ref", "--format=%(committerdate:unix)").split()
         seconds = max([int(time.time()), *(int(each) + 1 for each in fetched)])
@@ -123,7 +125,7 @@ class Scratch(Repo):
             lines += [f"merge {parent}" for parent in commit.parents]
             lines += [f"M 100644 {blob} {path}" for path, blob in commit.files.items()]
             lines += ["", f"get-mark :{number}"]
-        return self.run("fast-import", "--quiet", lines=lines).split() if commits else []
+        return self.run("fast-import", "--quiet", lines=lines).split()
 
     def read_blobs(self, names: Sequence[str]) -> list[bytes | None]:
         """Small blobs, each named by its id or as `COMMIT:PATH`."""

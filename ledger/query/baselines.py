@@ -85,9 +85,7 @@ def refused_runs(session: Session, rule: str, batches: Collection[str]) -> set[s
     return set(
         session.column(
             "SELECT unnest(json_extract_string(record, '$.question.runs[*]')) FROM internal.lines"
-            f" WHERE kind = 'decision' AND {one_of('batch', batches)}"
-            f" AND (record ->> 'rule') = {literal(rule)} AND (record ->> 'verdict') <> 'pass'"
-            " AND NOT json_exists(record, '$.figures.rerun')"
+            f" WHERE {_is_refusal(rule, batches)} AND NOT json_exists(record, '$.figures.rerun')"
             " AND id NOT IN (SELECT id FROM internal.retracted)"
         )
     )
@@ -103,10 +101,15 @@ def refusing_batches(
         session.column(
             "SELECT batch FROM (SELECT batch,"
             " unnest(json_extract_string(record, '$.question.runs[*]')) AS run FROM internal.lines"
-            f" WHERE kind = 'decision' AND {one_of('batch', batches)}"
-            f" AND (record ->> 'rule') = {literal(rule)} AND (record ->> 'verdict') <> 'pass')"
-            f" WHERE {one_of('run', runs)}"
+            f" WHERE {_is_refusal(rule, batches)}) WHERE {one_of('run', runs)}"
         )
+    )
+
+
+def _is_refusal(rule: str, batches: Collection[str]) -> str:
+    return (
+        f"kind = 'decision' AND {one_of('batch', batches)}"
+        f" AND (record ->> 'rule') = {literal(rule)} AND (record ->> 'verdict') <> 'pass'"
     )
 
 

@@ -21,7 +21,7 @@ from ledger.query.session import Session
 from ledger.records.batch import whole_appends
 from ledger.records.canonical import Record
 from ledger.rules.gate.v2.baseline.derive import MainHistory, covered_by, main_selection
-from ledger.rules.gate.v2.baseline.encoding import decode
+from ledger.rules.gate.v2.baseline.encoding import Baseline, decode
 from ledger.rules.gate.v2.policy import GatePolicy
 from ledger.rules.gate.v2.trials import LEG, RUN, is_merge_queue, run_selection
 from ledger.storage.blobs import Blobs, blob_record
@@ -98,11 +98,15 @@ def needs(session: Session, selection: Record, unsure: Set[str]) -> Needs:
 
 def listed(session: Session, selection: Record) -> set[str]:
     """The batches that the newest baselines name, whether or not the store holds them."""
-    batches, records = set[str](), baseline_records(session)
+    batches = set[str]()
     for each in newest(session, selection):
-        stored = decode(blob_bytes(session, records[each]["blob"]))
+        stored = _stored(session, each)
         batches.update(stored.amendments, *(run.batches for run in stored.summaries.values()))
     return batches
+
+
+def _stored(session: Session, baseline_id: str) -> Baseline:
+    return decode(blob_bytes(session, baseline_records(session)[baseline_id]["blob"]))
 
 
 def _amending(session: Session, newer: set[str]) -> set[str]:
@@ -147,7 +151,7 @@ def write_if_due(reader: Reader, policy: GatePolicy) -> None:
 
 def _is_behind(session: Session, baseline_id: str, history: MainHistory) -> bool:
     """Whether a new baseline would spare its readers enough."""
-    stored = decode(blob_bytes(session, baseline_records(session)[baseline_id]["blob"]))
+    stored = _stored(session, baseline_id)
     read = {batch for selection in history.evidence.trials for batch in selection.batches}
     newer = {key: each for key, each in history.baseline.summaries.items() if each.batches & read}
     too_old_to_list = read.difference(*(each.batches for each in newer.values()))
