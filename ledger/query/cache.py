@@ -30,6 +30,7 @@ _VERSION = f"rows-2-duckdb-{duckdb.__version__}"
 _MERGE_FAN_IN, _SMALLEST_TIER_ROWS, _NEVER_MERGE_ROWS = 8, 4096, 2**18
 # A file that has left the manifest may still be in another process's query.
 _GRACE_S = 3600
+_RETRACTION = ("retraction", 1)
 
 
 class _Manifest(NamedTuple):
@@ -100,14 +101,10 @@ class Cache:
             return old
         with closing(PartWriter(self._database, self._folders[-1])) as writer:
             built = self._build(writer, snapshot, wanted)
-            disputed = old.disputed if intact else None
-            unsettled = built if intact else kept + built
-            kinds = _kinds(unsettled)
-            retracts = ("retraction", 1) in kinds
-            if retracts or ("trial", 1) in kinds:
-                earlier = self._path(disputed) if disputed else None
-                every, added = self._paths(kept + built), self._paths(unsettled)
-                disputed = writer.disputed(every, added, earlier, retracts=retracts) or disputed
+            if intact:
+                disputed = self._disputed(writer, old, built)
+            else:
+                disputed = self._disputed(writer, _Manifest([], None), kept + built)
             new = _Manifest(self._merge(writer, kept + built), disputed)
         save_checked(self._folders[-1] / "manifest", new)
         self._sweep(retired=set(old.names) - set(new.names), keep=set(new.names))
@@ -121,6 +118,18 @@ class Cache:
             parts.append(part)
             progress.report("Indexing", sum(len(each.batches) for each in parts), len(wanted))
         return parts
+
+    def _disputed(self, writer: PartWriter, old: _Manifest, added: list[Part]) -> str | None:
+        """The file of the trials that might not count, once these parts join the old ones."""
+        if _kinds(added).isdisjoint([("trial", 1), _RETRACTION]):
+            return old.disputed
+        every, new = self._paths(old.parts + added), self._paths(added)
+        if _RETRACTION in _kinds(added):
+            retractable = every
+        else:
+            retractable = new if _RETRACTION in _kinds(old.parts) else []
+        earlier = self._path(old.disputed) if old.disputed else None
+        return writer.disputed(every, new, earlier, retractable) or old.disputed
 
     def _merge(self, writer: PartWriter, parts: list[Part]) -> list[Part]:
         """Join parts of like size, so that there are few and no row is rewritten often."""

@@ -1,11 +1,11 @@
 """SQL for the trial fields, made from their one definition in `records.trial`."""
 
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 
 import orjson
 
 from ledger.errors import InputError, shown, suggestion
-from ledger.query.engine import literal, statement
+from ledger.query.engine import literal, one_of, statement
 from ledger.records.trial import FIELDS, KEY, MAP_FIELDS, RESULT, SERIES
 from ledger.records.values import clean_name
 
@@ -27,6 +27,11 @@ def listed(names: Iterable[str], pattern: str = "{0}") -> str:
 def series_id(names: Iterable[str] = SERIES) -> str:
     """128 bits that stand for the given columns. Grouping by them is much the quicker."""
     return f"md5(to_json(row({listed(names)})))::UUID"
+
+
+def in_runs(runs: Collection[str]) -> str:
+    """A condition on a trial. `""` stands for no run."""
+    return f"({one_of('run_id', runs)}{' OR run_id IS NULL' if '' in runs else ''})"
 
 
 def part_query(lines: str) -> str:

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 import duckdb
 
 from ledger.errors import InputError, StoreError
-from ledger.query.columns import LINE_COLUMNS, disputed_query, part_query
+from ledger.query.columns import LINE_COLUMNS, disputed_query, in_runs, part_query
 from ledger.query.engine import Database, literal, parquet, statement
 from ledger.records.batch import Batch
 from ledger.records.times import parse_time
@@ -18,6 +18,7 @@ from ledger.storage.segment import MAX_SEGMENT_BYTES
 # How much is parsed in one go; this bounds the memory that a build takes.
 _PART_BYTES = 192 * 2**20
 _USUAL_LINE_BYTES = 2**20
+_MANY_RUNS = 200
 _SEPARATOR = "\x1f"  # cannot stand raw in JSON
 
 
@@ -69,15 +70,19 @@ class PartWriter:
         return self._part(f"FROM {parquet(paths)}", sum(part.rows for part in parts), batches)
 
     def disputed(
-        self, every: list[Path], new: list[Path], earlier: Path | None, *, retracts: bool
+        self, every: list[Path], new: list[Path], earlier: Path | None, retractable: list[Path]
     ) -> str | None:
-        """A new file of the trials that might not count, or `None` if the new rows add none."""
+        """A new file of the trials that might not count, or `None` if the new rows add none.
+
+        `retractable` are the parts that have yet to be searched for retracted trials.
+        """
         suspects = statement(
-            "suspects",
-            every=parquet(every),
-            new=parquet(new),
-            retractable=parquet(every if retracts else new),
+            "repeated_keys", every=parquet(every), new=parquet(new), in_new_runs=self._in_runs(new)
         )
+        if retractable:
+            suspects += " UNION " + statement(
+                "retracted_keys", every=parquet(every), retractable=parquet(retractable)
+            )
         ((found,),) = self._run(f"CREATE OR REPLACE TEMP TABLE suspects AS {suspects}")
         if not found:
             return None
@@ -85,6 +90,14 @@ class PartWriter:
         if earlier:
             query += f" UNION ALL FROM {parquet([earlier])} WHERE key_hash NOT IN (FROM suspects)"
         return self._write(query)
+
+    def _in_runs(self, parts: list[Path]) -> str:
+        """A condition that holds for the trials of these parts' runs, and perhaps for others."""
+        runs = self._run(
+            f"SELECT DISTINCT coalesce(run_id, '') FROM {parquet(parts)} WHERE is_trial"
+            f" LIMIT {_MANY_RUNS}"
+        )
+        return in_runs([run for (run,) in runs]) if len(runs) < _MANY_RUNS else "true"
 
     def _part(self, query: str, rows: int, batches: list[str]) -> Part:
         name = self._write(query)

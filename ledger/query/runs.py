@@ -4,6 +4,7 @@ from collections.abc import Collection, Iterator
 
 import orjson
 
+from ledger.query.columns import in_runs
 from ledger.query.engine import literal, one_of
 from ledger.query.reader import Reader
 from ledger.query.session import Session
@@ -29,10 +30,9 @@ def run_trials(reader: Reader, run_id: str) -> Iterator[tuple[Record, bool]]:
 
 def trials_in_runs(session: Session, runs: Collection[str]) -> Iterator[tuple[str, Record, bool]]:
     """Each trial's id, its record, and whether it or a twin is retracted. `""` is no run."""
-    in_runs = one_of("run_id", runs) + (" OR run_id IS NULL" if "" in runs else "")
     rows = session.stream(
         "SELECT id, record, id IN (SELECT id FROM internal.standing WHERE standing = 'retracted')"
-        f" FROM internal.lines WHERE is_trial AND ({in_runs})"
+        f" FROM internal.lines WHERE is_trial AND {in_runs(runs)}"
     )
     return ((trial_id, orjson.loads(body), retracted) for trial_id, body, retracted in rows)
 

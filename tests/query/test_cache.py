@@ -88,3 +88,13 @@ def test_small_parts_are_merged_and_an_earlier_relation_still_answers(book):
         assert count(book) == expected
     assert len(book._reader.session().tables.parts) < 8
     assert early.fetchall() == [(1,)]
+
+
+@pytest.mark.parametrize(
+    "runs", [[None], ["1"], [str(n) for n in range(250)]], ids=["none", "one", "many"]
+)
+def test_a_twin_that_comes_after_the_cache_is_found_in_any_run(book, store, runs):
+    book.extend(trial(run_id=run, retry=0) for run in runs)
+    assert count(book) == len(runs)
+    merge_in(store, *(trial(run_id=run, retry=0, duration_s=2) for run in runs))
+    assert count(book) == len(runs)
