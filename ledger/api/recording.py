@@ -3,13 +3,15 @@
 import os
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from functools import cached_property
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import ledger
 from ledger.api.base import Base, PathLike
 from ledger.api.rows import Rows
-from ledger.ingest import grades, inputs, retract
-from ledger.ingest.staging import Appender, TrialLike
+from ledger.records.trial import TrialLike
+
+if TYPE_CHECKING:
+    from ledger.ingest.appender import Appender
 
 
 class RecordingMethods(Base):
@@ -19,7 +21,7 @@ class RecordingMethods(Base):
         A duplicate is not stored again: the id is that of the stored trial. Raises
         `ConflictError` if a stored trial has the same key and another result.
         """
-        return self._appender.extend([trial], numbered_errors=False)[0]
+        return self._appender.append(trial)
 
     def extend(self, trials: Iterable[TrialLike]) -> list[str]:
         """Store many trials as one append, all or nothing, and return their ids in order.
@@ -90,7 +92,9 @@ class RecordingMethods(Base):
 
     def grade_many(self, verdicts: Iterable[Mapping[str, Any]], *, grader: str) -> list[str]:
         """Store many verdicts, each with the arguments of `grade`, as one append."""
-        return grades.append_grades(self._reader, grader, verdicts).ids
+        from ledger.ingest.grades import append_grades
+
+        return append_grades(self._reader, grader, verdicts).ids
 
     def exec(
         self,
@@ -140,6 +144,7 @@ class RecordingMethods(Base):
         `parents` are the prompts that a prompt was made from, by name or id.
         """
         from ledger.experiments.pedigree import parent_ids
+        from ledger.ingest import inputs
 
         content = inputs.path_or_text(path, text)
         return inputs.add(
@@ -186,16 +191,24 @@ class RecordingMethods(Base):
 
     def retract(self, *ids: str, reason: str, run: str | None = None) -> "ledger.Retracted":
         """Stop records from counting: these, the trials of these batches, or a whole run."""
-        return retract.retract(self._reader, ids, run, reason)
+        from ledger.ingest.retract import retract
+
+        return retract(self._reader, ids, run, reason)
 
     def redact(self, blob: str, *, reason: str) -> "ledger.Retracted":
         """Erase a blob for good. The store still verifies; git's history keeps the bytes."""
-        return retract.redact(self._reader, blob, reason)
+        from ledger.ingest.retract import redact
+
+        return redact(self._reader, blob, reason)
 
     def acknowledge(self, absent: str, *, reason: str) -> "ledger.Retracted":
         """Record why a batch or record that others cite is absent, so that `verify` passes."""
-        return retract.acknowledge(self._reader, absent, reason)
+        from ledger.ingest.retract import acknowledge
+
+        return acknowledge(self._reader, absent, reason)
 
     @cached_property
-    def _appender(self) -> Appender:
+    def _appender(self) -> "Appender":
+        from ledger.ingest.appender import Appender
+
         return Appender(self._reader)

@@ -9,9 +9,9 @@ import attrs
 from ledger.ci import endings, reports, trials
 from ledger.ci.runners import rerun_command
 from ledger.errors import InputError, counted, warn
+from ledger.ingest.appender import Appender
 from ledger.ingest.files import FreshFiles, ImportSettings, import_files
 from ledger.ingest.provenance import merge_fields
-from ledger.ingest.staging import Appender
 from ledger.process.command import CommandNotStartedError, Finished, Sink, run_process
 from ledger.query.reader import Reader
 from ledger.records.canonical import Record

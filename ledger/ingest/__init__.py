@@ -9,5 +9,5 @@
 5. drop duplicates, and refuse conflicts: `duplicates`
 6. write all that is left as one append: `staging`
 
-`staging.Appender` takes a program's own trials through steps 5 and 6.
+`appender` takes a program's own trials through steps 5 and 6.
 """

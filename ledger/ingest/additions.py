@@ -80,10 +80,14 @@ class Additions:
             return []
         reader.store.ensure()
         self.put(reader.store, self.blobs.keys() - self.redacted(reader))
-        if reader.is_empty():
+        if reader.is_empty() or self._are_imports_of_new_files(reader.store):
             return list(self.records.values())
         present = present_ids(reader.session(quiet=True), self.records)
         return [record for each, record in self.records.items() if each not in present]
+
+    def _are_imports_of_new_files(self, store: Store) -> bool:
+        digests = [each["digest"] for each in self.records.values() if each["kind"] == "import"]
+        return len(digests) == len(self.records) and not store.may_hold("digest", digests)
 
 
 def _chunks(content: Path | bytes) -> Iterable[bytes]:

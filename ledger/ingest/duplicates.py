@@ -38,7 +38,7 @@ class TrialIndex:
     """The stored trials of some runs, by key. It loads whole runs, as `run_id` is in the key.
 
     Between appends it reads small new segments itself, so that a runner which appends one
-    numbered trial at a time pays for a query once in each run, not once in each trial.
+    numbered trial at a time looks its run up once, not once for each trial.
     """
 
     def __init__(self, reader: Reader) -> None:
@@ -66,7 +66,7 @@ class TrialIndex:
             self._by_key, self._runs = {}, set()
         self._segments = segments
         wanted = set(runs) - self._runs
-        if wanted and segments:
+        if wanted and segments and ("" in wanted or self._reader.store.may_hold("run_id", wanted)):
             for trial_id, trial, retracted in trials_in_runs(
                 self._reader.session(quiet=True), wanted
             ):

@@ -8,8 +8,8 @@ from pathlib import Path
 from typing import Any
 
 from ledger.errors import InputError, require_whole, shown, warn
+from ledger.ingest.appender import Appender
 from ledger.ingest.provenance import RunFields, merge_fields
-from ledger.ingest.staging import Appender
 from ledger.process.command import (
     CommandNotStartedError,
     Finished,
@@ -72,7 +72,7 @@ def execute(
             result = {"outcome": "ungradable", "failure_class": "harness", "message": str(error)}
         trial = merge_fields(shared, result) | {"repetition": repetition}
         yield {
-            "id": appender.extend([trial], numbered_errors=False)[0],
+            "id": appender.append(trial),
             "repetition": repetition,
             "outcome": trial["outcome"],
             "failure_class": trial.get("failure_class"),

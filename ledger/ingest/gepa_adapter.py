@@ -10,8 +10,8 @@ import attrs
 
 from ledger.errors import InputError, shown
 from ledger.ingest import inputs
+from ledger.ingest.appender import Appender
 from ledger.ingest.provenance import merge_fields
-from ledger.ingest.staging import Appender
 from ledger.query.reader import Reader
 from ledger.records.canonical import Record
 from ledger.records.trial import clean_fields

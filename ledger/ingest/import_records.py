@@ -1,9 +1,11 @@
 """The `import` records of the files at hand: find the stored ones, and make the new."""
 
 from collections import defaultdict
+from collections.abc import Iterable
+from functools import cached_property
 from itertools import chain
 from pathlib import Path
-from typing import NamedTuple
+from typing import Literal, NamedTuple
 
 from ledger.ingest.rereading import (
     READERS_VERSION,
@@ -11,7 +13,7 @@ from ledger.ingest.rereading import (
     leg_of,
 )
 from ledger.ingest.rows import Reading
-from ledger.query.imports import StoredImport, imports_of
+from ledger.query.imports import StoredImport, imports_with
 from ledger.query.reader import Reader
 from ledger.records.canonical import Record, new_record, record_id
 from ledger.records.values import clean_name
@@ -33,7 +35,7 @@ class ImportRecords:
         """`leg` is the user's word that these files are no other leg's."""
         self._reader, self.replace, self.leg = reader, replace, leg
         self.by_digest: dict[str, list[Record]] = defaultdict(list)
-        self.by_name: dict[str, list[Record]] = defaultdict(list)
+        self._names: list[str] = []
         self.stored: dict[str, StoredImport] = {}
         """By the record's id."""
 
@@ -43,16 +45,18 @@ class ImportRecords:
             return sources
         decodings = [other_decodings(source, scratch) for source in sources]
         digests = [*(each.digest for each in sources), *chain.from_iterable(decodings)]
-        session = self._reader.session(quiet=True)
-        for stored in imports_of(session, map(recorded_name, sources), digests):
-            self.stored[stored.id] = stored
-            if not self.leg or leg_of(stored.record.get("fields", {})) in (None, self.leg):
-                self.by_digest[stored.record["digest"]].append(stored.record)
-                self.by_name[stored.record["name"]].append(stored.record)
+        self._names = list(map(recorded_name, sources))
+        if self._reader.store.may_hold("digest", digests):
+            self.by_digest = self._stored_by("digest", digests)
         return [
             self._as_known(source, others, scratch, encoding) if others else source
             for source, others in zip(sources, decodings, strict=True)
         ]
+
+    @cached_property
+    def by_name(self) -> dict[str, list[Record]]:
+        """Asked for late, as every run of a suite has the same names, and few imports care."""
+        return self._stored_by("name", self._names) if self._names else defaultdict(list)
 
     def is_repeat(self, reading: Reading) -> bool:
         """Whether this content was imported before with these fields, and is not corrected now."""
@@ -102,6 +106,16 @@ class ImportRecords:
         if is_first and not self.replace:
             record |= {"reading": summary.reading, "trials": summary.trials}
         return record
+
+    def _stored_by(
+        self, field: Literal["name", "digest"], values: Iterable[str]
+    ) -> dict[str, list[Record]]:
+        found = defaultdict(list)
+        for stored in imports_with(self._reader.session(quiet=True), field, values):
+            self.stored[stored.id] = stored
+            if not self.leg or leg_of(stored.record.get("fields", {})) in (None, self.leg):
+                found[stored.record[field]].append(stored.record)
+        return found
 
     def _as_known(
         self, source: Source, decodings: dict[str, str], scratch: Path, encoding: str | None

@@ -65,7 +65,7 @@ class InspectPlans:
         """The stored trials of each sample, those that count first."""
         if run_id not in self._stored:
             self._stored[run_id] = defaultdict(list)
-            if not self._reader.is_empty():
+            if self._reader.store.may_hold("run_id", [run_id]):
                 found = trials_in_runs(self._reader.session(quiet=True), [run_id])
                 for _, trial, _ in sorted(found, key=lambda each: each[2]):
                     self._stored[run_id][_sample(trial)].append(trial)

@@ -1,42 +1,28 @@
-"""Append trials so that each counts once, and no two collapse into one."""
+"""Stage trials so that each counts once, and no two collapse into one."""
 
-import os
 from array import array
 from bisect import bisect_right
-from collections.abc import Collection, Iterable, Iterator, Mapping, MutableSequence, Sequence
+from collections.abc import Collection, Iterable, Iterator, MutableSequence, Sequence
 from contextlib import ExitStack
 from itertools import chain, islice
 from operator import itemgetter
 from pathlib import Path
-from typing import Any
 
 import attrs
 import orjson
 
 from ledger import progress
-from ledger.errors import InputError, shown, warn
-from ledger.ingest.additions import Additions
+from ledger.errors import warn
 from ledger.ingest.duplicates import DuplicateFilter, TrialIndex
-from ledger.ingest.frames import plain_fields, rows_of
-from ledger.ingest.loose_blobs import LooseBlobs
-from ledger.query.reader import Reader
-from ledger.records.canonical import BODY_OF_WHOLE_LINE, Record, line_id, record_line
-from ledger.records.environment import reread_environment, variables_in
+from ledger.records.canonical import BODY_OF_WHOLE_LINE, Record, record_line
+from ledger.records.environment import variables_in
 from ledger.records.trial import (
-    FIELDS,
-    NUMBERING,
-    Trial,
-    clean_fields,
-    key_hash,
     repeated,
-    trial_line,
 )
-from ledger.series.cited import CITING_FIELDS, Citations
 from ledger.sources.source import Place
 from ledger.storage.store import Draft, Store
 
 CHUNK_TRIALS = 10_000
-TrialLike = Trial | Mapping[str, Any]
 
 
 @attrs.define
@@ -62,7 +48,6 @@ class Staging(ExitStack):
         self._draft = self._new_draft()
         self._hashes = array("Q")
         self._unmasked: set[str] = set()
-        reread_environment()
         self._chunks: list[tuple[int, str, MutableSequence[Place]]] = []
         self.runs: set[str] = set()
         """The runs whose stored trials are compared with the staged ones."""
@@ -158,91 +143,3 @@ class Staging(ExitStack):
         place = places[position - start]
         where = f"line {place}" if isinstance(place, int) else place
         return ": ".join(filter(None, [origin, where])) or "append"
-
-
-class Appender:
-    """Stages and commits the trials that a program hands over."""
-
-    def __init__(self, reader: Reader) -> None:
-        self._reader = reader
-        self._index = TrialIndex(reader)
-        self._citations = Citations(reader)
-        self.loose_blobs = LooseBlobs(reader)
-
-    def extend(self, trials: Iterable[TrialLike], *, numbered_errors: bool = True) -> list[str]:
-        """Append as one batch. A duplicate's id is that of the trial already stored."""
-        ids: list[str] = []
-        remaining, carried = enumerate(rows_of(trials), 1), Additions()
-        self._citations.names.clear()
-        with Staging(self._reader.store, self._index) as staging:
-            while some := list(islice(remaining, CHUNK_TRIALS)):
-                chunk, lines = Chunk(""), []
-                for number, trial in some:
-                    place = f"trial {number}" if numbered_errors else None
-                    lines.append(self._encode(trial, chunk, place, carried))
-                chunk.lines = b"".join(lines)
-                staging.add(chunk)
-                ids += map(line_id, lines)
-            with self._reader.store.lock:
-                found = staging.drop_duplicates(ids=ids)
-                self._commit(staging, carried)
-        if found.duplicates:
-            retracted = " (and retracted)" if found.stay_retracted else ""
-            warn(f"{found.duplicates:,} of {len(ids):,} trials were already stored{retracted}")
-        return ids
-
-    def _commit(self, staging: Staging, carried: Additions) -> None:
-        """A duplicate's blobs are not stored, and a redacted blob is only cited."""
-        if not carried.blobs:
-            staging.commit()
-            return
-        cited = staging.cited_among(carried.blobs)
-        if barred := cited & carried.redacted(self._reader):
-            warn(f"the blob {min(barred)} was redacted, and is not stored again")
-        with self.loose_blobs.landing(carried, cited - barred) as records:
-            staging.commit(records)
-
-    def _encode(
-        self, trial: TrialLike, chunk: Chunk, place: str | None, carried: Additions
-    ) -> bytes:
-        try:
-            given = self._citations.by_id(_fields_of(trial))
-            fields = _cleaned(given, carried)
-            if not fields.keys().isdisjoint(CITING_FIELDS):
-                # A row that was read from the store may cite what was erased since.
-                is_stored = "artifacts" in fields and "id" in given
-                fileless = self._reader.store.redacted() if is_stored else carried.blobs
-                self._citations.resolve(fields, fileless)
-                self._citations.stamp(fields)
-            if fields.keys().isdisjoint(NUMBERING):
-                fields["part"] = os.urandom(16).hex()
-            else:
-                chunk.runs.add(fields.get("run_id", ""))
-            line = trial_line(fields)
-        except InputError as error:
-            raise (InputError(f"{place}: {error}") if place else error) from None
-        chunk.hashes.append(key_hash(fields))
-        chunk.places.append(place)
-        return line
-
-
-def _cleaned(given: Mapping[str, Any], carried: Additions) -> Record:
-    """Plain fields are the quick case. An artifact that is bytes goes into `carried`."""
-    try:
-        return clean_fields(given)
-    except (InputError, TypeError, ValueError):  # pandas and numpy refuse to be compared
-        fields = plain_fields(given)
-    if isinstance(artifacts := fields.get("artifacts"), dict):
-        fields["artifacts"] = {
-            name: carried.blob(each) if isinstance(each, bytes) else each
-            for name, each in artifacts.items()
-        }
-    return clean_fields(fields)
-
-
-def _fields_of(trial: TrialLike) -> Mapping[str, Any]:
-    if isinstance(trial, Trial):
-        return {name: value for name in FIELDS if (value := getattr(trial, name)) is not None}
-    if isinstance(trial, Mapping):
-        return trial
-    raise InputError(f"expected a Trial, got {shown(trial)}")

@@ -1,7 +1,7 @@
 """The `import` records, and the trials that were appended with them."""
 
 from collections.abc import Collection, Iterable, Iterator, Mapping
-from typing import NamedTuple
+from typing import Literal, NamedTuple
 
 import orjson
 
@@ -27,15 +27,11 @@ class AppendedTrial(NamedTuple):
     is_retracted: bool
 
 
-def imports_of(
-    session: Session, names: Iterable[str], digests: Iterable[str]
+def imports_with(
+    session: Session, field: Literal["name", "digest"], values: Iterable[str]
 ) -> list[StoredImport]:
-    """The imports with one of these file names or digests, oldest first."""
-    either = (
-        f"(record->>'name') IN {literal_rows(names)}"
-        f" OR (record->>'digest') IN {literal_rows(digests)}"
-    )
-    return _imports(session, either)
+    """The imports of files with one of these names, or digests, oldest first."""
+    return _imports(session, f"(record->>'{field}') IN {literal_rows(values)}")
 
 
 def imports_read_in_several_ways(session: Session) -> list[StoredImport]:

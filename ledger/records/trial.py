@@ -62,6 +62,9 @@ class Trial:
     artifacts: Mapping[str, str | bytes] | None = None
 
 
+TrialLike = Trial | Mapping[str, Any]
+
+
 class FieldType(NamedTuple):
     clean: values.Cleaner
     sql: str
@@ -124,6 +127,8 @@ DIRTY = "-dirty"
 """Ends the fingerprint of a trial that consumed uncommitted changes."""
 FAILURE_TEXT = "failure_text"
 """The key of a reader's row that has a traceback and output, and the artifact that keeps them."""
+TEXTS = ("input", "target", "output", "explanation")
+"""The artifacts that keep what an eval asked, and what was said."""
 JOB_URL = "job_url"
 """The label that has the address of the CI job."""
 SUBJECT = ("model", "cli_version", "policy_version", "params", "prompt")

@@ -29,16 +29,23 @@ def file_hash(path: Path) -> str:
 
 
 class PendingFile(AbstractContextManager["PendingFile"]):
-    """A file under a temporary name. Unless it lands, the end of its block removes it."""
+    """A file under a temporary name. Unless it lands, the end of its block removes it.
+
+    It handles paths as text: `pathlib` would take a sixth of an append's processor time.
+    """
 
     def __init__(self, folder: Path) -> None:
-        self.path = folder / os.urandom(12).hex()
+        self._name = f"{folder}/{os.urandom(12).hex()}"
         self._landed = False
         try:
-            self.file: BinaryIO = self.path.open("xb")
+            self.file: BinaryIO = open(self._name, "xb")  # noqa: PTH123, SIM115
         except FileNotFoundError:
             folder.mkdir(parents=True, exist_ok=True)
             self.file = self.path.open("xb")
+
+    @property
+    def path(self) -> Path:
+        return Path(self._name)
 
     def flush(self) -> None:
         self.file.flush()
@@ -50,16 +57,16 @@ class PendingFile(AbstractContextManager["PendingFile"]):
             self.flush()
             self.file.close()
 
-    def land(self, target: Path) -> None:
+    def land(self, target: Path | str) -> None:
         self.sync()
         try:
-            os.replace(self.path, target)  # noqa: PTH105 (`Path.replace` builds a path to return)
+            os.replace(self._name, target)  # noqa: PTH105
         except FileNotFoundError:
             # git does not keep empty folders.
-            make_folder(target.parent)
+            make_folder(Path(target).parent)
             self.path.replace(target)
         self._landed = True
-        sync_folder(target.parent)
+        sync_folder(os.path.dirname(target) or os.curdir)  # noqa: PTH120
 
     def __exit__(self, *_: object) -> None:
         if not self._landed:
@@ -81,7 +88,7 @@ def make_folder(folder: Path) -> None:
         sync_folder(folder.parent)
 
 
-def sync_folder(folder: Path) -> None:
+def sync_folder(folder: Path | str) -> None:
     if os.name == "nt":  # Windows cannot open a folder
         return
     descriptor = os.open(folder, os.O_RDONLY)

@@ -1,7 +1,7 @@
 """One process's handle on a store: what it holds, and how to add to it."""
 
 import threading
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from contextlib import ExitStack, suppress
 from datetime import timedelta
 from pathlib import Path
@@ -11,7 +11,14 @@ from blake3 import blake3
 
 from ledger.errors import StoreError, warn
 from ledger.records.batch import batch_record
-from ledger.records.canonical import Record, encode_prepared, frame, line_id, record_line
+from ledger.records.canonical import (
+    Record,
+    count_lines,
+    encode_prepared,
+    frame,
+    line_id,
+    record_line,
+)
 from ledger.records.environment import reread_environment
 from ledger.records.times import now
 from ledger.storage.blobs import Blobs
@@ -19,6 +26,7 @@ from ledger.storage.catalog import Catalog, Snapshot
 from ledger.storage.files import PendingFile, remove, writing
 from ledger.storage.layout import Layout
 from ledger.storage.pack import LARGE_BYTES, pack_segments, sweep_temporaries
+from ledger.storage.presence import Field, PresenceFilter
 from ledger.storage.segment import PLAIN, Segment, batch_at
 
 # The rest of a segment's 48 MiB is room for the batch record and its parents.
@@ -37,7 +45,7 @@ class _Piece:
     def write(self, lines: bytes) -> None:
         self.pending.file.write(lines)
         self.hasher.update(lines)
-        self.count += lines.count(b"\n")
+        self.count += count_lines(lines)
         self.size += len(lines)
 
     def seal(self, parents: Sequence[str], received_at: str, *, more: bool) -> Segment:
@@ -93,14 +101,14 @@ class Draft(ExitStack):
             for piece in self._pieces:
                 segments.append(piece.seal(parents, clock(), more=piece is not self._pieces[-1]))
                 parents = [segments[-1].batches[0].id]
-            paths = [self._layout.log / segment.name for segment in segments]
+            paths = [f"{self._layout.log}/{segment.name}" for segment in segments]
             try:
                 for piece, path in zip(self._pieces, paths, strict=True):
                     piece.pending.land(path)
             except OSError:
                 if self._pieces[-1].pending.path.exists():
                     for path in paths:
-                        remove(path)
+                        remove(Path(path))
                 raise
         return segments
 
@@ -127,6 +135,7 @@ class Store:
         self.lock = threading.RLock()
         """Orders this process's threads. Other processes need no lock."""
         self._catalog = Catalog(self.layout, cached=cached)
+        self._presence = PresenceFilter(self.layout, cached=cached)
         self._heads: list[str] | None = None
         self._own_segments: list[Segment] = []
         self._last_time = now()
@@ -166,6 +175,13 @@ class Store:
         with self.lock:
             return self._catalog.redacted()
 
+    def may_hold(self, field: Field, values: Collection[str]) -> bool:
+        """False only if no record has one of these values in that field."""
+        with self.lock:
+            while True:
+                with suppress(FileNotFoundError):  # a packer took a segment
+                    return self._presence.may_hold(self.snapshot(), field, values)
+
     def commit(self, draft: Draft) -> list[Segment]:
         """Land a draft as one append: durable on return, and all or nothing."""
         self.ensure()
@@ -184,10 +200,13 @@ class Store:
     def append(self, records: Iterable[Record]) -> list[str]:
         """Append records as one batch, and give their ids."""
         lines = [record_line(record) for record in records]
-        with Draft(self.layout) as draft:
-            draft.add(b"".join(lines))
-            self.commit(draft)
+        self.append_lines(b"".join(lines))
         return [line_id(line) for line in lines]
+
+    def append_lines(self, lines: bytes) -> None:
+        with Draft(self.layout) as draft:
+            draft.add(lines)
+            self.commit(draft)
 
     def pack(self, *, compress: bool) -> Packed:
         before = self.snapshot()

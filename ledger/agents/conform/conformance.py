@@ -21,8 +21,8 @@ from ledger.decisions.decide import decide
 from ledger.decisions.decision import Decision
 from ledger.errors import InputError, shown, suggestion
 from ledger.ingest.additions import Additions
+from ledger.ingest.appender import Appender
 from ledger.ingest.provenance import RunFields, merge_fields
-from ledger.ingest.staging import Appender
 from ledger.process.command import CommandNotStartedError, SupervisorLostError
 from ledger.query.reader import Reader
 from ledger.rules.conform.current import CASE_PREFIX, RULE, SCENARIOS, ConformPolicy

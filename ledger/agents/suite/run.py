@@ -24,8 +24,8 @@ from ledger.agents.suite.settings import Suite
 from ledger.agents.suite.trial import run_trial
 from ledger.errors import InputError
 from ledger.ingest.additions import Additions
+from ledger.ingest.appender import Appender
 from ledger.ingest.provenance import merge_fields
-from ledger.ingest.staging import Appender
 from ledger.process.command import require_posix
 from ledger.query.reader import Reader
 from ledger.records.canonical import Record, digest, new_record
@@ -147,7 +147,7 @@ class SuiteRunner:
         kept = {name: blob for name, blob in artifacts.items() if blob not in redacted}
         trial = merge_fields(result.fields, {"labels": labels, "artifacts": kept})
         trial = merge_fields(trial, planned.numbered())
-        trial_id = self._appender.extend([trial], numbered_errors=False)[0]
+        trial_id = self._appender.append(trial)
         planned.last, planned.retry = trial | {"id": trial_id}, planned.retry + 1
 
     def _fixture_runner(self, scratch: Path) -> FixtureRunner:
