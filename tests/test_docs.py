@@ -163,5 +163,5 @@ def test_the_glossary_defines_a_term_once():
 def test_every_public_name_is_documented():
     manual = "\n".join(PAGES.values())
     commands = [f"ledger {name}" for group in COMMANDS.values() for name in group]
-    quoted = [f"`{name}`" for name in (*FIELDS, *installed_formats())]
+    quoted = [f"`{name}`" for name in (*FIELDS, *(each.name for each in installed_formats()))]
     assert [name for name in (*commands, *quoted, *ledger.__all__) if name not in manual] == []

@@ -11,7 +11,6 @@ from ledger.cli.output import emit
 from ledger.cli.tables import Column, print_table, print_text
 from ledger.cli.terminal import note
 from ledger.errors import counted
-from ledger.process.workers import collect_garbage_seldom
 from ledger.records.spelling import short_id
 from ledger.records.trial import OUTCOMES
 
@@ -35,7 +34,7 @@ _SAMPLE_COLUMNS = [
 def _format_names(_ctx: click.Context, _param: click.Parameter, typed: str) -> list[str]:
     from ledger.formats.registry import installed_formats
 
-    return [name for name in installed_formats() if name.startswith(typed)]
+    return [each.name for each in installed_formats() if each.name.startswith(typed)]
 
 
 reading_options = stacked(
@@ -99,7 +98,6 @@ def import_command(call: Invocation, paths: tuple[str, ...], **options: Any) -> 
     Example:
       ledger import build/test-results --here
     """
-    collect_garbage_seldom()
     fields = take_fields(options)
     done = call.open(create=True).import_files(paths, fields=fields, **options)
     for name in done.passed_over[:_MOST_LISTED]:

@@ -118,7 +118,9 @@ def cli() -> None:
 
 
 def main() -> None:
-    # On its way out, Python would search every module for cycles: a fifth of a small import.
+    # Modules and rows are no garbage, and searching them for cycles, while they load and on the
+    # way out, would take a quarter of a small import.
+    gc.set_threshold(100_000)
     atexit.register(gc.freeze)
     for stream in (sys.stdout, sys.stderr):
         if hasattr(stream, "reconfigure"):

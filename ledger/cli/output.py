@@ -52,11 +52,11 @@ def emit(
 
 def print_json_rows(rows: Iterable[object]) -> None:
     """An array with one row to a line, so that it can be streamed, searched and compared."""
-    remaining, separator = iter(rows), b"[\n"
-    while some := list(islice(remaining, 1000)):
-        _write(separator + b",\n".join(map(to_json, some)))
-        separator = b",\n"
-    _write(b"[]\n" if separator == b"[\n" else b"\n]\n")
+    lines, opening = (b"\n" + to_json(row) for row in rows), b"["
+    while some := list(islice(lines, 1000)):
+        _write(opening + b",".join(some))
+        opening = b","
+    _write(b"[]\n" if opening == b"[" else b"\n]\n")
 
 
 def print_csv(rows: Iterable[Mapping[str, Any]], names: Sequence[str] = ()) -> None:

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator
 from contextlib import suppress
 from functools import cache
-from importlib.metadata import entry_points
+from importlib.metadata import EntryPoint, entry_points
 
 from ledger.errors import InputError, suggestion, warn
 from ledger.formats import case_outcomes, table
@@ -33,31 +33,30 @@ _RESULT_NAME = re.compile(
 _JSON_AFTER_TEXT = re.compile(r'(?:.*\n){1,5}(?:\[\s*)?\{\s*"').match
 
 
+def installed_formats() -> Iterator[Format]:
+    """The formats in the order in which they are asked. Each is loaded when its turn comes."""
+    fallbacks = []
+    for format in filter(None, map(_loaded, _entry_points())):
+        if format.fallback:
+            fallbacks.append(format)
+        else:
+            yield format
+    yield from fallbacks
+
+
 @cache
-def installed_formats() -> dict[str, Format]:
-    """Every format by name, in the order in which they are asked."""
-    found: list[Format] = []
-    for entry in entry_points(group=ENTRY_POINT):
-        try:
-            found.append(entry.load())
-        except Exception as error:  # another package's fault must not stop every import
-            warn(f"the format {entry.name!r} cannot be loaded: {error}")
-    found.sort(key=lambda format: (format.fallback, format.name))
-    return {format.name: format for format in found}
-
-
 def format_named(name: str) -> Format:
-    formats = installed_formats()
-    if name not in formats:
-        known = sorted(formats)
-        hint = suggestion("table" if name.lower() in ("csv", "tsv", "json") else name, known)
-        raise InputError(f"unknown format {name!r}{hint}; known: {', '.join(known)}")
-    return formats[name]
+    for format in installed_formats():
+        if format.name == name:
+            return format
+    known = sorted(format.name for format in installed_formats())
+    hint = suggestion("table" if name.lower() in ("csv", "tsv", "json") else name, known)
+    raise InputError(f"unknown format {name!r}{hint}; known: {', '.join(known)}")
 
 
 def recognise(source: Source) -> Format | None:
     """The format of the content, or `None` if it is no result file."""
-    for format in installed_formats().values():
+    for format in installed_formats():
         with suppress(*_SHAPE_ERRORS):
             if format.recognise(source):
                 return format
@@ -97,6 +96,21 @@ def read_rows(format: Format, source: Source, options: ReadOptions) -> Iterator[
         if place:
             place = f"after line {place}" if isinstance(place, int) else f"after {place}"
         raise source.error(place, f"not a well-formed {format.name} file: {cause}") from error
+
+
+@cache
+def _entry_points() -> list[EntryPoint]:
+    return sorted(entry_points(group=ENTRY_POINT), key=lambda entry: entry.name)
+
+
+@cache
+def _loaded(entry: EntryPoint) -> Format | None:
+    try:
+        format: Format = entry.load()
+    except Exception as error:  # another package's fault must not stop every import
+        warn(f"the format {entry.name!r} cannot be loaded: {error}")
+        return None
+    return format
 
 
 def _damage(source: Source) -> str | None:

@@ -10,9 +10,9 @@ from ledger.ingest.duplicates import TrialIndex, key_of, result_of
 from ledger.ingest.grades import VERDICT
 from ledger.ingest.staging import Chunk
 from ledger.query.lookup import records_by_id
-from ledger.query.outputs import TEXTS
 from ledger.query.reader import Reader
 from ledger.records.canonical import LINE_BODY, Record, new_record
+from ledger.records.trial import TEXTS
 from ledger.sources.source import Source
 
 

@@ -15,7 +15,7 @@ from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import ExitStack, suppress
 from queue import SimpleQueue
-from typing import Any, TypeVar
+from typing import IO, Any, TypeVar
 
 from ledger.errors import LedgerError
 
@@ -25,6 +25,7 @@ Result = TypeVar("Result")
 _MOST_WORKERS = 8
 # Below this, starting workers costs more than it saves.
 _LEAST_BYTES = 16 * 2**20
+_PIPE_BYTES = 2**20
 _START = "import sys; sys.path[:] = sys.argv[1:]; from ledger.process.workers import serve; serve()"
 
 
@@ -64,14 +65,9 @@ def map_in_order(
             yield pending.popleft().result()
 
 
-def collect_garbage_seldom() -> None:
-    """For processes of our own. Rows form no cycles, and looking costs 8% of an import."""
-    gc.set_threshold(100_000)
-
-
 def serve() -> None:
     """A worker's life: answer pickled calls until standard input closes."""
-    collect_garbage_seldom()
+    gc.set_threshold(100_000)  # rows form no cycles, and looking costs 8% of an import
     with suppress(EOFError, BrokenPipeError, KeyboardInterrupt, pickle.UnpicklingError):
         while True:
             function, job = pickle.load(sys.stdin.buffer)
@@ -89,6 +85,8 @@ class _Worker:
     def __init__(self) -> None:
         command = [sys.executable, "-c", _START, *sys.path]
         self._process = subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE)
+        for pipe in filter(None, [self._process.stdin, self._process.stdout]):
+            _widen(pipe)
 
     def call(self, function: Callable[[Any], Any], job: object) -> Any:
         assert self._process.stdin
@@ -107,6 +105,15 @@ class _Worker:
         self._process.kill()
         with suppress(OSError), self._process:
             pass
+
+
+def _widen(pipe: IO[bytes]) -> None:
+    """Each time a pipe fills, its worker waits until our thread gets Python's lock again."""
+    if sys.platform == "linux":
+        import fcntl
+
+        with suppress(OSError):  # over the user's limit
+            fcntl.fcntl(pipe, fcntl.F_SETPIPE_SZ, _PIPE_BYTES)
 
 
 def _usable_cores() -> int:

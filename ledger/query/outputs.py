@@ -12,9 +12,8 @@ from ledger.query.metrics import Metric
 from ledger.query.retractions import retracted_ids
 from ledger.query.session import Row, Session
 from ledger.query.texts import blob_text
+from ledger.records.trial import TEXTS
 
-TEXTS = ("input", "target", "output", "explanation")
-"""The artifacts that are shown."""
 _GONE = "[erased, or not in this store]"
 
 

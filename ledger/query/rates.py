@@ -1,7 +1,7 @@
 """Pass, flake and flip rates for each series."""
 
 from collections.abc import Sequence
-from functools import partial
+from functools import cache, partial
 from typing import Any, NamedTuple
 
 from ledger.errors import InputError, shown
@@ -91,12 +91,13 @@ def _rows(source: _Source, min_trials: int, all_series: bool, ungradable: str) -
         in_outage=f"({in_outage(source.outages, 'run', 'leg')})",
         sightings=sightings_sql("suspected", source.outages),
     )
-    as_graded = str.maketrans({"U": "F" if "U" in failing else None, "S": None, "C": None})
+    # Most series have passed in every run, and so have the same figures.
+    figures = cache(partial(_figures, failing=failing, min_trials=min_trials))
     rows = []
     for cells in source.execute(query):
         series_id, first_at, last_at, flakes, outcomes, *runs = cells[len(SERIES) :]
         row = dict(zip(SERIES, cells, strict=False), series_id=series_id)
-        row |= _figures(outcomes, outcomes.translate(as_graded), flakes, min_trials)
+        row |= figures(outcomes, flakes)
         row |= _reading(row, *runs)
         row["first_at"], row["last_at"] = spell_time(first_at), spell_time(last_at)
         rows.append(row)
@@ -104,7 +105,8 @@ def _rows(source: _Source, min_trials: int, all_series: bool, ungradable: str) -
     return sorted(rows, key=_worst_first)
 
 
-def _figures(outcomes: str, graded: str, flakes: int, min_trials: int) -> dict[str, Any]:
+def _figures(outcomes: str, flakes: int, failing: str, min_trials: int) -> dict[str, Any]:
+    graded = outcomes.translate(str.maketrans("U", "F", "SC" if "U" in failing else "USC"))
     count, passed = len(graded), graded.count("P")
     low, high = wilson(passed, count) if count else (None, None)
     return {

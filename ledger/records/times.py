@@ -28,7 +28,8 @@ def parse_time(value: object) -> datetime:
 
 def spell_time(moment: datetime) -> str:
     """`2026-03-01T12:00:00Z`, with six decimals if there is a fraction. `moment` is in UTC."""
-    return moment.replace(tzinfo=None).isoformat() + "Z"
+    naive = moment.replace(tzinfo=None) if moment.tzinfo else moment
+    return naive.isoformat() + "Z"
 
 
 def spell_times(rows: list[dict[str, Any]]) -> list[dict[str, Any]]:

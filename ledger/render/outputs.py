@@ -5,8 +5,8 @@ from itertools import groupby
 from operator import itemgetter
 from typing import Any, NamedTuple
 
-from ledger.query.outputs import TEXTS
 from ledger.records.spelling import printable, short_id
+from ledger.records.trial import TEXTS
 
 Row = Mapping[str, Any]
 

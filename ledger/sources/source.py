@@ -12,6 +12,7 @@ import orjson
 from blake3 import blake3
 
 from ledger.errors import InputError, warn
+from ledger.records.canonical import count_lines
 from ledger.sources import large_json
 
 HEAD_BYTES = 256 * 1024
@@ -179,7 +180,7 @@ class Source:
         with self.path.open("rb") as file:
             while data := file.read(size) + file.readline(MAX_LINE_BYTES + 1):
                 yield attrs.evolve(self, span=(start, start + len(data)), first_line=line)
-                start, line = start + len(data), line + data.count(b"\n")
+                start, line = start + len(data), line + count_lines(data)
 
     def warn(self, place: Place, cause: object) -> None:
         warn(str(self.error(place, cause)))
