@@ -1,9 +1,10 @@
 """Append the trials that a program hands over."""
 
 import os
+from array import array
 from collections.abc import Iterable, Iterator, Mapping
 from itertools import islice
-from typing import Any
+from typing import Any, NamedTuple
 
 from ledger.errors import InputError, shown, warn
 from ledger.ingest.additions import Additions
@@ -13,7 +14,7 @@ from ledger.ingest.loose_blobs import LooseBlobs
 from ledger.ingest.staging import CHUNK_TRIALS, Chunk, Staging
 from ledger.query.reader import Reader
 from ledger.records.canonical import Record, line_id
-from ledger.records.environment import reread_environment, variables_in
+from ledger.records.environment import SecretCheck, reread_environment
 from ledger.records.trial import (
     FIELDS,
     NUMBERING,
@@ -26,22 +27,31 @@ from ledger.records.trial import (
 from ledger.series.cited import CITING_FIELDS, Citations
 
 
+class _Encoded(NamedTuple):
+    line: bytes
+    fields: Record
+    is_numbered: bool
+    """Whether the store may hold its key already. Any other trial is given a part of its own."""
+    place: str | None
+
+
 class Appender:
     def __init__(self, reader: Reader) -> None:
         self._reader = reader
         self._index = TrialIndex(reader)
         self._citations = Citations(reader)
+        self._secrets = SecretCheck()
         self.loose_blobs = LooseBlobs(reader)
 
     def append(self, trial: TrialLike) -> str:
         """As `extend`, for one trial."""
-        chunk, carried = Chunk(""), self._begin()
-        chunk.lines = self._encode(trial, chunk, None, carried)
-        if chunk.runs or carried.blobs or variables_in(chunk.lines):
-            return self._stage([chunk], carried)[0]
+        carried = self._begin()
+        encoded = self._encode(trial, None, carried)
+        if encoded.is_numbered or carried.blobs or self._secrets.finds_one(encoded.line):
+            return self._stage([_chunk([encoded])], carried)[0]
         # Staging would find nothing to drop, store or warn of, and takes a third of the time.
-        self._reader.store.append_lines(chunk.lines)
-        return line_id(chunk.lines)
+        self._reader.store.append_lines(encoded.line)
+        return line_id(encoded.line)
 
     def extend(self, trials: Iterable[TrialLike]) -> list[str]:
         """Append as one batch. A duplicate's id is that of the trial already stored."""
@@ -57,11 +67,7 @@ class Appender:
     def _chunks(self, trials: Iterable[TrialLike], carried: Additions) -> Iterator[Chunk]:
         remaining = enumerate(rows_of(trials), 1)
         while some := list(islice(remaining, CHUNK_TRIALS)):
-            chunk = Chunk("")
-            chunk.lines = b"".join(
-                self._encode(trial, chunk, f"trial {number}", carried) for number, trial in some
-            )
-            yield chunk
+            yield _chunk([self._encode(each, f"trial {number}", carried) for number, each in some])
 
     def _stage(self, chunks: Iterable[Chunk], carried: Additions) -> list[str]:
         ids: list[str] = []
@@ -88,9 +94,7 @@ class Appender:
         with self.loose_blobs.landing(carried, cited - barred) as records:
             staging.commit(records)
 
-    def _encode(
-        self, trial: TrialLike, chunk: Chunk, place: str | None, carried: Additions
-    ) -> bytes:
+    def _encode(self, trial: TrialLike, place: str | None, carried: Additions) -> _Encoded:
         try:
             given = self._citations.by_id(_fields_of(trial))
             fields = _cleaned(given, carried)
@@ -100,16 +104,22 @@ class Appender:
                 fileless = self._reader.store.redacted() if is_stored else carried.blobs
                 self._citations.resolve(fields, fileless)
                 self._citations.stamp(fields)
-            if fields.keys().isdisjoint(NUMBERING):
+            is_numbered = not fields.keys().isdisjoint(NUMBERING)
+            if not is_numbered:
                 fields["part"] = os.urandom(16).hex()
-            else:
-                chunk.runs.add(fields.get("run_id", ""))
-            line = trial_line(fields)
+            return _Encoded(trial_line(fields), fields, is_numbered, place)
         except InputError as error:
             raise (InputError(f"{place}: {error}") if place else error) from None
-        chunk.hashes.append(key_hash(fields))
-        chunk.places.append(place)
-        return line
+
+
+def _chunk(trials: list[_Encoded]) -> Chunk:
+    return Chunk(
+        origin="",
+        lines=b"".join(each.line for each in trials),
+        hashes=array("Q", [key_hash(each.fields) for each in trials]),
+        places=[each.place for each in trials],
+        runs={each.fields.get("run_id", "") for each in trials if each.is_numbered},
+    )
 
 
 def _cleaned(given: Mapping[str, Any], carried: Additions) -> Record:

@@ -69,6 +69,9 @@ class PendingFile(AbstractContextManager["PendingFile"]):
         sync_folder(os.path.dirname(target) or os.curdir)  # noqa: PTH120
 
     def __exit__(self, *_: object) -> None:
+        self.close()
+
+    def close(self) -> None:
         if not self._landed:
             with suppress(OSError):
                 self.file.close()

@@ -2,7 +2,7 @@
 
 import threading
 from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
-from contextlib import ExitStack, suppress
+from contextlib import AbstractContextManager, suppress
 from datetime import timedelta
 from pathlib import Path
 
@@ -57,7 +57,7 @@ class _Piece:
         return Segment(self.hasher.hexdigest() + PLAIN, [batch])
 
 
-class Draft(ExitStack):
+class Draft(AbstractContextManager["Draft"]):
     """An append in the making: its lines wait in temporary files, which become its segments.
 
     Nothing is in the store until `land`; closing before that leaves no trace.
@@ -65,13 +65,19 @@ class Draft(ExitStack):
 
     def __init__(self, layout: Layout, folder: Path | None = None) -> None:
         """A draft that waits in another `folder` than the store's own must not land."""
-        super().__init__()
         self._layout = layout
         self._folder = folder or layout.temporary
         self._pieces: list[_Piece] = []
 
     def __bool__(self) -> bool:
         return bool(self._pieces)
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+    def close(self) -> None:
+        for piece in self._pieces:
+            piece.pending.close()
 
     def add(self, lines: bytes) -> None:
         """Add whole stored lines."""
@@ -84,7 +90,7 @@ class Draft(ExitStack):
                 else:
                     if self._pieces:
                         self._pieces[-1].pending.flush()  # now, while workers are still busy
-                    self._pieces.append(_Piece(self.enter_context(PendingFile(self._folder))))
+                    self._pieces.append(_Piece(PendingFile(self._folder)))
 
     def lines(self) -> Iterator[bytes]:
         for piece in self._pieces:

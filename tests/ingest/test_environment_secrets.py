@@ -48,6 +48,16 @@ def test_a_key_does_not_depend_on_the_environment(book, secret, monkeypatch, cap
     assert book.append(trial(f"login[{SECRET}]", run_id="1", repetition=1)) == first
 
 
+def test_a_secret_that_is_set_between_appends_is_seen(book, store, monkeypatch, caplog):
+    book.append(trial())
+    monkeypatch.setenv("SHOP_TOKEN", "t0ken-number-1")
+    book.append(trial("login[t0ken-number-1]"))
+    assert "SHOP_TOKEN is in a field that is never masked" in caplog.text
+    monkeypatch.setenv("SHOP_TOKEN", "t0ken-number-2")
+    book.append(trial(message="refused t0ken-number-2"))
+    assert b"number-2" not in stored_bytes(store)
+
+
 @pytest.mark.parametrize(
     ("name", "value", "is_masked"),
     [
