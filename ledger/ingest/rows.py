@@ -38,9 +38,9 @@ from ledger.sources.source import Place, Source
 
 Result = TypeVar("Result")
 
-_PIECE_BYTES = 2 * 2**20
-# Few enough to stay in the processor's cache.
-_ROWS_AT_ONCE = 1000
+_PIECE_BYTES = 2**20
+# Few enough to stay in the processor's cache, which two workers may share.
+_ROWS_AT_ONCE = 400
 # What a stored record or a row of the `trials` view has besides a trial's fields.
 _EXPORT_KEYS = frozenset({"id", "kind", "v", "received_at", "series_id"})
 # Rows with one of these keys cannot be checked in bulk.
