@@ -10,6 +10,7 @@ from ledger.query.columns import listed
 from ledger.query.engine import literal, statement
 from ledger.query.failure_texts import TextReader
 from ledger.query.main_branch import main_branches
+from ledger.query.order import NEWEST_FIRST, with_believed_arrivals
 from ledger.query.rates import rates
 from ledger.query.rekeying import present_names
 from ledger.query.selection import Selection, glob_matcher, glob_sql, limit_sql
@@ -30,11 +31,11 @@ def history(
 ) -> dict[str, Any]:
     case_id = find_case(session, case)
     selection = attrs.evolve(selection, where={**(selection.where or {}), "case_id": case_id})
-    trials = selection.sql(session)
+    trials = with_believed_arrivals(session, selection.sql(session))
     newest_first = session.rows(
         f"SELECT {_TRIAL_COLUMNS}, {listed(SERIES[1:])}, labels['job_url'] AS job_url,"
         f" artifacts['failure_text'] AS text_blob FROM {trials}"
-        f" ORDER BY happened_at DESC, received_at DESC, line DESC, id {limit_sql(limit)}"
+        f" ORDER BY {NEWEST_FIRST}, id {limit_sql(limit)}"
     )
     series = rates(session, selection, all_series=True)
     series.sort(key=lambda row: (row["first_at"].rstrip("Z"), row["series_id"]))

@@ -10,6 +10,7 @@ from ledger.query.columns import listed
 from ledger.query.engine import literal, statement
 from ledger.query.main_branch import USUAL_MAIN, main_branches
 from ledger.query.metrics import per_series
+from ledger.query.order import BELIEVED_AT, OLDEST_FIRST, with_believed_arrivals
 from ledger.query.rekeying import warn_of_unkeyed
 from ledger.query.selection import Selection, failing_letters, glob_sql
 from ledger.query.session import Row, Session
@@ -49,10 +50,11 @@ def rates(
     engine: str = "duckdb",
 ) -> list[Row]:
     execute: Execute
+    chosen = with_believed_arrivals(session, selection.sql(session))
     if engine == "duckdb":
-        trials, execute = selection.sql(session), session.tuples
+        trials, execute = chosen, session.tuples
     elif engine == "spark":
-        trials, execute = spark.TRIALS, partial(spark.on_store, session, selection)
+        trials, execute = spark.TRIALS, partial(spark.on_store, session, chosen)
     else:
         raise InputError(f"engine: expected 'duckdb' or 'spark', got {shown(engine)}")
     source = _Source(trials, execute, main_branches(session), stored_outages(session))
@@ -87,6 +89,8 @@ def _rows(source: _Source, min_trials: int, all_series: bool, ungradable: str) -
         failing=f"({', '.join(map(literal, failing))})",
         graded=f"({', '.join(map(literal, 'P' + failing))})",
         is_main=f"coalesce({' OR '.join(map(_is_branch, source.main))}, false)",
+        believed_at=BELIEVED_AT,
+        oldest_first=OLDEST_FIRST,
         run_columns=RUN_COLUMNS,
         in_outage=f"({in_outage(source.outages, 'run', 'leg')})",
         sightings=sightings_sql("suspected", source.outages),

@@ -6,7 +6,6 @@ from typing import Any
 
 from ledger.errors import InputError, StoreError
 from ledger.query.columns import listed
-from ledger.query.selection import Selection
 from ledger.query.session import Session
 from ledger.records.trial import SERIES
 
@@ -22,10 +21,10 @@ _COLUMNS = (
 _ADAPTED = {"params": "array_sort(map_entries(params))"}
 
 
-def on_store(session: Session, selection: Selection, query: str) -> list[tuple[Any, ...]]:
+def on_store(session: Session, trials: str, query: str) -> list[tuple[Any, ...]]:
     """Hand the chosen trials over in a temporary file, which only a local Spark can see."""
     spark = _spark()
-    columns = f"SELECT {listed(_COLUMNS)} FROM {selection.sql(session)}"
+    columns = f"SELECT {listed(_COLUMNS)} FROM {trials}"
     with tempfile.TemporaryDirectory(prefix="ledger-") as folder:
         path = Path(folder, "trials.parquet")
         as_text = f"SELECT * REPLACE (series_id::VARCHAR AS series_id) FROM ({columns})"

@@ -7,6 +7,7 @@ from typing import NamedTuple
 from ledger.query.columns import series_id
 from ledger.query.engine import literal, one_of, statement
 from ledger.query.failure_texts import web_address
+from ledger.query.order import BELIEVED_AT, NEWEST_FIRST, with_believed_arrivals
 from ledger.query.selection import Selection
 from ledger.query.session import Session
 from ledger.query.sightings import LEG
@@ -58,8 +59,15 @@ def timelines(
     session: Session, selection: Selection, *, most: int
 ) -> tuple[list[Timeline], list[RunLeg]]:
     """The timelines of at `most` so many trials, and their runs, oldest first."""
-    trials = selection.sql(session)
-    query = statement("timelines", trials=trials, track=_CASE_AND_SUBJECT, leg=LEG, most=most)
+    query = statement(
+        "timelines",
+        trials=with_believed_arrivals(session, selection.sql(session)),
+        track=_CASE_AND_SUBJECT,
+        leg=LEG,
+        believed_at=BELIEVED_AT,
+        newest_first=NEWEST_FIRST,
+        most=most,
+    )
     found, runs = [], {}
     for letters, numbers, ages, texts in session.stream(query):
         if letters is None:

@@ -1,6 +1,6 @@
 """Batches, and the Merkle DAG that their parents form."""
 
-from collections.abc import Container, Iterable, Mapping, Sequence
+from collections.abc import Collection, Container, Iterable, Mapping, Sequence
 from typing import NamedTuple
 
 from ledger.records.canonical import Record, new_record
@@ -70,6 +70,26 @@ def whole_appends(batches: Mapping[str, Batch], some: Iterable[str]) -> set[str]
     while more := [link for link in links if len(link & chains) == 1]:
         chains.update(*more)
     return chains
+
+
+def latest_times(held: Mapping[str, Batch], batches: Collection[str]) -> dict[str, str]:
+    """When each batch was written, as far as can be believed: never after one that follows it.
+
+    Stored decisions replay through this.
+    """
+    latest: dict[str, str] = {}
+    for follower in sorted(batches, key=lambda each: (held[each].received_at, each)):
+        frontier = [follower]
+        while frontier:
+            if (batch := frontier.pop()) in batches and batch not in latest:
+                latest[batch] = held[follower].received_at
+                frontier += held[batch].parents
+    believed = {each: time for each, time in latest.items() if time == held[each].received_at}
+    # A clock that was ahead says nothing, so its batches go as early as they can have been.
+    for batch in sorted(latest.keys() - believed, key=lambda each: (held[each].received_at, each)):
+        parents = [believed[each] for each in held[batch].parents if each in believed]
+        believed[batch] = max(parents, default=latest[batch])
+    return believed
 
 
 class History:

@@ -13,13 +13,15 @@ WITH marked AS NOT MATERIALIZED (
            bool_or(letter IN $failing) AS has_failed,
            bool_or(is_main AND letter IN $graded) AS on_main,
            min(happened_at) AS first_at, max(happened_at) AS last_at,
+           max($believed_at) AS last_believed_at,
            max(received_at) AS last_received_at, max(line) AS last_line
     FROM marked GROUP BY series_id
 ), chosen AS MATERIALIZED (
     FROM totals
     QUALIFY $all_series OR row_number() OVER (
         PARTITION BY case_id, $subject
-        ORDER BY on_main DESC, last_at DESC, last_received_at DESC, last_line DESC, series_id) = 1
+        ORDER BY on_main DESC, last_believed_at DESC, last_at DESC, last_received_at DESC,
+                 last_line DESC, series_id) = 1
 ), mixed AS MATERIALIZED (
     -- Sorting is most of the cost, and a series with one kind of outcome needs none.
     SELECT series_id, letter, happened_at, received_at, line, series_fingerprint, commit_sha,
@@ -29,7 +31,7 @@ WITH marked AS NOT MATERIALIZED (
         SELECT series_id FROM chosen WHERE least_letter <> greatest_letter OR has_failed)
 ), ordered AS (
     SELECT series_id,
-           string_agg(letter, '' ORDER BY happened_at, received_at, line, letter) AS outcomes
+           string_agg(letter, '' ORDER BY $oldest_first, letter) AS outcomes
     FROM mixed GROUP BY series_id
 ), by_inputs AS (
     SELECT series_id, count(*) FILTER (letter IN $failing) AS failures,
@@ -47,8 +49,8 @@ WITH marked AS NOT MATERIALIZED (
     GROUP BY series_id
     HAVING bool_or(CASE WHEN letter IN $failing THEN NOT $in_outage END)
         OR count(*) FILTER (letter IN $failing) > 1 AND coalesce(
-            max(happened_at) FILTER (letter IN $failing)
-                >= max(happened_at) FILTER (letter = 'P' AND is_main = on_main), true)
+            max($believed_at) FILTER (letter IN $failing)
+                >= max($believed_at) FILTER (letter = 'P' AND is_main = on_main), true)
 ), suspected AS (
     SELECT *, series_id AS track FROM mixed
     WHERE letter IN $graded AND series_id IN (SELECT series_id FROM suspects)
@@ -56,9 +58,9 @@ WITH marked AS NOT MATERIALIZED (
     SELECT series_id, count(*) FILTER (is_flake AND is_main = on_main) AS own_flakes,
            bool_or(is_flake AND is_main <> on_main) AS flakes_elsewhere,
            string_agg(if(is_main = on_main, mark, NULL), ''
-                      ORDER BY happened_at, received_at, line, mark) AS marks,
+                      ORDER BY $oldest_first, mark) AS marks,
            string_agg(if(is_main = on_main, concat_ws(' ', graded, failed), NULL), ' '
-                      ORDER BY happened_at, received_at, line, mark) AS counts
+                      ORDER BY $oldest_first, mark) AS counts
     FROM $sightings JOIN (SELECT series_id, on_main FROM chosen) ON track = series_id
     GROUP BY series_id
 )

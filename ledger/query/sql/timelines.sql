@@ -11,12 +11,12 @@ WITH recent AS MATERIALIZED (
            row_number() OVER newest_first AS age,
            lead(series_id) OVER newest_first IS DISTINCT FROM series_id AS is_reset
     FROM $trials
-    WINDOW newest_first AS (
-        PARTITION BY track ORDER BY happened_at DESC, received_at DESC, line DESC, id)
+    WINDOW newest_first AS (PARTITION BY track ORDER BY $newest_first, id)
     QUALIFY age <= $most
 ), runs AS MATERIALIZED (
     SELECT run,
-           row_number() OVER (ORDER BY min(happened_at), min(received_at), min(line), run) - 1
+           row_number() OVER (
+               ORDER BY min($believed_at), min(happened_at), min(received_at), min(line), run) - 1
                AS number,
            [strftime(min(happened_at), '%Y-%m-%d %H:%M'), any_value(run_id),
             any_value(commit_sha)[:10], any_value(branch), any_value(leg), max(job_url)] AS about

@@ -4,7 +4,8 @@ from collections.abc import Iterable
 
 from ledger.query.session import Session
 from ledger.query.triage import Piece, RunKey
-from ledger.rules.gate.v2.order import Timing, in_order, latest_times, timing
+from ledger.records.batch import latest_times
+from ledger.rules.gate.v2.order import Timing, in_order, timing
 
 
 def run_times(session: Session, pieces: Iterable[Piece]) -> dict[RunKey, str]:

@@ -6,12 +6,12 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from ledger.records.batch import Batch
+from ledger.records.batch import Batch, latest_times
 from ledger.rules.gate.v1.facts import Case
 from ledger.rules.gate.v2.baseline import summary
 from ledger.rules.gate.v2.baseline.encoding import Baseline, decode, encode
 from ledger.rules.gate.v2.baseline.summary import RunLeg, Summary, newest, united
-from ledger.rules.gate.v2.order import in_order, latest_times, timing
+from ledger.rules.gate.v2.order import in_order, timing
 from ledger.rules.gate.v2.tallies import Tally
 from tests.rules.gate.teams import Team, every
 from tests.rules.gate.test_rerun import STEADY, says

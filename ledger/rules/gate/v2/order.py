@@ -1,10 +1,8 @@
 """The order of runs, from stored fields alone: a replay has no git and no clock."""
 
 import re
-from collections.abc import Collection, Mapping
+from collections.abc import Mapping
 from typing import NamedTuple, TypeVar
-
-from ledger.records.batch import Batch
 
 Key = TypeVar("Key")
 
@@ -43,20 +41,3 @@ def in_order(timings: Mapping[Key, Timing]) -> list[Key]:
             time = earliest[each.counter] = min(time, earliest.get(each.counter, time))
         places[key] = time, each.number, each.stated, each.line, key
     return sorted(places, key=places.__getitem__)
-
-
-def latest_times(held: Mapping[str, Batch], batches: Collection[str]) -> dict[str, str]:
-    """When each batch was written, as far as can be believed: never after one that follows it."""
-    latest: dict[str, str] = {}
-    for follower in sorted(batches, key=lambda each: (held[each].received_at, each)):
-        frontier = [follower]
-        while frontier:
-            if (batch := frontier.pop()) in batches and batch not in latest:
-                latest[batch] = held[follower].received_at
-                frontier += held[batch].parents
-    believed = {each: time for each, time in latest.items() if time == held[each].received_at}
-    # A clock that was ahead says nothing, so its batches go as early as they can have been.
-    for batch in sorted(latest.keys() - believed, key=lambda each: (held[each].received_at, each)):
-        parents = [believed[each] for each in held[batch].parents if each in believed]
-        believed[batch] = max(parents, default=latest[batch])
-    return believed

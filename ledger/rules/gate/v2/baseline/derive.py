@@ -19,14 +19,13 @@ from ledger.query.for_rules import (
     places_retracted_in,
     refused_runs,
 )
-from ledger.records.batch import ancestry
+from ledger.records.batch import ancestry, latest_times
 from ledger.records.canonical import Record, digest, new_record
 from ledger.records.times import parse_time
 from ledger.rules.gate.v1.entries import hand_entries
 from ledger.rules.gate.v2.baseline.encoding import Baseline, decode, encode
 from ledger.rules.gate.v2.baseline.summarise import filled, outlines
 from ledger.rules.gate.v2.baseline.summary import RunLeg, Summaries, newest, united
-from ledger.rules.gate.v2.order import latest_times
 from ledger.rules.gate.v2.policy import GatePolicy
 from ledger.rules.gate.v2.trials import is_merge_queue
 

@@ -8,9 +8,9 @@ from typing import NamedTuple
 import orjson
 
 from ledger.query.for_rules import Session, literal, statement
-from ledger.records.batch import Batch
+from ledger.records.batch import Batch, latest_times
 from ledger.records.times import parse_time
-from ledger.rules.gate.v2.order import in_order, latest_times, timing
+from ledger.rules.gate.v2.order import in_order, timing
 
 _SOUND_CLOCKS_DIFFER_BY = timedelta(minutes=10)
 _TICK = timedelta(microseconds=1)
