@@ -4,8 +4,9 @@ from collections.abc import Iterator
 from typing import Any
 
 from ledger.formats.base import Fields, Format, Occurrences, ReadOptions, Row, case_name
-from ledger.formats.common import reports
+from ledger.formats.common import reports, verdicts
 from ledger.formats.common.project_paths import paths_in_ids
+from ledger.sources.large_json import LISTS
 from ledger.sources.source import Place, Source
 
 _OUTCOMES = {
@@ -64,8 +65,7 @@ def _rows(source: Source, options: ReadOptions) -> Iterator[Row]:
             "labels": {"file": file, "browser": test.get("browser")},
         }
         attempts = [*_earlier_attempts(source, place, test), test]
-        rows = [_fields(source, place, attempt) for attempt in attempts]
-        yield from reports.attempt_rows(place, shared, rows)
+        yield from reports.attempt_rows(place, shared, list(map(_fields, attempts)))
 
 
 def _name(test: Any) -> str:
@@ -85,18 +85,20 @@ def _earlier_attempts(source: Source, place: Place, test: Any) -> list[Any]:
 def _ends_with_final_attempt(test: Any, listed: list[Any]) -> bool:
     """Some reporters list only the earlier attempts, and some the final one too."""
     last, retries = listed[-1], test.get("retries")
-    if last.get("status") != test["status"]:
+    if last.get("status") != test.get("status"):
         return False
     # A pass ends the retries, except in Playwright's serial groups, whose attempts have no number.
-    if last["status"] == "passed" and ("attempt" in last or retries is None):
+    if last.get("status") == "passed" and ("attempt" in last or retries is None):
         return True
     return retries is not None and bool(max(len(listed), last.get("attempt") or 0) > retries)
 
 
-def _fields(source: Source, place: Place, attempt: Any) -> Fields:
-    outcome = reports.outcome_of(source, place, attempt["status"], _OUTCOMES)
-    fields: Fields = {"outcome": outcome, "duration_s": reports.seconds(attempt.get("duration"))}
-    if outcome != "passed":
+def _fields(attempt: Any) -> Fields:
+    fields = verdicts.verdict(attempt.get("status"), _OUTCOMES)
+    fields["duration_s"] = reports.seconds(attempt.get("duration"))
+    if fields["outcome"] == "ungradable":
+        fields["failure_class"] = None  # `other` names no cause
+    if fields["outcome"] != "passed":
         fields["message"] = attempt.get("message") or attempt.get("trace")
         fields["failure_text"] = reports.failure_text(
             *map(attempt.get, ("message", "snippet", "trace")),
@@ -108,7 +110,7 @@ def _fields(source: Source, place: Place, attempt: Any) -> Fields:
 
 
 def _joined(output: object) -> object:
-    return "\n".join(map(str, output)) if isinstance(output, list) else output
+    return "\n".join(map(str, output)) if isinstance(output, LISTS) else output
 
 
 FORMAT = Format(

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from typing import Any
 
 from ledger.formats.base import Fields, Format, Occurrences, ReadOptions, Row, case_name
-from ledger.formats.common import reports
+from ledger.formats.common import reports, verdicts
 from ledger.formats.common.project_paths import paths_in_ids
 from ledger.sources.source import Place, Source
 
@@ -17,10 +17,10 @@ _FILE_FAILURE = "Test suite failed to run"
 
 
 def _read(source: Source, options: ReadOptions) -> Iterator[Row]:
-    return reports.with_failed_run(_rows(source, options), lambda: _verdict(source.outline))
+    return reports.with_failed_run(_rows(source, options), lambda: _failed_run(source.outline))
 
 
-def _verdict(report: Any) -> Row | None:
+def _failed_run(report: Any) -> Row | None:
     """Such as for an error that no test caught."""
     if report.get("success") is not False:
         return None
@@ -65,23 +65,26 @@ def _full_name(test: Any) -> str:
     return name.strip()
 
 
+def _verdict(test: Any) -> Fields:
+    return verdicts.verdict(test.get("status"), _OUTCOMES)
+
+
 def _attempts(source: Source, place: Place, test: Any) -> list[Fields]:
-    outcome = reports.outcome_of(source, place, test["status"], _OUTCOMES)
-    errors = test.get("failureMessages") or []
+    verdict = _verdict(test)
+    outcome, errors = verdict["outcome"], list(test.get("failureMessages") or ())
     if outcome == "skipped":
         earlier: list[object] = []
     elif "invocations" in test:
         retries = reports.retry_count(source, place, int(test["invocations"] or 1) - 1)
         reasons = test.get("retryReasons") or []
-        earlier = reasons if len(reasons) == retries else [None] * retries
+        earlier = list(reasons) if len(reasons) == retries else [None] * retries
     elif outcome == "passed":
         # Vitest counts no attempts, but keeps the errors of those that failed.
         earlier = errors
     else:
         # One attempt can raise several errors, but seldom the very same one twice.
         earlier = [error for error in errors[1:] if error == errors[0]]
-    last = {
-        "outcome": outcome,
+    last = verdict | {
         "duration_s": reports.seconds(test.get("duration")),
         "message": "\n".join(dict.fromkeys(errors)) if outcome == "failed" else None,
     }
@@ -96,13 +99,11 @@ def _with_text(failure: Fields) -> Fields:
 
 def _failure_outside_tests(file: Any) -> Fields | None:
     """The failure of a file that did not load, or whose hook threw."""
-    _, marker, message = (file.get("message") or "").rpartition(_FILE_FAILURE)
-    explained = any(test["status"] == "failed" for test in file["assertionResults"])
-    if file.get("status") != "failed" or (explained and not marker):
+    if file.get("status") != "failed":
         return None
-    return _with_text(
-        {"outcome": "failed", "failure_class": reports.OUTSIDE_TESTS, "message": message}
-    )
+    _, marker, message = (file.get("message") or "").rpartition(_FILE_FAILURE)
+    is_explained = any(_verdict(test)["outcome"] == "failed" for test in file["assertionResults"])
+    return None if is_explained and not marker else verdicts.failure_outside_tests(message)
 
 
 FORMAT = Format(

@@ -4,10 +4,10 @@ from collections.abc import Iterator
 from typing import Any
 
 from ledger.formats.base import Fields, Format, Occurrences, ReadOptions, Row, case_name
-from ledger.formats.common import reports
+from ledger.formats.common import reports, verdicts
 from ledger.formats.common.project_paths import project_path, with_slashes
 from ledger.sources.large_json import LISTS
-from ledger.sources.source import Place, Source
+from ledger.sources.source import Source
 
 _OUTCOMES = {
     "passed": "passed",
@@ -16,9 +16,9 @@ _OUTCOMES = {
     "skipped": "skipped",
     "interrupted": "ungradable",
 }
-_FAILURE_CLASSES = {"timedout": "timeout", "interrupted": "interrupted"}
 # What `--max-failures` says. The failures themselves are those of tests.
 _STOPPED_EARLY = "stopped early"
+_UNEXPECTED_PASS = "passed, but is marked as expected to fail"
 
 
 def _read(source: Source, options: ReadOptions) -> Iterator[Row]:
@@ -53,7 +53,7 @@ def _tests(source: Source, occurrences: Occurrences) -> Iterator[Row]:
                     case_ids[identity] = occurrences.case_id(name)
                 case_id = case_ids[identity]
                 shared = {"case_id": case_id, "labels": {"file": file}} | executions.number(case_id)
-                attempts = [_attempt(source, name, test, result) for result in test["results"]]
+                attempts = [_attempt(test, result) for result in test["results"]]
                 yield from reports.attempt_rows(name, shared, attempts or [{"outcome": "skipped"}])
 
 
@@ -64,25 +64,21 @@ def _specs(suite: Any, titles: tuple[str, ...]) -> Iterator[tuple[tuple[str, ...
         yield from _specs(inner, (*titles, inner.get("title") or ""))
 
 
-def _attempt(source: Source, place: Place, test: Any, result: Any) -> Fields:
+def _attempt(test: Any, result: Any) -> Fields:
     # A result has no status while its test is still running.
     status = str(result.get("status", "interrupted")).lower()
-    outcome = reports.outcome_of(source, place, status, _OUTCOMES)
-    errors = result.get("errors") or [{}]
-    message = _message(result.get("error") or errors[0])
-    if outcome in ("passed", "failed"):
-        expected = test.get("expectedStatus", "passed").lower()
-        outcome = "passed" if status == expected else "failed"
-        if status == "passed":
-            message = "passed, but is marked as expected to fail"
-    return {
-        "outcome": outcome,
-        "started_at": result.get("startTime"),
-        "duration_s": reports.seconds(result.get("duration")),
-        "failure_class": _FAILURE_CLASSES.get(status),
-        "message": None if outcome == "passed" else message,
-        "failure_text": None if outcome == "passed" else _failure_text(result),
-    }
+    fields = verdicts.verdict(status, _OUTCOMES)
+    if status in ("passed", "failed", "timedout"):
+        is_expected = status == test.get("expectedStatus", "passed").lower()
+        fields["outcome"] = "passed" if is_expected else "failed"
+    if status == "timedout":
+        fields["failure_class"] = "timeout"
+    if fields["outcome"] != "passed":
+        message = _message(result.get("error") or (result.get("errors") or [{}])[0])
+        fields["message"] = _UNEXPECTED_PASS if status == "passed" else message
+        fields["failure_text"] = _failure_text(result)
+    duration = reports.seconds(result.get("duration"))
+    return fields | {"started_at": result.get("startTime"), "duration_s": duration}
 
 
 def _failure_text(result: Any) -> str:

@@ -7,13 +7,19 @@ import attrs
 
 from ledger.errors import shown
 from ledger.formats.base import Fields, Format, ReadOptions, Row
-from ledger.formats.common import reports
+from ledger.formats.common import reports, verdicts
 from ledger.formats.common.project_paths import project_path
 from ledger.formats.common.pytest_names import junit_case_id
 from ledger.sources.source import Source
 
 _TYPE = "$report_type"
-_OUTCOMES = {"passed": "passed", "failed": "failed", "skipped": "skipped", "rerun": "failed"}
+# The words of pytest-rerunfailures and pytest-retry.
+_WILL_RERUN = ("rerun", "retried")
+_OUTCOMES = {
+    "passed": "passed",
+    "skipped": "skipped",
+    **dict.fromkeys(("failed", *_WILL_RERUN), "failed"),
+}
 # Failed, broke, and was misused. An interrupted test is a trial already, and 5 is an empty run.
 _FAILED_EXITS = (1, 3, 4)
 
@@ -32,14 +38,16 @@ class _Attempt:
     failure_text: str | None = None
     will_rerun: bool = False
 
-    def add(self, report: Any, outcome: str) -> None:
+    def add(self, report: Any) -> None:
+        verdict = verdicts.verdict(report.get("outcome"), _OUTCOMES)
+        outcome = verdict["outcome"]
         if report[_TYPE] == "SubTestReport":
             if outcome != "failed":
                 return
         else:
             self.start = self.start or reports.measured(report.get("start"))
             self.duration += reports.measured(report.get("duration")) or 0
-        self.will_rerun |= report["outcome"] == "rerun"
+        self.will_rerun |= report.get("outcome") in _WILL_RERUN
         is_call = report.get("when") == "call"
         if self.outcome == "failed" or (outcome == "passed" and not is_call):
             return
@@ -47,8 +55,7 @@ class _Attempt:
         if outcome == "failed":
             trace = "\n".join(_trace_lines(report.get("longrepr")))
             self.failure_text = reports.failure_text(trace, outputs=report.get("sections") or ())
-        if outcome == "failed" and not is_call:
-            self.failure_class = reports.OUTSIDE_TESTS
+            self.failure_class = verdict["failure_class"] if is_call else reports.OUTSIDE_TESTS
 
     def fields(self) -> Fields:
         return {
@@ -96,10 +103,10 @@ def _attempts(source: Source, failed_exits: list[Row]) -> Iterator[_Attempt]:
         if kind is None:
             raise source.error(number, f"{_TYPE} is missing")
         if kind in ("TestReport", "SubTestReport"):
-            yield from _add_report(source, number, report, running)
-        elif kind == "CollectReport" and report["outcome"] != "passed":
+            yield from _add_report(number, report, running)
+        elif kind == "CollectReport" and report.get("outcome") != "passed":
             attempt = _Attempt(number, report["nodeid"])
-            attempt.add(report, reports.outcome_of(source, number, report["outcome"], _OUTCOMES))
+            attempt.add(report)
             yield attempt
         elif kind in ("SessionStart", "SessionFinish"):
             in_session = kind == "SessionStart"
@@ -116,7 +123,7 @@ def _attempts(source: Source, failed_exits: list[Row]) -> Iterator[_Attempt]:
 
 
 def _add_report(
-    source: Source, number: int, report: Any, running: dict[tuple[str, object], _Attempt]
+    number: int, report: Any, running: dict[tuple[str, object], _Attempt]
 ) -> Iterator[_Attempt]:
     """Fold in one report, and give the attempts that it ends."""
     nodeid, phase = report.get("nodeid") or reports.UNNAMED, report["when"]
@@ -126,10 +133,10 @@ def _add_report(
         # xdist reports a dead worker's test itself, and not under that worker's id.
         key = next((other for other in running if other[0] == nodeid), key)
     if key in running and running[key].will_rerun and phase != "teardown":
-        # Older pytest-rerunfailures logs no teardown for an attempt that it repeats.
+        # pytest-retry and older pytest-rerunfailures log no teardown before they retry.
         yield running.pop(key)
     attempt = running.setdefault(key, _Attempt(number, nodeid))
-    attempt.add(report, reports.outcome_of(source, number, report["outcome"], _OUTCOMES))
+    attempt.add(report)
     if crashed or phase == "teardown":
         yield running.pop(key)
 

@@ -15,10 +15,10 @@ from ledger.records.times import clean_time
 from ledger.sources.source import Source
 
 _OUTCOMES = {
-    **dict.fromkeys(("Passed", "PassedButRunAborted", "Completed", "Warning"), "passed"),
-    **dict.fromkeys(("Failed", "Error", "Timeout"), "failed"),
-    **dict.fromkeys(("NotExecuted", "NotRunnable", "Inconclusive", "Pending"), "skipped"),
-    **dict.fromkeys(("Aborted", "Disconnected", "InProgress"), "ungradable"),
+    **dict.fromkeys(("passed", "passedbutrunaborted", "completed", "warning"), "passed"),
+    **dict.fromkeys(("failed", "error", "timeout"), "failed"),
+    **dict.fromkeys(("notexecuted", "notrunnable", "inconclusive", "pending"), "skipped"),
+    **dict.fromkeys(("aborted", "disconnected", "inprogress"), "ungradable"),
 }
 _RUN_FAILURES = ("Failed", "Error", "Aborted", "Timeout")
 _RESULTS = ("UnitTestResult", "TestResult", "TestResultAggregation", "WebTestResult")
@@ -130,12 +130,10 @@ class _Report:
 
 def _fields(attributes: Attributes) -> dict[str, Any]:
     # The schema's default, which writers leave out.
-    verdict = attributes.get("outcome", "Error")
-    if verdict not in _OUTCOMES:
-        raise InputError(f"unknown outcome {shown(verdict)}")
-    fields: dict[str, Any] = {"outcome": _OUTCOMES[verdict]}
+    verdict = (attributes.get("outcome") or "Error").lower()
+    fields: dict[str, Any] = {"outcome": _OUTCOMES.get(verdict, "failed")}
     if fields["outcome"] in ("failed", "ungradable"):
-        fields["failure_class"] = "failure" if verdict == "Failed" else verdict.lower()
+        fields["failure_class"] = "failure" if verdict == "failed" else verdict
     if duration := attributes.get("duration"):
         fields["duration_s"] = clock_seconds(duration)
         if fields["duration_s"] is None and not duration.startswith("-"):

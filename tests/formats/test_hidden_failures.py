@@ -37,8 +37,8 @@ def ctrf(test, **results):
     return {"results": {"tool": {}, "tests": [test], **results}}
 
 
-def pytest_log(status):
-    test = {"$report_type": "TestReport", "nodeid": "a.py::a", "when": "call", "outcome": "passed"}
+def pytest_log(status, outcome="passed"):
+    test = {"$report_type": "TestReport", "nodeid": "a.py::a", "when": "call", "outcome": outcome}
     return f'{json.dumps(test)}\n{{"$report_type": "SessionFinish", "exitstatus": {status}}}\n'
 
 
@@ -79,6 +79,24 @@ def test_a_failed_parent_counts_if_none_of_its_rows_failed(tmp_path):
         ("a", "passed"),
         ("p", "failed"),
     ]
+
+
+@pytest.mark.parametrize(
+    "content",
+    [
+        trx(TRX_PASS.replace("Passed", "Mislaid"), "Completed"),
+        jest({"title": "a", "status": "mislaid"}),
+        ctrf({"name": "a", "status": "Mislaid"}),
+        playwright({"tests": [{"expectedStatus": "failed", "results": [{"status": "mislaid"}]}]}),
+        pytest_log(0, "mislaid"),
+    ],
+)
+def test_an_unknown_status_is_a_failure_of_that_class(tmp_path, content):
+    assert [row[1:] for row in read(tmp_path, content)] == [("failed", "mislaid")]
+
+
+def test_a_known_status_is_no_class(tmp_path):
+    assert read(tmp_path, ctrf({"name": "a", "status": "other"})) == [("a", "ungradable", None)]
 
 
 def test_a_flake_explains_no_failed_run(tmp_path):

@@ -78,10 +78,6 @@ def test_an_interrupted_run_is_mentioned(tmp_path, caplog):
     assert "interrupted" in caplog.text
 
 
-@pytest.mark.parametrize(
-    ("test", "cause"),
-    [(check("x", "fine"), "the status 'fine'"), (check("x", invocations=10**9), "expected 0 to")],
-)
-def test_a_bad_value_is_located(tmp_path, test, cause):
-    with pytest.raises(InputError, match=rf"assertionResults\[1\]: {cause}"):
-        read(tmp_path, file(check("good"), test))
+def test_a_bad_value_is_located(tmp_path):
+    with pytest.raises(InputError, match=r"assertionResults\[1\]: expected 0 to"):
+        read(tmp_path, file(check("good"), check("x", invocations=10**9)))

@@ -140,6 +140,7 @@ SETUP, CALL, TEARDOWN = phase("setup"), phase("call"), phase("teardown")
     ("reports", "history"),
     [
         ([SETUP, phase("call", "rerun"), SETUP, CALL, TEARDOWN], "failed passed"),
+        ([SETUP, phase("call", "retried"), CALL, TEARDOWN], "failed passed"),
         ([SETUP, CALL, phase("teardown", "rerun"), SETUP, CALL, TEARDOWN], "failed passed"),
         ([SETUP, phase("call", "failed"), TEARDOWN, SETUP, CALL, TEARDOWN], "failed, passed"),
         ([SETUP, phase("call", "skipped", "SubTestReport"), CALL, TEARDOWN], "passed"),

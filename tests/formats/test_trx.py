@@ -1,6 +1,3 @@
-import pytest
-
-from ledger.errors import InputError
 from tests.formats.opening import trials_in, values
 
 RUN = """<TestRun id="run-7" xmlns="http://microsoft.com/schemas/VisualStudio/TeamTest/2010">
@@ -39,8 +36,3 @@ def test_the_fields_of_a_result(tmp_path):
         "System.IOException",
         "System.IOException : jammed",
     )
-
-
-def test_an_unknown_outcome_is_refused(tmp_path):
-    with pytest.raises(InputError, match="line 11: unknown outcome 'Odd'"):
-        trials_in(tmp_path, RUN.replace("NotExecuted", "Odd"))

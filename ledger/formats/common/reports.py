@@ -2,7 +2,7 @@
 
 import math
 import re
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator
 from datetime import UTC, datetime
 from typing import Any
 
@@ -34,12 +34,6 @@ def document_recogniser(marks: str, fits: Callable[[Any], bool]) -> Callable[[So
             return not source.first_object or fits(source.first_object)
 
     return recognise
-
-
-def outcome_of(source: Source, place: Place, status: object, outcomes: Mapping[str, str]) -> str:
-    if isinstance(status, str) and (outcome := outcomes.get(status.lower())):
-        return outcome
-    raise source.error(place, f"the status {shown(status)} is none of {', '.join(outcomes)}")
 
 
 def retry_count(source: Source, place: Place, count: Any) -> int:
