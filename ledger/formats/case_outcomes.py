@@ -1,6 +1,5 @@
 """One JSON object from each case to its outcome, as SWE-bench Pro publishes its results."""
 
-import json
 import re
 from collections.abc import Iterator
 
@@ -9,6 +8,7 @@ from ledger.formats.base import Fields, Format, ReadOptions, Row
 from ledger.formats.common import evals
 from ledger.formats.swe_bench import repository_label
 from ledger.records.trial import OUTCOMES
+from ledger.sources.large_json import OBJECTS, read_members
 from ledger.sources.source import Source
 
 _WORDS = {"pass": "passed", "fail": "failed", "error": "ungradable"} | {
@@ -46,12 +46,12 @@ def _leading_entries(source: Source) -> dict[str, str]:
 
 
 def _read(source: Source, options: ReadOptions) -> Iterator[Row]:
-    if not isinstance(source.document, dict):
+    if not isinstance(source.outline, OBJECTS):
         raise source.error(None, "expected one JSON object, from each case to its outcome")
     evals.warn_of_unknown_model(source, options, "the file holds only outcomes")
     seen = set()
-    # As pairs, since a dictionary would hide a case that stands twice.
-    for case_id, value in json.loads(source.path.read_bytes(), object_pairs_hook=list):
+    # The outline would hide a case that stands twice.
+    for case_id, value in read_members(source.path, source.parse_json):
         place = f"case {shown(case_id, 200)}"
         if case_id in seen:
             raise source.error(place, "it is listed twice")

@@ -13,6 +13,7 @@ import attrs
 from ledger.formats.base import Fields, Format, Json, ReadOptions, Row, case_name
 from ledger.formats.common import evals
 from ledger.formats.common.inspect_texts import plan_digest, with_sample_outputs
+from ledger.sources.large_json import LISTS, OBJECTS
 from ledger.sources.source import Source
 
 if sys.version_info >= (3, 14):
@@ -204,7 +205,7 @@ def _total(usages: list[Json], name: str) -> float | None:
     return sum(amounts) if amounts else None
 
 
-def _is_replay(events: list[Json]) -> bool:
+def _is_replay(events: Iterable[Json]) -> bool:
     """Whether every answer came from the cache. What a scorer asked for does not count."""
     solving = takewhile(lambda event: event.get("type") not in ("scorers", "scorer"), events)
     return {event.get("cache") for event in solving if event.get("event") == "model"} == {"read"}
@@ -242,8 +243,8 @@ def _result(sample: Json, spec: Json, options: ReadOptions) -> Fields:
 
 def _numbers(name: str, value: object) -> dict[str, float | None]:
     """A scorer's value as Inspect's metrics read it. Maps and lists give `name.key`."""
-    if isinstance(value, dict | list):
-        items = value.items() if isinstance(value, dict) else enumerate(value)
+    if isinstance(value, (*OBJECTS, *LISTS)):
+        items = value.items() if isinstance(value, OBJECTS) else enumerate(value)
         return {
             f"{name}.{key}": _number(item)
             for key, item in items

@@ -7,6 +7,7 @@ from collections.abc import Iterator, Mapping
 from ledger.formats.base import Fields, Format, Json, ReadOptions, Row, case_name
 from ledger.formats.common import evals
 from ledger.formats.common.outputs import titled, with_outputs
+from ledger.sources.large_json import OBJECTS
 from ledger.sources.source import Source
 
 _FILE_NAME = re.compile(
@@ -133,7 +134,7 @@ def _task_and_run(source: Source, options: ReadOptions) -> tuple[str | None, Fie
 
 def _model(results: Json) -> str | None:
     arguments = (results.get("config") or {}).get("model_args") or ""
-    if isinstance(arguments, dict):
+    if isinstance(arguments, OBJECTS):
         arguments = ",".join(f"{name}={value}" for name, value in arguments.items())
     found = _MODEL_IN_ARGUMENTS(arguments)
     return results.get("model_name") or (found[1] if found else None)

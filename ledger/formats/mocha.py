@@ -31,13 +31,13 @@ def _rows(source: Source) -> Iterator[Row]:
         if _identity(failure) not in tests
     }
     paths = project_paths([*((_file(t), _title(t)) for t in report["tests"]), *outside_tests])
-    occurrences = Occurrences()
+    occurrences, started_at = Occurrences(), report["stats"].get("start")
 
     def common_fields(test: Json) -> Fields:
         path = paths[_file(test), _title(test)]
         return {
             "case_id": occurrences.case_id(case_name(path, _title(test))),
-            "started_at": report["stats"].get("start"),
+            "started_at": started_at,
             "labels": {"file": path or None},
         }
 
@@ -46,10 +46,8 @@ def _rows(source: Source) -> Iterator[Row]:
         attempts = _attempts(source, place, test, outcome)
         yield from reports.attempt_rows(place, common_fields(test), attempts)
     for place, failure in outside_tests.values():
-        yield (
-            place,
-            common_fields(failure) | _failure(failure) | {"failure_class": reports.OUTSIDE_TESTS},
-        )
+        fields = _failure(failure) | {"failure_class": reports.OUTSIDE_TESTS}
+        yield place, common_fields(failure) | fields
 
 
 def _attempts(source: Source, place: Place, test: Json, outcome: str) -> list[Fields]:

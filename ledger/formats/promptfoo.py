@@ -1,17 +1,25 @@
 """promptfoo's JSON output: one result for each test, prompt and provider."""
 
-from collections import Counter, defaultdict
+import sys
+from collections import Counter
 from collections.abc import Callable, Iterable, Iterator
+from typing import NamedTuple
 
 from ledger.formats.base import Fields, Format, Json, PromptText, ReadOptions, Row, case_name
 from ledger.formats.common import evals
 from ledger.formats.common.outputs import titled, with_outputs
-from ledger.sources.large_json import LISTS
+from ledger.sources.large_json import LISTS, OBJECTS
 from ledger.sources.source import Place, Source
 
 _PROVIDER_ERROR = 2
 # promptfoo writes these into `vars` itself, anew in each run.
 _RUNTIME_VARS = ("sessionId", "sessionIds", "_conversation")
+
+
+class _Name(NamedTuple):
+    description: str
+    variables: str
+    assertions: str
 
 
 def _recognise(source: Source) -> bool:
@@ -29,38 +37,69 @@ def _recognise(source: Source) -> bool:
 
 
 def _read(source: Source, options: ReadOptions) -> Iterator[Row]:
-    yield from rows(source, source.outline, options, lambda index: f"result {index + 1}")
-
-
-def rows(
-    source: Source, output: Json, options: ReadOptions, place_of: Callable[[int], Place]
-) -> Iterator[Row]:
-    summary = output["results"] if isinstance(output["results"], dict) else output
-    results = summary["results"]
-    if not all(result.get("provider") for result in results):
-        evals.warn_of_unknown_model(source, options, "this version of promptfoo does not write it")
-    config = output.get("config") or {}
+    output = source.outline
+    summary = output["results"] if isinstance(output["results"], OBJECTS) else output
+    results, config = summary["results"], output.get("config") or {}
     run = {
         "run_id": output.get("evalId"),
         "started_at": summary.get("timestamp"),
         "labels": {"suite": evals.as_setting(config.get("description"))},
     }
-    subjects = _Subjects(summary, config)
-    repeats: Counter[object] = Counter()
-    # Results stand in finishing order; `--repeat` gives each repeat the next test index.
-    tests = [evals.ordinal(result, "testIdx") or 0 for result in results]
-    case_ids = _case_ids(results)
-    for index in sorted(range(len(results)), key=lambda index: tests[index]):
-        result, case_id, place = results[index], case_ids[index], place_of(index)
+
+    def placed_results() -> Iterator[tuple[Place, Json]]:
+        return ((f"result {number}", result) for number, result in enumerate(results, 1))
+
+    subjects = Subjects(_columns(summary), config.get("providers"))
+    for place, fields in rows(source, placed_results, subjects, options):
+        yield place, run | fields
+
+
+def _columns(summary: Json) -> list[Json]:
+    table = summary.get("table")
+    head = (table.get("head") or {}) if isinstance(table, OBJECTS) else {}
+    # In the first version, a column is just its template.
+    return [
+        {"raw": column, "display": column} if isinstance(column, str) else column
+        for column in summary.get("prompts") or head.get("prompts") or []
+    ]
+
+
+def rows(
+    source: Source,
+    results: Callable[[], Iterable[tuple[Place, Json]]],
+    subjects: "Subjects",
+    options: ReadOptions,
+) -> Iterator[Row]:
+    """The `results` are read twice, since the name and number of each depend on the others."""
+    names, subject_names, test_indexes, has_models = [], [], [], True
+    for place, result in results():
         with evals.errors_at(source, place):
-            subject, outcome = subjects.of(result), _result(result)
-        series = (case_id, repr(subject))
-        repeats[series] += 1
-        execution = {"case_id": case_id, "part": result.get("id"), "repetition": repeats[series]}
-        fields = {**run, **subject, **execution, **outcome}
+            names.append(_name(result))
+            subject_names.append(sys.intern(repr(subjects.of(result))))
+            test_indexes.append(evals.ordinal(result, "testIdx") or 0)
+            has_models &= bool(result.get("provider"))
+    if not has_models:
+        evals.warn_of_unknown_model(source, options, "this version of promptfoo does not write it")
+    case_ids = _case_ids(names)
+    repetitions = _repetitions(list(zip(case_ids, subject_names, strict=True)), test_indexes)
+    numbered = zip(results(), case_ids, repetitions, strict=True)
+    for (place, result), case_id, repetition in numbered:
         with evals.errors_at(source, place):
-            fields = _with_outputs(fields, result) if options.outputs else fields
+            execution = {"case_id": case_id, "part": result.get("id"), "repetition": repetition}
+            fields = subjects.of(result) | execution | _result(result)
+            if options.outputs:
+                fields = _with_outputs(fields, result)
         yield place, fields
+
+
+def _repetitions(series: list[tuple[str, str]], test_indexes: list[int]) -> list[int]:
+    """Results stand in finishing order; `--repeat` gives each repeat the next test index."""
+    seen: Counter[tuple[str, str]] = Counter()
+    repetitions = [0] * len(series)
+    for index in sorted(range(len(series)), key=lambda index: test_indexes[index]):
+        seen[series[index]] += 1
+        repetitions[index] = seen[series[index]]
+    return repetitions
 
 
 def _with_outputs(fields: Fields, result: Json) -> Fields:
@@ -78,24 +117,25 @@ def _with_outputs(fields: Fields, result: Json) -> Fields:
     )
 
 
-def _case_ids(results: Iterable[Json]) -> list[str]:
+def _case_ids(names: list[_Name]) -> list[str]:
     """The description; then the variables, then the assertions, as far as tests need to differ."""
-    paths = [_name_parts(result) for result in results]
-    branches = defaultdict(set)
-    for path in paths:
-        branches[path[:1]].add(path[1])
-        branches[path[:2]].add(path[2])
-    return [
-        case_name(
-            path[0],
-            path[1] if not path[0] or len(branches[path[:1]]) > 1 else None,
-            path[2] if not any(path[:2]) or len(branches[path[:2]]) > 1 else None,
+    kinds_of_assertions = Counter((name.description, name.variables) for name in set(names))
+    kinds_of_variables = Counter(description for description, _ in kinds_of_assertions)
+
+    def case_id(description: str, variables: str, assertions: str) -> str:
+        needs_variables = not description or kinds_of_variables[description] > 1
+        is_nameless = not description and not variables
+        needs_assertions = is_nameless or kinds_of_assertions[description, variables] > 1
+        return case_name(
+            description,
+            variables if needs_variables else None,
+            assertions if needs_assertions else None,
         )
-        for path in paths
-    ]
+
+    return [case_id(*name) for name in names]
 
 
-def _name_parts(result: Json) -> tuple[str, ...]:
+def _name(result: Json) -> _Name:
     test = result.get("testCase") or {}
     variables = test.get("vars", result.get("vars")) or {}
     spelt = ", ".join(
@@ -104,21 +144,14 @@ def _name_parts(result: Json) -> tuple[str, ...]:
         if name not in _RUNTIME_VARS and not name.startswith("__")
     )
     description = test.get("description") or result.get("description") or ""
-    return description, evals.shortened(spelt), evals.fingerprint(test.get("assert") or [])
+    return _Name(description, evals.shortened(spelt), evals.fingerprint(test.get("assert") or []))
 
 
-class _Subjects:
+class Subjects:
     """The model, settings and prompt of each column of promptfoo's table."""
 
-    def __init__(self, summary: Json, config: Json) -> None:
-        table = summary.get("table")
-        head = (table.get("head") or {}) if isinstance(table, dict) else {}
-        # In the first version, a column is just its template.
-        self._columns: list[Json] = [
-            {"raw": column, "display": column} if isinstance(column, str) else column
-            for column in summary.get("prompts") or head.get("prompts") or []
-        ]
-        providers = config.get("providers")
+    def __init__(self, columns: list[Json], providers: object) -> None:
+        self._columns = columns
         self._providers = list(providers) if isinstance(providers, LISTS) else []
 
     def of(self, result: Json) -> Fields:
@@ -149,7 +182,7 @@ class _Subjects:
 
     def _config(self, model: str | None, label: str | None, twins_before: int) -> Json:
         configs = [
-            (provider.get("config") or {}) if isinstance(provider, dict) else {}
+            (provider.get("config") or {}) if isinstance(provider, OBJECTS) else {}
             for provider in self._providers
             if _id_and_label(provider) == (model, label)
         ]
@@ -157,7 +190,7 @@ class _Subjects:
 
 
 def _id_and_label(provider: object) -> tuple[object, object]:
-    if isinstance(provider, dict):
+    if isinstance(provider, OBJECTS):
         return provider.get("id"), provider.get("label") or None
     return provider, None
 

@@ -27,24 +27,37 @@ def _read(source: Source, options: ReadOptions) -> Iterator[Row]:
 
 
 def _examples(source: Source) -> Iterator[Row]:
-    rows = []
+    case_ids = _case_ids(source)
     for index, example in enumerate(source.outline["examples"]):
         place = f"examples[{index}]"
         with evals.errors_at(source, place):
+            fields = _fields(example)
+        yield place, fields | {"case_id": case_ids[index]}
+
+
+def _case_ids(source: Source) -> dict[int, str]:
+    """Namesakes are numbered by their position in the spec, since examples run in random order."""
+    names = []
+    for index, example in enumerate(source.outline["examples"]):
+        with evals.errors_at(source, f"examples[{index}]"):
             position = example.get("id") or str(example.get("line_number"))
-            rows.append((position, place, _fields(example)))
-    # Namesakes are numbered by their position in the spec, since examples run in random order.
-    rows.sort(key=lambda row: natural_key(row[0]))
+            names.append((natural_key(position), index, _name(example)))
     occurrences = Occurrences()
-    for _, place, fields in rows:
-        yield place, fields | {"case_id": occurrences.case_id(fields["case_id"])}
+    return {index: occurrences.case_id(name) for _, index, name in sorted(names)}
+
+
+def _path(example: Json) -> str:
+    # For a shared example, `file_path` is where it is defined, and the id where it is used.
+    used_in = (example.get("id") or "").rpartition("[")[0]
+    return project_path(used_in or example.get("file_path") or "")
+
+
+def _name(example: Json) -> str:
+    description = (example.get("full_description") or example.get("description") or "").strip()
+    return case_name(_path(example), _INSPECTED.sub(r"#<\1>", description) or reports.UNNAMED)
 
 
 def _fields(example: Json) -> Fields:
-    # For a shared example, `file_path` is where it is defined, and the id where it is used.
-    used_in = (example.get("id") or "").rpartition("[")[0]
-    path = project_path(used_in or example.get("file_path") or "")
-    name = (example.get("full_description") or example.get("description") or "").strip()
     exception = example.get("exception") or {}
     fields = verdicts.verdict(example.get("status"), _OUTCOMES)
     if fields["outcome"] == "failed" and exception:
@@ -54,9 +67,8 @@ def _fields(example: Json) -> Fields:
     else:
         fields["message"] = example.get("pending_message")
     return fields | {
-        "case_id": case_name(path, _INSPECTED.sub(r"#<\1>", name) or reports.UNNAMED),
         "duration_s": reports.measured(example.get("run_time")),
-        "labels": {"file": path or None},
+        "labels": {"file": _path(example) or None},
     }
 
 

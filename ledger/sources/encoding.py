@@ -2,10 +2,10 @@
 
 import codecs
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from functools import partial
-from itertools import chain
+from itertools import chain, islice
 from pathlib import Path
 from tempfile import NamedTemporaryFile
 
@@ -18,6 +18,7 @@ from ledger.sources.source import Source
 SNIFF_BYTES = 8192
 PARQUET_MAGIC = b"PAR1\x15"  # with the first byte of what always follows, which no text has
 _CHUNK_BYTES = 2**18  # small enough to stay in the processor's cache between passes
+_SAMPLE_CHUNKS = 16
 
 _UNICODE = (
     *("utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be"),
@@ -42,7 +43,7 @@ _BARE_RETURN = re.compile("\r(?!\n)")
 def decode(data: bytes, name: str | None = None) -> str:
     """The text, with no mark and every line ended by LF. Given a `name`, a guess is warned of."""
     encoding = _detect(data)
-    if name and (caveat := _caveat(data, encoding)):
+    if name and (caveat := _caveat(data, [data], encoding)):
         warn(f"{name}: {caveat}; if that is wrong, save the file as UTF-8")
     text = data.decode(encoding, "replace").lstrip("\ufeff")
     return text.replace("\r\n", "\n").replace("\r", "\n")
@@ -62,10 +63,10 @@ def as_utf8(source: Source, scratch: Path, encoding: str | None = None) -> Sourc
             if text.startswith("\ufeff") or _lines_end_in_return(text):
                 return _transcoded(source, "utf-8", scratch)
             return attrs.evolve(source, digest=digest)
-    data = source.path.read_bytes()
-    codec = encoding or _detect(data)
+    codec = encoding or _detect(_sample(source.path))
     try:
-        caveat = _undecodable(data, codec) if encoding else _caveat(data, codec)
+        chunks = _chunks(source.path)
+        caveat = _undecodable(chunks, codec) if encoding else _caveat(head, chunks, codec)
         undecoded = source.path if b"\0" not in head else None
         return _transcoded(attrs.evolve(source, caveat=caveat, undecoded=undecoded), codec, scratch)
     except UnicodeError as error:  # such as --encoding utf-16 for a file with no mark
@@ -110,6 +111,13 @@ def is_binary(head: bytes, encoding: str | None = None) -> bool:
     return len(_CONTROL.findall(text)) > len(text) / 20
 
 
+def _sample(path: Path) -> bytes:
+    """The start of a file and, up to 4 MiB, the chunks that are more than ASCII."""
+    chunks = _chunks(path)
+    telling = (chunk for chunk in chunks if not chunk.isascii())
+    return next(chunks, b"") + b"".join(islice(telling, _SAMPLE_CHUNKS))
+
+
 def _detect(data: bytes) -> str:
     """chardet's answer. It rules a Unicode encoding out for one stray byte, so it is steered."""
     if data.isascii() and b"\0" not in data:
@@ -142,19 +150,22 @@ def _is_mostly_utf8(data: bytes) -> bool:
     return valid > runs / (50 if data.startswith(b"<") else 5)
 
 
-def _caveat(data: bytes, detected: str) -> str | None:
+def _caveat(head: bytes, chunks: Iterable[bytes], detected: str) -> str | None:
     """What a user should be told of a detected encoding."""
-    if detected in _UNICODE or _DECLARES_CODE_PAGE(data):
-        return _undecodable(data, detected)
+    if detected in _UNICODE or _DECLARES_CODE_PAGE(head):
+        return _undecodable(chunks, detected)
     return f"the text is not UTF-8; {detected} is assumed"
 
 
-def _undecodable(data: bytes, encoding: str) -> str | None:
+def _undecodable(chunks: Iterable[bytes], encoding: str) -> str | None:
+    line = 1
     try:
-        data.decode(encoding)
+        for text in codecs.iterdecode(chunks, encoding):
+            line += text.count("\n")
     except UnicodeDecodeError as error:
-        line = error.object[: error.start].decode(encoding, "replace").count("\n") + 1
-        return f"line {line}: bytes that are not {error.encoding.upper()} are read as U+FFFD"
+        line += error.object[: error.start].decode(error.encoding, "replace").count("\n")
+        name = encoding.upper().removesuffix("-SIG")
+        return f"line {line}: bytes that are not {name} are read as U+FFFD"
     return None
 
 

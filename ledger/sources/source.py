@@ -1,8 +1,8 @@
 """One result file, as a format's reader sees it."""
 
 import json
-from collections.abc import Iterator
-from contextlib import suppress
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager, suppress
 from functools import cached_property
 from pathlib import Path
 from typing import Any
@@ -18,8 +18,6 @@ from ledger.sources import large_json
 HEAD_BYTES = 256 * 1024
 MAX_LINE_BYTES = 64 * 2**20
 MAX_DOCUMENT_BYTES = 2**30
-# Parsed, JSON takes up to 30 times its size.
-MOST_BYTES_PARSED_WHOLE = 4 * 2**20
 _CHUNK_BYTES = 2**20
 
 Place = int | str | None
@@ -70,12 +68,15 @@ class Source:
             return file.read(HEAD_BYTES).decode("utf-8", "replace").lstrip()
 
     @cached_property
-    def first_object(self) -> dict[str, Any]:
+    def first_object(self) -> Mapping[str, Any]:
         """The first line, as an `outline`, if it is a JSON object; else an empty one."""
         if self.head.startswith("{"):
             with suppress(InputError):
                 end = self._first_line_end
-                return dict(self._outline_to(end) if self.has_several_lines else self.outline)
+                first: Mapping[str, Any] = (
+                    self._outline_to(end) if self.has_several_lines else self.outline
+                )
+                return first
         return {}
 
     @cached_property
@@ -97,27 +98,15 @@ class Source:
 
     @cached_property
     def outline(self) -> Any:
-        """As `document`, but a long list that is in no other list is a sequence, read when used."""
+        """As `document`, but long lists and objects are sequences and mappings, read when used."""
         return self._outline_to(self.path.stat().st_size)
 
     def _outline_to(self, end: int) -> Any:
-        if end <= MOST_BYTES_PARSED_WHOLE:
+        if end <= large_json.MOST_BYTES_PARSED_WHOLE:
             with self.path.open("rb") as file:
                 return self.parse_json(file.read(end))
-        try:
-            return large_json.read_outline(self.path, self._parse_item, end)
-        except large_json.MalformedError as error:
-            line, column = large_json.line_and_column(self.path, error.offset)
-            raise self._malformed(error.cause, line, column) from None
-        except RecursionError:
-            raise self.error(1, "JSON is nested too deeply") from None
-        except ValueError as error:
-            raise self.error(1, f"not valid JSON: {error}") from None
-
-    def _parse_item(self, data: bytes) -> Any:
-        if len(data) > MAX_DOCUMENT_BYTES:
-            raise self.error(None, "one item of the JSON is over the limit of 1 GiB")
-        return self.parse_json(data)
+        with self._locating_json_errors(1):
+            return large_json.read_outline(self.path, self.parse_json, end)
 
     @cached_property
     def document(self) -> Any:
@@ -161,9 +150,17 @@ class Source:
     def parse_json(self, data: bytes, first_line: int = 1) -> Any:
         with suppress(orjson.JSONDecodeError):
             return orjson.loads(data)
-        try:
+        with self._locating_json_errors(first_line):
             # Python writes NaN and half surrogate pairs, which orjson will not read.
             return json.loads(data)
+
+    @contextmanager
+    def _locating_json_errors(self, first_line: int) -> Iterator[None]:
+        try:
+            yield
+        except large_json.MalformedError as error:
+            line, column = large_json.line_and_column(self.path, error.offset)
+            raise self._malformed(error.cause, line, column) from None
         except json.JSONDecodeError as error:
             raise self._malformed(error.msg, first_line + error.lineno - 1, error.colno) from None
         except RecursionError:

@@ -93,7 +93,7 @@ def test_case_ids_say_as_much_as_tells_tests_apart_wherever_they_stand(tmp_path)
 
 def test_repeats_are_numbered_in_planned_order(tmp_path):
     trials = read_results(tmp_path, result(1, success=False), result(0))
-    assert [(t["repetition"], t["outcome"]) for t in trials] == [(1, "passed"), (2, "failed")]
+    assert [(t["repetition"], t["outcome"]) for t in trials] == [(2, "failed"), (1, "passed")]
 
 
 def test_one_model_under_several_settings_is_several_subjects(tmp_path):

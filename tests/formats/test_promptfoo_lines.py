@@ -29,11 +29,11 @@ def test_cases_subjects_and_verdicts(tmp_path):
     trials = read_text(tmp_path, "promptfoo-jsonl", text)
     cold = {"prompt": "p1", "temperature": "0"}
     assert values(trials, "case_id", "outcome", "model", "params") == [
+        ("word=1", "ungradable", "small", cold),
         ("word=0", "failed", "small", {"prompt": "p1", "temperature": "1", "provider_number": "2"}),
         ("word=0", "passed", "small", cold),
-        ("word=1", "ungradable", "small", cold),
     ]
-    assert trials[1]["cached"]
+    assert trials[2]["cached"]
 
 
 def test_a_bad_result_is_located(tmp_path):

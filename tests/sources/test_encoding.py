@@ -70,6 +70,21 @@ def test_half_a_character_costs_a_unicode_file_only_that(tmp_path, caplog, codec
     assert "line 4: bytes that are not UTF-" in caplog.text
 
 
+@pytest.mark.parametrize(
+    ("codec", "last", "said"),
+    [
+        ("cp1252", "déjà vu", "cp1252 is assumed"),
+        ("utf-16", "\ud800", "line 1002: bytes that are not UTF-16"),
+    ],
+)
+def test_a_file_is_judged_by_more_than_its_start(tmp_path, monkeypatch, caplog, codec, last, said):
+    monkeypatch.setattr(encoding, "_CHUNK_BYTES", 256)
+    text = "case_id,outcome\n" + "a,passed\n" * 1000 + f"{last},passed\n"
+    trials = trials_in(tmp_path, text.encode(codec, "surrogatepass"))
+    assert trials[-1]["case_id"] == last.replace("\ud800", "\ufffd")
+    assert said in caplog.text
+
+
 @pytest.mark.parametrize("codec", ["utf-8", "utf-8-sig", "utf-16", "utf-16-be", "cp1252"])
 def test_bytes_decode_to_the_same_text(codec):
     assert encoding.decode(TEXT.replace("\n", "\r\n").encode(codec)) == TEXT

@@ -14,6 +14,7 @@ from ledger.errors import shown
 from ledger.formats.base import Fields, Json, ReadOptions
 from ledger.records.canonical import digest
 from ledger.sources.discovery import open_sources
+from ledger.sources.large_json import in_memory
 from ledger.sources.source import Place, Source
 
 # A weighted sum that should be 1 often falls short of it in the last digits.
@@ -189,5 +190,5 @@ def _whole_or_float(text: str) -> float:
 
 def _spelt(value: object) -> str:
     """One spelling for each JSON value: keys are sorted, and 1.0 is 1."""
-    value = json.loads(json.dumps(value, default=list), parse_float=_whole_or_float)
+    value = json.loads(json.dumps(value, default=in_memory), parse_float=_whole_or_float)
     return json.dumps(value, sort_keys=True, ensure_ascii=False, separators=(",", ":"))

@@ -5,6 +5,7 @@ from itertools import takewhile
 from ledger.formats.base import Fields, Json
 from ledger.formats.common.evals import fingerprint
 from ledger.formats.common.outputs import as_text, titled, with_outputs
+from ledger.sources.large_json import LISTS
 
 _ATTACHED = ("attachment://", "tc://")
 _PLAIN_PLAN: list[tuple[str, Json]] = [("generate", {})]
@@ -37,7 +38,7 @@ def _arguments(step: Json) -> Json:
 def with_sample_outputs(fields: Fields, sample: Json) -> Fields:
     attachments = sample.get("attachments") or (sample.get("transcript") or {}).get("content") or {}
     asked = sample.get("input")
-    messages = sample.get("messages") or (asked if isinstance(asked, list) else [])
+    messages = sample.get("messages") or (asked if isinstance(asked, LISTS) else [])
     # Unlike `input`, these are as the solvers left them, with their prompts.
     opening = takewhile(
         lambda each: each.get("role") != "assistant" or each.get("source") == "input", messages

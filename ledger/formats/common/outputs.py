@@ -2,9 +2,11 @@
 
 import json
 from collections.abc import Iterable, Iterator
+from itertools import islice
 
 from ledger.formats.base import Fields, Json, Texts
 from ledger.formats.common.evals import as_setting
+from ledger.sources.large_json import OBJECTS, in_memory
 
 _MOST_LABELS, _MOST_LABEL_CHARS = 100, 200
 # Labels by which a trial is placed in a run or an experiment, or traced to its source.
@@ -17,8 +19,8 @@ _MEANINGFUL = frozenset(
 def with_outputs(fields: Fields, metadata: object, **said: object) -> Fields:
     """The fields, with each thing that was said as an artifact, and the metadata as labels."""
     labels = dict(fields.get("labels") or {})
-    entries = list(_short_values(metadata)) if isinstance(metadata, dict) else []
-    for name, value in entries[:_MOST_LABELS]:
+    entries = _short_values(metadata) if isinstance(metadata, OBJECTS) else ()
+    for name, value in islice(entries, _MOST_LABELS):
         is_taken = name in labels or name in _MEANINGFUL
         labels[f"metadata.{name}" if is_taken else name] = value
     texts = {name: text for name, value in said.items() if (text := as_text(value))}
@@ -28,7 +30,7 @@ def with_outputs(fields: Fields, metadata: object, **said: object) -> Fields:
 def as_text(value: object) -> str:
     if value is None or isinstance(value, str):
         return value or ""
-    return json.dumps(value, ensure_ascii=False, indent=1, default=list)
+    return json.dumps(value, ensure_ascii=False, indent=1, default=in_memory)
 
 
 def titled(parts: Iterable[tuple[object, object]]) -> str:
@@ -43,7 +45,7 @@ def _short_values(metadata: Json, prefix: str = "") -> Iterator[tuple[str, str]]
     """A long value is left out and not cut, which could leave half a credential unrecognised."""
     for key, value in metadata.items():
         name = prefix + key
-        if isinstance(value, dict):
+        if isinstance(value, OBJECTS):
             yield from _short_values(value, f"{name}.")
         elif key and max(len(name), len(as_text(value))) <= _MOST_LABEL_CHARS:
             text = as_setting(value) or ""

@@ -7,6 +7,7 @@ from typing import Any
 from ledger.errors import InputError, shown, suggestion
 from ledger.formats.base import ReadOptions
 from ledger.records.trial import CITED_KINDS, FIELDS, MAP_FIELDS
+from ledger.sources.large_json import LISTS
 
 REQUIRED = ("case_id", "outcome")
 MISSING: Any = object()
@@ -92,8 +93,9 @@ def listed(columns: list[str], most: int = 30) -> str:
 
 def cell_at(row: Any, path: str) -> Any:
     """The value at a column or dotted path, or `MISSING`. Keys may hold dots themselves."""
-    if isinstance(row, list):
-        row = {str(index): item for index, item in enumerate(row)}
+    if isinstance(row, LISTS):
+        wanted = path.partition(".")[0]
+        row = {str(index): item for index, item in enumerate(row) if str(index) == wanted}
     if not isinstance(row, Mapping):
         return None if row is None else MISSING
     if path in row:

@@ -11,13 +11,14 @@ from typing import Any
 import attrs
 
 from ledger.errors import shown
-from ledger.formats.base import Row
-from ledger.sources.large_json import LISTS
+from ledger.formats.base import Json, Row
+from ledger.sources.large_json import LISTS, OBJECTS, LongObject
 from ledger.sources.source import MAX_LINE_BYTES, Place, Source
 
 _DELIMITERS = ",;\t|"
 TITLE_ROWS = 50
 _SAMPLE_ROWS = 100
+_SAMPLE_KEYS = 100
 _PATH_DEPTH = 4
 _JSON_OPENING = re.compile(r'(?:\[\s*)?\{\s*["}]|\[\s*\]\s*$').match
 _DECLARED_DELIMITER = re.compile(r'"?sep=(.)', re.IGNORECASE).match
@@ -155,35 +156,42 @@ def _json_table(source: Source, suffices: ColumnTest) -> Table:
     document = source.outline
     if isinstance(document, LISTS):
         return table_of(lambda: _items(source, document, "item", {}))
-    lists = dict(_lists_in(source, document, ""))
-    fitting = {path: table for path, table in lists.items() if suffices(table.columns)}
+    lists = partial(_lists_in, source, document, "")
+    fitting = {path: table for path, table in lists() if suffices(table.columns)}
     if len(fitting) > 1:
         raise source.error(None, f"several lists could be the results: {', '.join(fitting)}")
+    if fitting:
+        return next(iter(fitting.values()))
     columns = list(dict.fromkeys(_paths(document, _PATH_DEPTH)))
-    whole = Table(columns, lambda: iter([(None, source.document)]))
-    if fitting or (len(lists) == 1 and not suffices(whole.columns)):
-        (only,) = (fitting or lists).values()
-        return only
-    return whole
+    first_lists = [table for _, table in islice(lists(), 2)]
+    if len(first_lists) == 1 and not suffices(columns):
+        return first_lists[0]
+    return Table(columns, lambda: iter([(None, dict(document.items()))]))
 
 
-def _lists_in(source: Source, wrapper: dict[str, Any], path: str) -> Iterator[tuple[str, Table]]:
+def _lists_in(source: Source, wrapper: Json, path: str) -> Iterator[tuple[str, Table]]:
     """Each list of objects. What the wrapper says of the whole run holds for each of them."""
-    shared = {name: wrapper[name] for name in _RUN_WIDE_FIELDS if name in wrapper}
+    shared = {name: value for name, value in wrapper.items() if name in _RUN_WIDE_FIELDS}
     for key, value in wrapper.items():
-        if isinstance(value, dict):
+        if isinstance(value, OBJECTS):
             yield from _lists_in(source, value, f"{path}{key}.")
-        elif isinstance(value, LISTS) and value and isinstance(value[0], dict):
+        elif _first_object_in(value) is not None:
             yield path + key, table_of(partial(_items, source, value, f"{key} item", shared))
+
+
+def _first_object_in(value: object) -> Json | None:
+    """The first item, if the value is a list that starts with an object."""
+    first = next(iter(value), None) if isinstance(value, LISTS) else None
+    return first if isinstance(first, OBJECTS) else None
 
 
 def _items(
     source: Source, items: Iterable[Any], noun: str, shared: dict[str, Any]
 ) -> Iterator[Row]:
     for number, item in enumerate(items, 1):
-        if not isinstance(item, dict):
+        if not isinstance(item, OBJECTS):
             raise source.error(f"{noun} {number}", "expected a JSON object")
-        yield f"{noun} {number}", shared | item
+        yield f"{noun} {number}", shared | dict(item.items())
 
 
 def table_of(rows: Callable[[], Iterator[Row]]) -> Table:
@@ -191,10 +199,11 @@ def table_of(rows: Callable[[], Iterator[Row]]) -> Table:
     return Table(list(dict.fromkeys(paths)), rows)
 
 
-def _paths(value: dict[str, Any], depth: int) -> Iterator[str]:
-    for key, item in value.items():
+def _paths(value: Json, depth: int) -> Iterator[str]:
+    # An object that stays in the file may have millions of keys, and then they are no columns.
+    for key, item in islice(value.items(), _SAMPLE_KEYS if type(value) is LongObject else None):
         yield key
-        if isinstance(item, LISTS):
-            item = {"0": item[0]} if item and isinstance(item[0], dict) else None
-        if isinstance(item, dict) and depth:
+        if (first := _first_object_in(item)) is not None:
+            item = {"0": first}
+        if isinstance(item, OBJECTS) and depth:
             yield from (f"{key}.{path}" for path in _paths(item, depth - 1))
