@@ -18,7 +18,7 @@ _OUTCOMES = {
     "failed": "failed",
     "skipped": "skipped",
 }
-_OPENING = re.compile(r'\{\s*"id"\s*:\s*\{\s*"started"\s*:\s*\{').match
+_FIRST_EVENT = re.compile(r'\{(?:[^\n]*,)?\s*"id"\s*:\s*\{\s*"started"\s*:\s*\{').match
 _BROKEN = ("ANALYSIS_FAILURE", "LOADING_FAILURE")
 _NO_FAILURE = ("SUCCESS", "NO_TESTS_FOUND")
 _MAIN_REPOSITORY = re.compile(r"^@+(?=//)")
@@ -45,7 +45,7 @@ class _Build:
             self.exit_name = _exit_name(event.get("finished") or {})
         elif "testResult" in event:
             # Shards run different tests, so as one case they would look flaky.
-            shard = subject.get("shard", 1)
+            shard = evals.ordinal(subject, "shard") or 1
             name = case_name(label, f"shard {shard}" if shard > 1 else None)
             configuration = (subject.get("configuration") or {}).get("id", "")
             self.results[name, configuration].append((line, _attempt(subject, event["testResult"])))
@@ -82,7 +82,7 @@ def _did_not_build(event: Json) -> bool:
 
 
 def _attempt(subject: Json, result: Json) -> Fields:
-    run, attempt = subject.get("run", 1), subject.get("attempt", 1)
+    run, attempt = evals.ordinal(subject, "run") or 1, evals.ordinal(subject, "attempt") or 1
     is_remote_hit = (result.get("executionInfo") or {}).get("cachedRemotely")
     # Times in milliseconds are the older spelling.
     start = reports.epoch_time(result.get("testAttemptStartMillisEpoch"))
@@ -100,7 +100,7 @@ def _attempt(subject: Json, result: Json) -> Fields:
 
 
 def _recognise(source: Source) -> bool:
-    if not _OPENING(source.head):
+    if not _FIRST_EVENT(source.head):
         return False
     return source.first_object.get("started", {}).get("command", "test") in ("test", "coverage")
 

@@ -4,10 +4,10 @@ from collections.abc import Iterator
 from typing import Any
 
 from ledger.formats.base import Fields, Format, Occurrences, ReadOptions, Row, case_name
-from ledger.formats.common import reports, verdicts
+from ledger.formats.common import evals, reports, verdicts
 from ledger.formats.common.project_paths import paths_in_ids
 from ledger.sources.large_json import LISTS
-from ledger.sources.source import Place, Source
+from ledger.sources.source import Source
 
 _OUTCOMES = {
     "passed": "passed",
@@ -45,7 +45,10 @@ def _rows(source: Source, options: ReadOptions) -> Iterator[Row]:
     tests = results["tests"]
     run = _run(source.outline)
     run_start = (results.get("summary") or {}).get("start")
-    names = [(test.get("filePath") or "", _name(test)) for test in tests]
+    names = []
+    for index, test in enumerate(tests):
+        with evals.errors_at(source, f"tests[{index}]"):
+            names.append((test.get("filePath") or "", _name(test)))
     paths = paths_in_ids(names, options)
     projects: dict[str, object] = {}
     occurrences = Occurrences()
@@ -61,11 +64,12 @@ def _rows(source: Source, options: ReadOptions) -> Iterator[Row]:
         shared = {
             **run,
             "case_id": occurrences.case_id(case_id),
-            "started_at": reports.epoch_time(test.get("start") or run_start),
             "labels": {"file": file, "browser": test.get("browser")},
         }
-        attempts = [*_earlier_attempts(source, place, test), test]
-        yield from reports.attempt_rows(place, shared, list(map(_fields, attempts)))
+        with evals.errors_at(source, place):
+            shared["started_at"] = reports.epoch_time(test.get("start") or run_start)
+            attempts = [_fields(attempt) for attempt in [*_earlier_attempts(test), test]]
+        yield from reports.attempt_rows(place, shared, attempts)
 
 
 def _name(test: Any) -> str:
@@ -74,9 +78,9 @@ def _name(test: Any) -> str:
     return case_name(*(suite.split(" > ") if isinstance(suite, str) else suite), test.get("name"))
 
 
-def _earlier_attempts(source: Source, place: Place, test: Any) -> list[Any]:
+def _earlier_attempts(test: Any) -> list[Any]:
     listed = list(test.get("retryAttempts") or ())
-    retries = reports.retry_count(source, place, test.get("retries") or 0)
+    retries = reports.retry_count(test.get("retries"))
     if listed and _ends_with_final_attempt(test, listed):
         listed.pop()
     return [{"status": "failed"}] * (retries - len(listed)) + listed
@@ -84,13 +88,13 @@ def _earlier_attempts(source: Source, place: Place, test: Any) -> list[Any]:
 
 def _ends_with_final_attempt(test: Any, listed: list[Any]) -> bool:
     """Some reporters list only the earlier attempts, and some the final one too."""
-    last, retries = listed[-1], test.get("retries")
+    last, retries = listed[-1], evals.ordinal(test, "retries")
     if last.get("status") != test.get("status"):
         return False
     # A pass ends the retries, except in Playwright's serial groups, whose attempts have no number.
     if last.get("status") == "passed" and ("attempt" in last or retries is None):
         return True
-    return retries is not None and bool(max(len(listed), last.get("attempt") or 0) > retries)
+    return retries is not None and max(len(listed), evals.ordinal(last, "attempt") or 0) > retries
 
 
 def _fields(attempt: Any) -> Fields:

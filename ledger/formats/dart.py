@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator
+from operator import attrgetter
 
 import attrs
 
@@ -30,12 +31,14 @@ class _Test:
     line: int
     start: Json
     suite: Json
+    source_line: int
     began_ms: float
     retried: list[Fields] = attrs.field(factory=list)
     errors: list[str] = attrs.field(factory=list)
     traces: list[str] = attrs.field(factory=list)
     printed_exception: str | None = None
     end: Json | None = None
+    duration: float | None = None
 
     @property
     def path(self) -> str:
@@ -58,7 +61,7 @@ class _Test:
     def add(self, event: Json) -> None:
         message = event.get("message") or ""
         if event["type"] == "testDone":
-            self.end = event
+            self.end, self.duration = event, reports.seconds(float(event["time"]) - self.began_ms)
         elif event["type"] == "error":
             error = event.get("error") or "error"
             is_pointer = error.startswith(_SEE_ABOVE)
@@ -69,7 +72,7 @@ class _Test:
         elif self.errors and message == f"Retry: {self.start.get('name')}":
             # This line is the only sign of a retry.
             self.retried.append({"outcome": "failed", **self._explanation()})
-            self.errors, self.traces, self.began_ms = [], [], event["time"]
+            self.errors, self.traces, self.began_ms = [], [], float(event["time"])
 
     def attempts(self, was_interrupted: bool) -> list[Fields]:
         """None for a virtual test, such as the loading of a file, unless it failed."""
@@ -77,9 +80,7 @@ class _Test:
         if self.is_loading or self.title.endswith(_HOOKS) or (self.end or {}).get("hidden"):
             has_failed = last["outcome"] == "failed"
             return [last | {"failure_class": reports.OUTSIDE_TESTS}] if has_failed else []
-        if self.end:
-            last["duration_s"] = reports.seconds(self.end["time"] - self.began_ms)
-        return [*self.retried, last]
+        return [*self.retried, last | {"duration_s": self.duration}]
 
     def _explanation(self) -> Fields:
         if not self.errors:
@@ -111,7 +112,8 @@ class _Invocation:
         elif kind == "testStart":
             test = event["test"]
             suite = self.suites.get(test.get("suiteID"), {})
-            self.tests[test["id"]] = _Test(line, test, suite, event["time"])
+            source_line = evals.ordinal(test, "root_line") or evals.ordinal(test, "line") or 0
+            self.tests[test["id"]] = _Test(line, test, suite, source_line, float(event["time"]))
         elif kind in ("testDone", "error", "print") and event["testID"] in self.tests:
             self.tests[event["testID"]].add(event)
         elif kind == "done":
@@ -130,15 +132,11 @@ def _rows(invocations: list[_Invocation]) -> Iterator[Row]:
     for invocation in invocations:
         was_interrupted = invocation.end.get("success") is None
         # Namesakes are numbered by their line in the source, since tests may be shuffled.
-        for test in sorted(invocation.tests.values(), key=_source_line):
+        for test in sorted(invocation.tests.values(), key=attrgetter("path", "source_line")):
             if attempts := test.attempts(was_interrupted):
                 case_id = occurrences.case_id(test.name)
                 shared = {"case_id": case_id, "labels": {"file": test.path or None}}
                 yield from reports.attempt_rows(test.line, shared, attempts)
-
-
-def _source_line(test: _Test) -> tuple[str, int]:
-    return test.path, test.start.get("root_line") or test.start.get("line") or 0
 
 
 def _invocations(source: Source) -> list[_Invocation]:

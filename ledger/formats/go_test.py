@@ -9,6 +9,7 @@ import attrs
 
 from ledger.errors import shown
 from ledger.formats.base import Fields, Format, ReadOptions, Row, case_name
+from ledger.formats.common.evals import errors_at
 from ledger.formats.common.reports import OUTSIDE_TESTS, Executions, measured
 from ledger.sources.source import Source
 
@@ -187,7 +188,8 @@ def _packages(source: Source) -> Iterator[_Package]:
         if name not in running:
             running[name] = _Package(name, number, event.get("Time"), announced=action == "start")
         package = running[name]
-        package.add(number, event)
+        with errors_at(source, number):
+            package.add(number, event)
         if package.outcome:
             package.output = builds.get(event.get("FailedBuild"), package.output)
             yield running.pop(name)

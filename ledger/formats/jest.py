@@ -4,9 +4,9 @@ from collections.abc import Iterator
 from typing import Any
 
 from ledger.formats.base import Fields, Format, Occurrences, ReadOptions, Row, case_name
-from ledger.formats.common import reports, verdicts
+from ledger.formats.common import evals, reports, verdicts
 from ledger.formats.common.project_paths import paths_in_ids
-from ledger.sources.source import Place, Source
+from ledger.sources.source import Source
 
 _OUTCOMES = {
     "passed": "passed",
@@ -33,13 +33,7 @@ def _failed_run(report: Any) -> Row | None:
 def _rows(source: Source, options: ReadOptions) -> Iterator[Row]:
     if source.outline.get("wasInterrupted"):
         source.warn(None, "the run was interrupted, so tests may be missing")
-    files = source.outline["testResults"]
-    tests = (
-        (file.get("name") or "", name)
-        for file in files
-        for name in ["", *map(_full_name, file["assertionResults"])]
-    )
-    paths = paths_in_ids(tests, options)
+    paths = paths_in_ids(_paths_and_names(source), options)
     occurrences = Occurrences()
 
     def common_fields(file: Any, name: str, start: float | None) -> Fields:
@@ -50,17 +44,27 @@ def _rows(source: Source, options: ReadOptions) -> Iterator[Row]:
             "labels": {"file": path},
         }
 
-    for index, file in enumerate(files):
+    for index, file in enumerate(source.outline["testResults"]):
         for number, test in enumerate(file["assertionResults"]):
             place = f"testResults[{index}].assertionResults[{number}]"
-            shared = common_fields(file, _full_name(test), test.get("startAt"))
-            yield from reports.attempt_rows(place, shared, _attempts(source, place, test))
+            with evals.errors_at(source, place):
+                shared = common_fields(file, _full_name(test), test.get("startAt"))
+                attempts = _attempts(test)
+            yield from reports.attempt_rows(place, shared, attempts)
         if failure := _failure_outside_tests(file):
             yield f"testResults[{index}]", common_fields(file, "", None) | failure
 
 
+def _paths_and_names(source: Source) -> Iterator[tuple[str, str]]:
+    """The empty name stands for a file's own failure."""
+    for index, file in enumerate(source.outline["testResults"]):
+        with evals.errors_at(source, f"testResults[{index}]"):
+            path, names = file.get("name") or "", list(map(_full_name, file["assertionResults"]))
+        yield from ((path, name) for name in ["", *names])
+
+
 def _full_name(test: Any) -> str:
-    titles = [*test.get("ancestorTitles", ()), test.get("title") or ""]
+    titles = [*(test.get("ancestorTitles") or ()), test.get("title") or ""]
     name: str = test.get("fullName") or " ".join(titles)
     return name.strip()
 
@@ -69,13 +73,13 @@ def _verdict(test: Any) -> Fields:
     return verdicts.verdict(test.get("status"), _OUTCOMES)
 
 
-def _attempts(source: Source, place: Place, test: Any) -> list[Fields]:
+def _attempts(test: Any) -> list[Fields]:
     verdict = _verdict(test)
     outcome, errors = verdict["outcome"], list(test.get("failureMessages") or ())
     if outcome == "skipped":
         earlier: list[object] = []
     elif "invocations" in test:
-        retries = reports.retry_count(source, place, int(test["invocations"] or 1) - 1)
+        retries = reports.retry_count(int(test["invocations"] or 1) - 1)
         reasons = test.get("retryReasons") or []
         earlier = list(reasons) if len(reasons) == retries else [None] * retries
     elif outcome == "passed":

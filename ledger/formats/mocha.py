@@ -4,9 +4,9 @@ import re
 from collections.abc import Iterator
 
 from ledger.formats.base import Fields, Format, Json, Occurrences, ReadOptions, Row, case_name
-from ledger.formats.common import reports, verdicts
+from ledger.formats.common import evals, reports, verdicts
 from ledger.formats.common.project_paths import project_paths
-from ledger.sources.source import Place, Source
+from ledger.sources.source import Source
 
 # A test that fails after it has passed is in two lists, and the later one here decides.
 _LISTS = {"passes": "passed", "pending": "skipped", "failures": "failed"}
@@ -15,7 +15,8 @@ _HOOK = re.compile(r'("(?:before|after) (?:all|each)" hook.*?) (?:for|in) ".*"$'
 
 
 def _read(source: Source, options: ReadOptions) -> Iterator[Row]:
-    said = "it counts failures" if source.outline["stats"].get("failures") else None
+    failures = reports.measured(source.outline["stats"].get("failures"))
+    said = "it counts failures" if failures else None
     yield from verdicts.with_run_failure(_rows(source), said)
 
 
@@ -43,15 +44,16 @@ def _rows(source: Source) -> Iterator[Row]:
 
     for index, test in enumerate(report["tests"]):
         place, outcome = f"tests[{index}]", outcomes.get(_identity(test), "failed")
-        attempts = _attempts(source, place, test, outcome)
+        with evals.errors_at(source, place):
+            attempts = _attempts(test, outcome)
         yield from reports.attempt_rows(place, common_fields(test), attempts)
     for place, failure in outside_tests.values():
         fields = _failure(failure) | {"failure_class": reports.OUTSIDE_TESTS}
         yield place, common_fields(failure) | fields
 
 
-def _attempts(source: Source, place: Place, test: Json, outcome: str) -> list[Fields]:
-    retries = reports.retry_count(source, place, test.get("currentRetry") or 0)
+def _attempts(test: Json, outcome: str) -> list[Fields]:
+    retries = reports.retry_count(test.get("currentRetry"))
     last: Fields = {"outcome": outcome, "duration_s": reports.seconds(test.get("duration"))}
     if outcome == "failed":
         last |= _failure(test)

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from typing import Any
 
 from ledger.formats.base import Fields, Format, Occurrences, ReadOptions, Row, case_name
-from ledger.formats.common import reports, verdicts
+from ledger.formats.common import evals, reports, verdicts
 from ledger.formats.common.project_paths import project_path, with_slashes
 from ledger.sources.large_json import LISTS
 from ledger.sources.source import Source
@@ -31,7 +31,7 @@ def _read(source: Source, options: ReadOptions) -> Iterator[Row]:
     for index, error in enumerate(errors):
         fields = _failure_outside_tests(report, error)
         yield f"errors[{index}]", fields | {"case_id": occurrences.case_id(fields["case_id"])}
-    if stats.get("unexpected") and not has_failure and not errors:
+    if reports.measured(stats.get("unexpected")) and not has_failure and not errors:
         said = f"unexpected: {stats['unexpected']}"
         yield "stats", reports.failed_run(said, started_at=stats.get("startTime"))
 
@@ -53,7 +53,8 @@ def _tests(source: Source, occurrences: Occurrences) -> Iterator[Row]:
                     case_ids[identity] = occurrences.case_id(name)
                 case_id = case_ids[identity]
                 shared = {"case_id": case_id, "labels": {"file": file}} | executions.number(case_id)
-                attempts = [_attempt(test, result) for result in test["results"]]
+                with evals.errors_at(source, name):
+                    attempts = [_attempt(test, result) for result in test["results"]]
                 yield from reports.attempt_rows(name, shared, attempts or [{"outcome": "skipped"}])
 
 

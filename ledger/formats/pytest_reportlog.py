@@ -7,7 +7,7 @@ import attrs
 
 from ledger.errors import shown
 from ledger.formats.base import Fields, Format, ReadOptions, Row
-from ledger.formats.common import reports, verdicts
+from ledger.formats.common import evals, reports, verdicts
 from ledger.formats.common.project_paths import project_path
 from ledger.formats.common.pytest_names import junit_case_id
 from ledger.sources.source import Source
@@ -103,14 +103,17 @@ def _attempts(source: Source, failed_exits: list[Row]) -> Iterator[_Attempt]:
         if kind is None:
             raise source.error(number, f"{_TYPE} is missing")
         if kind in ("TestReport", "SubTestReport"):
-            yield from _add_report(number, report, running)
+            with evals.errors_at(source, number):
+                ended = list(_add_report(number, report, running))
+            yield from ended
         elif kind == "CollectReport" and report.get("outcome") != "passed":
-            attempt = _Attempt(number, report["nodeid"])
-            attempt.add(report)
+            with evals.errors_at(source, number):
+                attempt = _Attempt(number, report["nodeid"])
+                attempt.add(report)
             yield attempt
         elif kind in ("SessionStart", "SessionFinish"):
             in_session = kind == "SessionStart"
-            if report.get("exitstatus") in _FAILED_EXITS:
+            if evals.as_score(report.get("exitstatus")) in _FAILED_EXITS:
                 failed_exits.append((number, {"said": f"exit status {report['exitstatus']}"}))
             yield from running.values()
             running.clear()

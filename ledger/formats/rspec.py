@@ -17,12 +17,12 @@ _INSPECTED = re.compile(r"#<([A-Z]\w*(?:::\w+)*)(?::0x| id: ).*>")
 def _read(source: Source, options: ReadOptions) -> Iterator[Row]:
     report = source.outline
     summary = report.get("summary") or {}
-    if summary.get("errors_outside_of_examples_count"):
+    if reports.measured(summary.get("errors_outside_of_examples_count")):
         yield from _examples(source)
         failure = verdicts.failure_outside_tests("\n".join(report.get("messages") or []))
         yield "summary", {"case_id": reports.RUN, **failure}
     else:
-        said = "it counts failures" if summary.get("failure_count") else None
+        said = "it counts failures" if reports.measured(summary.get("failure_count")) else None
         yield from verdicts.with_run_failure(_examples(source), said)
 
 

@@ -15,7 +15,7 @@ _NO_FAILURE_MODE = (None, "unset", "none")
 
 def _fits(document: Json) -> bool:
     trial = document["results"][0] if "results" in document else document
-    is_trial = trial.keys() >= {"trial_name", "task_id", "is_resolved", "failure_mode"}
+    is_trial = trial.keys() >= {"trial_name", "is_resolved", "failure_mode"}
     return is_trial and "outcome" not in trial
 
 

@@ -52,3 +52,9 @@ def test_a_folder_counts_each_trial_once(tmp_path, cli, attempts, flags, formats
     imported = cli("import", tmp_path / "run", *flags, "--format", "json").json
     assert imported["appended"] == 3 * attempts
     assert {file["format"] for file in imported["files"]} == formats
+
+
+def test_a_first_trial_without_its_task_loses_no_run(tmp_path):
+    trial = {"trial_name": "a.1-of-1.r", "is_resolved": True, "failure_mode": "unset"}
+    path = write(tmp_path / "results.json", json.dumps({"results": [trial]}))
+    assert values(trials_at(tmp_path, path), "case_id", "outcome") == [("a.1-of-1.r", "passed")]

@@ -36,10 +36,11 @@ def document_recogniser(marks: str, fits: Callable[[Any], bool]) -> Callable[[So
     return recognise
 
 
-def retry_count(source: Source, place: Place, count: Any) -> int:
+def retry_count(stated: Any) -> int:
     """A stated number of retries, each of which will be a trial."""
+    count = float(stated or 0)
     if count not in range(MAX_RETRIES + 1):
-        raise source.error(place, f"expected 0 to {MAX_RETRIES:,} retries, got {shown(count)}")
+        raise ValueError(f"expected 0 to {MAX_RETRIES:,} retries, got {shown(stated)}")
     return int(count)
 
 

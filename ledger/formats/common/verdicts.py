@@ -8,7 +8,7 @@ from ledger.formats.common.reports import OUTSIDE_TESTS, failure_text, with_fail
 
 def verdict(status: object, outcomes: Mapping[str, str]) -> Fields:
     """The outcome of a runner's status. One that is not known fails, and is the failure's class."""
-    word = str(status or "no_status").lower()
+    word = str(status or "no_status").strip().lower()
     outcome = outcomes.get(word, "failed")
     is_telling = outcome == "ungradable" or word not in outcomes
     return {"outcome": outcome, "failure_class": word if is_telling else None}
