@@ -41,21 +41,16 @@ def _execution(trial: Json) -> Fields:
     part = trial.get("id") or trial.get("trial_name")
     # A trial of several steps has the agent's figures on each step.
     steps = [trial] if trial.get("agent_result") else trial.get("step_results") or []
-
-    def total(name: str) -> float | None:
-        figures = [evals.as_score((step.get("agent_result") or {}).get(name)) for step in steps]
-        known = [figure for figure in figures if figure is not None]
-        return sum(known) if known else None
-
+    results = [step.get("agent_result") or {} for step in steps]
     return {
         "case_id": trial.get("task_name") or reports.UNNAMED,
         "run_id": (trial.get("config") or {}).get("job_id") or part,
         "part": part,
         **evals.timing(trial.get("started_at"), trial.get("finished_at")),
-        "cost_usd": total("cost_usd"),
+        "cost_usd": evals.total(results, "cost_usd"),
         "usage": {
-            "input_tokens": total("n_input_tokens"),
-            "output_tokens": total("n_output_tokens"),
+            "input_tokens": evals.total(results, "n_input_tokens"),
+            "output_tokens": evals.total(results, "n_output_tokens"),
         },
         "labels": {"dataset": trial.get("source")},
     }

@@ -192,17 +192,10 @@ def _execution(sample: Json, spec: Json) -> Fields:
         "part": sample.get("uuid") or spec.get("run_id" if sample.get("error") else "task_id"),
         "started_at": started_at or spec.get("created"),
         "duration_s": evals.as_score(sample.get("total_time")),
-        "cost_usd": _total(usages, "total_cost"),
-        "usage": {name: _total(usages, name) for name in evals.token_usage(None)},
+        "cost_usd": evals.total(usages, "total_cost"),
+        "usage": {name: evals.total(usages, name) for name in evals.TOKEN_COUNTS},
         "cached": _is_replay(events),
     }
-
-
-def _total(usages: list[Json], name: str) -> float | None:
-    amounts = [
-        amount for usage in usages if (amount := evals.as_score(usage.get(name))) is not None
-    ]
-    return sum(amounts) if amounts else None
 
 
 def _is_replay(events: Iterable[Json]) -> bool:

@@ -202,7 +202,7 @@ class _Scanner:
 
     def each_item(self, brackets: str) -> Iterator[int]:
         """Take the brackets and commas, and give the offset of each item for the caller to take."""
-        opening, closing = brackets
+        opening, closing = brackets[0], brackets[1]
         self._take(opening)
         mark = self._take(closing) if self.peek() == closing else ","
         while mark == ",":

@@ -3,7 +3,7 @@
 import json
 import math
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from datetime import UTC, datetime
 from pathlib import Path
@@ -16,6 +16,9 @@ from ledger.records.canonical import digest
 from ledger.sources.discovery import open_sources
 from ledger.sources.large_json import in_memory
 from ledger.sources.source import Place, Source
+
+TOKEN_COUNTS = ("input_tokens", "output_tokens", "total_tokens")
+"""The keys of `usage`, in every format."""
 
 # A weighted sum that should be 1 often falls short of it in the last digits.
 _MARK_TOLERANCE = 1e-6
@@ -125,13 +128,14 @@ def ungradable(failure_class: str, message: object = None) -> Fields:
     return {"outcome": "ungradable", "failure_class": failure_class, "message": text}
 
 
-def token_usage(counts: Json | None) -> dict[str, Any]:
-    """Input, output and total tokens, under the names that every format uses."""
-    counts = counts or {}
-    return {
-        name: as_score(counts.get(name))
-        for name in ("input_tokens", "output_tokens", "total_tokens")
-    }
+def token_usage(counts: Json | None) -> Fields:
+    return {name: as_score((counts or {}).get(name)) for name in TOKEN_COUNTS}
+
+
+def total(entries: Iterable[Json], name: str) -> float | None:
+    """The sum of a figure over the entries that have it; `None` if none does."""
+    figures = [figure for entry in entries if (figure := as_score(entry.get(name))) is not None]
+    return sum(figures) if figures else None
 
 
 def generation_params(config: Json) -> dict[str, Any]:
