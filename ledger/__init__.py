@@ -11,7 +11,7 @@ _MODULES = {
     "CheckedPin": "ledger.pins.pin",
     "CommandNotStartedError": "ledger.process.command",
     "ConflictError": "ledger.errors",
-    "DamagedIndexError": "ledger.sharing.bucket",
+    "DamagedIndexError": "ledger.sharing.endpoint",
     "DamagedSegmentError": "ledger.storage.segment",
     "Decision": "ledger.decisions.decision",
     "Doubts": "ledger.formats.base",
@@ -89,8 +89,8 @@ if TYPE_CHECKING:  # To a type checker, `X as X` is an export.
     from ledger.records.trial import Trial as Trial
     from ledger.rules.certify.register import RefusedError as RefusedError
     from ledger.rules.certify.register import RegistrationPlan as RegistrationPlan
-    from ledger.sharing.bucket import DamagedIndexError as DamagedIndexError
     from ledger.sharing.endpoint import AbsentRemoteError as AbsentRemoteError
+    from ledger.sharing.endpoint import DamagedIndexError as DamagedIndexError
     from ledger.sharing.endpoint import UnsoundTransferError as UnsoundTransferError
     from ledger.sharing.exchange import Pulled as Pulled
     from ledger.sharing.transfer import Pushed as Pushed

@@ -1,9 +1,11 @@
 """What `ledger ci --remote git:origin` fetches as the history grows tenfold.
 
-    python tools/bench_git.py [--cases 100] [--runs 200 2000] [--jobs 8]
+    python tools/bench_git.py [--cases 100] [--runs 200 2000] [--jobs 8] [--texts 0]
 
 A synthetic history is pushed to a bare repository. Two rounds of jobs on main then go by, each job
 in a new folder, and the second round is measured. A pull request's job follows each of its jobs.
+With `--texts`, that many cases fail in each job's first round and in half of the older runs, each
+with 32 kB of text of its own.
 """
 
 import argparse
@@ -37,7 +39,21 @@ def commit_of(run: int) -> str:
     return f"{run + 1:08x}" * 5
 
 
-def fill(folder: Path, runs: int, cases: int) -> None:
+def long_text() -> str:
+    return "\n".join(" ".join(os.urandom(4).hex() for _ in range(9)) for _ in range(400))
+
+
+def report(cases: int, failing: int) -> str:
+    rows = (
+        f'<testcase classname="tests.test_shop" name="test_{n}">'
+        + (f'<failure message="it broke">{long_text()}</failure>' if n < failing else "")
+        + "</testcase>"
+        for n in range(cases)
+    )
+    return f"<testsuite>{''.join(rows)}</testsuite>"
+
+
+def fill(folder: Path, runs: int, cases: int, texts: int) -> None:
     git(folder, "init", "--quiet", "--bare", "remote.git")
     draw = random.Random(0).random
     with Ledger.open(folder / "team", create=True) as book:
@@ -51,13 +67,18 @@ def fill(folder: Path, runs: int, cases: int) -> None:
                     "branch": "main",
                     "commit_sha": commit_of(run),
                 }
+                | (
+                    {"outcome": "failed", "failure_text": long_text()}
+                    if case < texts and run % 2
+                    else {}
+                )
                 for run in range(first, first + 10)
                 for case in range(cases)
             )
         book.push(f"git:{folder / 'remote.git'}")
 
 
-def job(folder: Path, run: int, cases: int, *, on_main: bool) -> Cost:
+def job(folder: Path, run: int, cases: int, texts: int, *, on_main: bool) -> Cost:
     """Counts all that the server sends, in fetches and pushes alike."""
     home, remote = Path(tempfile.mkdtemp(dir=folder)), folder / "remote.git"
     sent, calls = home / "sent", home / "calls"
@@ -67,8 +88,8 @@ def job(folder: Path, run: int, cases: int, *, on_main: bool) -> Cost:
         counting = f'serve() {{ echo >>{calls}; git {service}-pack "$1" | tee -a {sent}; }}; serve'
         may_serve = on_main or service == "upload"
         git(home, "config", f"remote.origin.{service}pack", counting if may_serve else "false")
-    rows = (f'<testcase classname="tests.test_shop" name="test_{n}"/>' for n in range(cases))
-    (home / "made.xml").write_text(f"<testsuite>{''.join(rows)}</testsuite>")
+    (home / "1.xml").write_text(report(cases, texts))
+    (home / "rerun.xml").write_text(report(cases, 0))
     variables = {
         "PATH": os.environ["PATH"],
         "GITHUB_ACTIONS": "true",
@@ -79,21 +100,21 @@ def job(folder: Path, run: int, cases: int, *, on_main: bool) -> Cost:
     }
     refs = len(git(remote, "for-each-ref").splitlines())
     command = [LEDGER, "ci", "--remote", "git:origin", "--results", "junit.xml"]
-    command += ["--", "cp", "made.xml", "junit.xml"]
+    command += ["--", "sh", "-c", "cp $LEDGER_ROUND.xml junit.xml || cp rerun.xml junit.xml"]
     done = subprocess.run(command, cwd=home, env=variables, capture_output=True, text=True)
     if done.returncode or "no history" in done.stderr or (on_main and "git:origin" in done.stderr):
         sys.exit(done.stdout + done.stderr)
     return Cost(sent.stat().st_size, calls.stat().st_size, refs)
 
 
-def measure(folder: Path, runs: int, cases: int, jobs: int) -> dict[str, list[Cost]]:
-    fill(folder, runs, cases)
+def measure(folder: Path, runs: int, cases: int, texts: int, jobs: int) -> dict[str, list[Cost]]:
+    fill(folder, runs, cases, texts)
     for run in range(runs, runs + jobs):
-        job(folder, run, cases, on_main=True)
+        job(folder, run, cases, texts, on_main=True)
     costs: dict[str, list[Cost]] = {"main": [], "pull request": []}
     for run in range(runs + jobs, runs + 3 * jobs, 2):
-        costs["main"].append(job(folder, run, cases, on_main=True))
-        costs["pull request"].append(job(folder, run + 1, cases, on_main=False))
+        costs["main"].append(job(folder, run, cases, texts, on_main=True))
+        costs["pull request"].append(job(folder, run + 1, cases, texts, on_main=False))
     return costs
 
 
@@ -102,11 +123,12 @@ def main() -> int:
     parser.add_argument("--cases", type=int, default=100)
     parser.add_argument("--runs", type=int, nargs=2, default=(200, 2000))
     parser.add_argument("--jobs", type=int, default=8, help="in a round")
+    parser.add_argument("--texts", type=int, default=0, help="long failure texts in a run")
     given = parser.parse_args()
     means: dict[str, list[float]] = {}
     for runs in given.runs:
         with tempfile.TemporaryDirectory() as scratch:
-            costs = measure(Path(scratch), runs, given.cases, given.jobs)
+            costs = measure(Path(scratch), runs, given.cases, given.texts, given.jobs)
             git(Path(scratch, "remote.git"), "gc", "--quiet", "--prune=now")
             size = sum(file.stat().st_size for file in Path(scratch).glob("remote.git/**/*.pack"))
         print(f"{runs:,} runs: the store takes {size:,} bytes")

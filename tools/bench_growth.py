@@ -26,6 +26,7 @@ from pathlib import Path
 from typing import Any, ClassVar, NamedTuple
 from urllib.parse import urlsplit
 
+import attrs
 from timing import LEDGER, record
 
 from ledger import Ledger
@@ -35,12 +36,13 @@ from ledger.records.canonical import digest, new_record, record_line
 from ledger.rules.gate.asking import gate_policy
 from ledger.rules.gate.baselines import write_if_due
 from ledger.sharing.bucket import Bucket
+from ledger.sharing.hints import MAIN, read_hints, write_hint
 from ledger.sharing.job import push_after_gate
 from ledger.storage.segment import PLAIN, scan
 from ledger.storage.store import Store
 
-MOST_GROWTH, MOST_FLOORS = 1.5, 8
-BATCHES_IN_A_SEGMENT = 2000
+MOST_GROWTH, MOST_FLOORS, MOST_MIB = 1.5, 8, 300
+BATCHES_IN_A_SEGMENT, BATCHES_IN_A_PUSH, BATCHES_IN_A_DAY = 2000, 3, 300
 REQUEST = re.compile(rb"(?:GET|PUT|POST|HEAD|DELETE) /\S* HTTP/1\.1\r\n")
 
 
@@ -158,12 +160,12 @@ class Relay(socketserver.BaseRequestHandler):
                         server.sendall(data)
 
 
-def fill(remote: str, batches: int) -> None:
-    """Other pull requests' pushes, of one trial each, as `push --pack` would leave them."""
+def fill(remote: str, batches: range, in_a_segment: int) -> None:
+    """Other pull requests' batches, of one trial each."""
     bucket = Bucket(remote)
-    for first in range(0, batches, BATCHES_IN_A_SEGMENT):
+    for first in batches[::in_a_segment]:
         lines = []
-        for n in range(first, min(first + BATCHES_IN_A_SEGMENT, batches)):
+        for n in range(first, min(first + in_a_segment, batches.stop)):
             fields = {"case_id": "a", "outcome": "passed", "branch": "pull/2", "run_id": f"p{n}"}
             line = record_line(new_record("trial", **fields))
             seal = batch_record(1, digest(line), [], "2025-01-01T00:00:00.000000Z", more=False)
@@ -174,11 +176,21 @@ def fill(remote: str, batches: int) -> None:
         bucket.commit([scan(Path(name), plain)], set())
 
 
+def make_search_due(remote: str) -> None:
+    """As a day's wait would."""
+    bucket = Bucket(remote)
+    (hint,) = read_hints(bucket).of_main.values()
+    write_hint(bucket, MAIN, attrs.evolve(hint, search=hint.search._replace(interval=0)))
+    bucket.delete_hints(hint.names)
+
+
 def on_a_bucket(folder: Path, remote: str, cases: int, batches: int) -> bool:
     relay = socketserver.ThreadingTCPServer(("127.0.0.1", 0), Relay)
     relay.daemon_threads = True
     threading.Thread(target=relay.serve_forever, daemon=True).start()
     through = f"http://127.0.0.1:{relay.server_address[1]}"
+
+    peaks = []
 
     def counted_job(run: int, ref: str, when: str) -> int:
         Relay.counts.clear()
@@ -188,17 +200,26 @@ def on_a_bucket(folder: Path, remote: str, cases: int, batches: int) -> bool:
             f" requests  {seen['down'] / 1e6:6.2f} MB down  {seen['up'] / 1e6:5.2f} MB up",
             flush=True,
         )
+        peaks.append(cost.peak_mib)
         return seen["down"]
 
     grow(folder / "team", remote, range(20), cases)
     counted_job(20, "refs/heads/main", "main, a new bucket")
     before = counted_job(1001, "refs/pull/1/merge", "a pull request, a new bucket")
-    fill(remote, batches)
+    fill(remote, range(batches), BATCHES_IN_A_SEGMENT)
     after = counted_job(1002, "refs/pull/1/merge", f"a pull request, {batches:,} batches")
     counted_job(21, "refs/heads/main", f"main, {batches:,} batches")
-    run = add_backlog(folder, remote, 22, cases)
-    counted_job(run, "refs/heads/main", f"main, searching {batches:,} new batches")
-    return after <= MOST_GROWTH * before
+    make_search_due(remote)
+    counted_job(22, "refs/heads/main", f"main, searching {batches:,} new batches")
+    fill(remote, range(batches, batches + BATCHES_IN_A_DAY), BATCHES_IN_A_PUSH)
+    make_search_due(remote)
+    counted_job(23, "refs/heads/main", f"main, searching {BATCHES_IN_A_DAY} new batches")
+    bucket = Bucket(remote)
+    bucket.inventory()
+    bucket.retire(set())  # the last step of `push --pack`
+    make_search_due(remote)
+    counted_job(24, "refs/heads/main", "main, searching an index written again")
+    return after <= MOST_GROWTH * before and max(peaks) <= MOST_MIB
 
 
 def main() -> int:

@@ -86,7 +86,8 @@ class Scratch(Repo):
         try:
             self.run("fetch", *options, _REMOTE, lines=specs)
         except GitError as error:
-            if error.complaint:  # given a depth, git fails in silence if no ref matches
+            # Given a depth, git fails in silence if no ref matches.
+            if error.complaint or not depth:
                 raise
 
     def push(self, refs: Mapping[str, str], expected: Mapping[str, str]) -> None:
@@ -100,6 +101,11 @@ class Scratch(Repo):
         """The commit of each fetched ref, oldest first."""
         options = ("--sort=committerdate", "--format=%(refname) %(objectname)")
         return dict(line.split() for line in self.run("for-each-ref", *options).splitlines())
+
+    def remote_refs(self, prefix: str) -> list[str]:
+        """Their names alone: nothing is fetched."""
+        listed = self.run("ls-remote", "--refs", _REMOTE, f"{prefix}*").split()
+        return [ref for ref in listed[1::2] if ref.startswith(prefix)]
 
     def write_blob(self, data: bytes) -> str:
         """With a newline added."""

@@ -13,15 +13,6 @@ def batches_of_kinds(session: Session, *kinds: str) -> set[str]:
     return set(session.column(query))
 
 
-def baseline_blobs(session: Session, batches: Collection[str]) -> set[str]:
-    return set(
-        session.column(
-            "SELECT record ->> 'blob' FROM internal.lines"
-            f" WHERE kind = 'baseline' AND {one_of('batch', batches)}"
-        )
-    )
-
-
 def newest_runs(
     session: Session, batches: Collection[str], limit: int
 ) -> list[tuple[str | None, str | None, str | None, list[str]]]:

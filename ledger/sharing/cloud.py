@@ -14,6 +14,9 @@ from ledger.errors import InputError, StoreError, shown
 class _Cloud(NamedTuple):
     store_class: str
     endpoint_variables: tuple[str, ...]
+    """The first that is set holds."""
+    sent_variables: tuple[str, ...]
+    """Those whose values go into a request as they are."""
     credentials: str
     config: dict[str, Any]
 
@@ -22,21 +25,29 @@ CLOUDS = {
     "s3": _Cloud(
         "S3Store",
         ("AWS_ENDPOINT_URL_S3", "AWS_ENDPOINT_URL", "AWS_ENDPOINT"),
+        ("AWS_ACCESS_KEY_ID", "AWS_SESSION_TOKEN", "AWS_REGION"),
         "AWS_ACCESS_KEY_ID, AWS_SECRET_ACCESS_KEY",
         # Google's S3 interface, among others, has no bulk delete.
         {"disable_bulk_delete": True},
     ),
-    "gs": _Cloud("GCSStore", ("GOOGLE_BASE_URL",), "the GOOGLE_* credentials", {}),
+    "gs": _Cloud(
+        "GCSStore", ("GOOGLE_BASE_URL",), ("GOOGLE_BEARER_TOKEN",), "the GOOGLE_* credentials", {}
+    ),
     "az": _Cloud(
-        "AzureStore", ("AZURE_STORAGE_ENDPOINT", "AZURE_ENDPOINT"), "the AZURE_* credentials", {}
+        "AzureStore",
+        ("AZURE_STORAGE_ENDPOINT", "AZURE_ENDPOINT"),
+        ("AZURE_STORAGE_ACCOUNT_NAME", "AZURE_STORAGE_TOKEN"),
+        "the AZURE_* credentials",
+        {},
     ),
 }
 
+_is_server = re.compile(r"https?://[^\s/]\S*").fullmatch
 _ADDRESS = re.compile(r"([A-Za-z0-9._-]+)(?:/(.*))?").fullmatch
 # The library's own limit, 30 s for a whole request, is too short for a segment on a slow line.
 _TIMEOUT, _RETRY_FOR, _RETRIES = timedelta(minutes=10), timedelta(minutes=1), 6
 _CHUNK_BYTES = 2**20
-_THREADS = 16
+THREADS = 16
 
 
 class Objects:
@@ -55,7 +66,7 @@ class Objects:
                 f"'evidence-ledger[{scheme.lower()}]'"
             ) from None
         self.address = address.rstrip("/")
-        endpoint = next(filter(None, map(os.getenv, cloud.endpoint_variables)), "")
+        endpoint = self._checked_endpoint()
         with self._explaining("cannot be opened", keep_not_found=False):
             self._store: obstore.store.ObjectStore = getattr(obstore.store, cloud.store_class)(
                 parts[1],
@@ -96,8 +107,22 @@ class Objects:
             self._store.put(key, content, use_multipart=not isinstance(content, bytes))
 
     def delete(self, keys: Iterable[str]) -> None:
-        with ThreadPoolExecutor(_THREADS) as pool:
+        with ThreadPoolExecutor(THREADS) as pool:
             list(pool.map(self._delete, keys))
+
+    def _checked_endpoint(self) -> str:
+        """obstore panics at a value that no request can hold, so the variables are checked here."""
+        for name in self._cloud.sent_variables:
+            if not os.getenv(name, "").isprintable():
+                raise StoreError(f"{self.address}: {name} holds a line break or the like")
+        for name in self._cloud.endpoint_variables:
+            if (endpoint := os.getenv(name)) is not None:
+                if not _is_server(endpoint):
+                    raise StoreError(
+                        f"{self.address}: {name}: expected https://HOST or http://HOST"
+                    )
+                return endpoint
+        return ""
 
     def _delete(self, key: str) -> None:
         # Google and Azure call it an error if the object has gone already; Amazon does not.

@@ -5,10 +5,10 @@ from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence, S
 from contextlib import suppress
 from functools import cached_property
 from pathlib import Path
-from typing import Protocol
+from typing import Any, Protocol
 
 from ledger.errors import StoreError, counted, shown, warn
-from ledger.records.batch import History
+from ledger.records.batch import Batch, History
 from ledger.records.values import is_whole_id
 from ledger.storage.catalog import list_log
 from ledger.storage.files import file_chunks, write_durably, writing
@@ -18,6 +18,8 @@ from ledger.storage.segment import DamagedSegmentError, Segment, checked, is_seg
 from ledger.storage.shallow import Shallow, read_mark
 from ledger.storage.store import Store
 
+_BATCH_TYPES = [str, list, str, bool, int, int]
+
 
 class UnsoundTransferError(StoreError):
     """What one endpoint offers would not verify at the other, and none of it was taken."""
@@ -25,6 +27,10 @@ class UnsoundTransferError(StoreError):
 
 class AbsentRemoteError(StoreError):
     """Nothing has been pushed to this address yet."""
+
+
+class DamagedIndexError(StoreError):
+    """What lists the segments of a bucket or a git repository cannot be read."""
 
 
 class Inventory:
@@ -72,7 +78,10 @@ class Delivery(Protocol):
 
     def drop(self, name: str) -> None: ...
 
-    def commit(self, segments: Sequence[Segment], erase: Set[str]) -> None: ...
+    def commit(
+        self, segments: Sequence[Segment], erase: Set[str], baselines: Set[str] = frozenset()
+    ) -> None:
+        """`baselines` are the only blobs that jobs fetch. A git remote keeps the others apart."""
 
 
 class Endpoint(Protocol):
@@ -125,6 +134,29 @@ def path_of(name: str) -> str:
     return f"objects/{name[:2]}/{name}" if is_whole_id(name) else f"log/{name}"
 
 
+def name_at(path: str) -> str | None:
+    """The segment or blob that lies at this path in a store, if any can."""
+    name = path.rpartition("/")[2]
+    is_named_well = is_whole_id(name) or is_segment_name(name)
+    return name if is_named_well and path_of(name) == path else None
+
+
+def listed_segment(
+    name: str, batches: list[Any], redacted: list[str], excused: list[str]
+) -> Segment:
+    """Raises `ValueError` or `TypeError` unless every field is what a push would write."""
+    is_sound = (
+        is_segment_name(name)
+        and batches
+        and all(list(map(type, batch)) == _BATCH_TYPES for batch in batches)
+        and all(type(parent) is str for batch in batches for parent in batch[1])
+        and all(map(is_whole_id, [*redacted, *excused]))
+    )
+    if not is_sound:
+        raise ValueError(name)
+    return Segment(name, list(map(Batch._make, batches)), redacted, excused)
+
+
 def refusal(endpoint: Endpoint, name: str, cause: str) -> UnsoundTransferError:
     return UnsoundTransferError(
         f"{endpoint.address}/{path_of(name)} {cause}, so nothing was transferred. To mend it, "
@@ -145,16 +177,28 @@ def open_segment(endpoint: Endpoint, segment: Segment, stored: bytes) -> bytes:
     return plain
 
 
-def warn_of_strays(address: str, keys: Iterable[str]) -> None:
-    if strays := sorted(key for key in keys if "/." not in key):
+def blobs_at(address: str, paths: Iterable[str]) -> set[str]:
+    """The blobs among the paths of a store's files. Warns of paths that no store would hold."""
+    names = {path: name_at(path) for path in paths}
+    if strays := sorted(path for path, name in names.items() if not name and "/." not in path):
         warn(
             f"{address}: passed over {counted(len(strays), 'file')} that no store would hold, "
             f"such as {shown(strays[0], 100)}"
         )
+    return {name for name in names.values() if name and is_whole_id(name)}
 
 
 def _outline(segment: Segment) -> list[object]:
     return [batch._replace(parents=tuple(batch.parents)) for batch in segment.batches]
+
+
+def _files_in(folder: Path) -> list[Path]:
+    """As the listing has them: a second look would pass over one that has just gone."""
+    try:
+        with os.scandir(folder) as entries:
+            return [Path(each) for each in entries if each.is_file(follow_symlinks=False)]
+    except (FileNotFoundError, NotADirectoryError):
+        return []
 
 
 def _hint_name(path: Path) -> str:
@@ -173,15 +217,9 @@ class Folder:
         return Inventory(snapshot.segments, {e.path.name: e.cause for e in snapshot.damage})
 
     def blob_ids(self) -> set[str]:
-        found = set()
-        strays = [f"log/{name}" for name in list_log(self.layout) if not is_segment_name(name)]
-        for path in self.layout.objects.glob("*/*"):
-            if is_whole_id(path.name) and path.parent.name == path.name[:2] and path.is_file():
-                found.add(path.name)
-            elif os.path.lexists(path):
-                strays.append(f"objects/{path.parent.name}/{path.name}")
-        warn_of_strays(self.address, strays)
-        return found
+        paths = [f"log/{name}" for name in list_log(self.layout)]
+        paths += (f"objects/{at.parent.name}/{at.name}" for at in self.layout.objects.glob("*/*"))
+        return self.blobs_among(blobs_at(self.address, paths))
 
     def blobs_among(self, blob_ids: Set[str]) -> set[str]:
         return {each for each in blob_ids if self._store.blobs.path(each).is_file()}
@@ -207,8 +245,8 @@ class Folder:
         folder = self.layout.hints
         while True:
             try:
-                files = [path for topic in topics for path in folder.glob(f"{topic}/*")]
-                return {_hint_name(path): path.read_bytes() for path in files if path.is_file()}
+                files = [path for topic in topics for path in _files_in(folder / topic)]
+                return {_hint_name(path): path.read_bytes() for path in files}
             except FileNotFoundError:
                 continue  # a newer one has taken its place
             except OSError as error:
@@ -243,6 +281,8 @@ class _FolderDelivery(IncomingFiles):
         super().__init__(store.layout)
         self._store = store
 
-    def commit(self, segments: Sequence[Segment], erase: Set[str]) -> None:
+    def commit(
+        self, segments: Sequence[Segment], erase: Set[str], baselines: Set[str] = frozenset()
+    ) -> None:
         self._store.ensure()
         self.land(erase)

@@ -20,7 +20,7 @@ from ledger.sharing.forks import take_trials
 from ledger.sharing.mend import mend_remote
 from ledger.sharing.remotes import ARTIFACTS, sources_at, target_at
 from ledger.sharing.restore import restore_store
-from ledger.sharing.sending import send
+from ledger.sharing.sending import send, update_hints
 from ledger.sharing.taking import take_all, take_recent
 from ledger.sharing.transfer import Pushed
 
@@ -61,7 +61,9 @@ def push(reader: Reader, remote: str, *, pack: bool, mend: bool, reason: str | N
         raise InputError("--mend and --pack do not go together: mend first")
     target = target_at(remote)
     if mend:
-        return mend_remote(reader.store, target, reason)
+        mended = mend_remote(reader.store, target, reason)
+        update_hints(reader, target)
+        return mended
     if pack:
         reader.store.pack(compress=True)
     return send(reader, target, repack=pack)
@@ -93,7 +95,7 @@ def pull(reader: Reader, remotes: Sequence[str], settings: PullSettings) -> Pull
         for source, origin in sources:
             pulled += _pull_store(reader, source, origin, stores_since)
     for repository in repositories:
-        artifacts += _backfill(reader, repository, settings, pulled)
+        artifacts += _backfill(reader, repository, settings, since, pulled)
     reader.store.ensure()
     may_conflict = pulled["files"] and not reader.store.survey().damage
     if may_conflict:
@@ -128,7 +130,11 @@ def _pull_store(
 
 
 def _backfill(
-    reader: Reader, remote: str, settings: PullSettings, pulled: Counter[str]
+    reader: Reader,
+    remote: str,
+    settings: PullSettings,
+    since: datetime | None,
+    pulled: Counter[str],
 ) -> Counter[str]:
     """Adds what came in to `pulled`, and gives what became of the artifacts."""
     # Late, as these bring in httpx.
@@ -136,7 +142,6 @@ def _backfill(
     from ledger.forge.client import Client
     from ledger.sharing.backfill import Backfill
 
-    since = None if settings.since is None else parse_since(settings.since)
     pull_store = partial(_pull_store, reader)
     with Client(find_repository(remote.removeprefix(ARTIFACTS), settings.api_url)) as client:
         job = Backfill(reader, pull_store, client, settings.trials_only, pulled)

@@ -12,7 +12,7 @@ from ledger.query.batches import batches_of_kinds, newest_runs
 from ledger.query.retractions import retracted_of_kind
 from ledger.query.selection import glob_matcher
 from ledger.query.session import Session
-from ledger.records.batch import ancestry, whole_appends
+from ledger.records.batch import whole_appends
 from ledger.records.canonical import Record, digest
 from ledger.rules.gate import baselines
 from ledger.sharing.endpoint import Endpoint, Inventory
@@ -21,7 +21,7 @@ from ledger.sharing.hints import (
     Hint,
     Hints,
     read_hints,
-    searched_heads,
+    read_searched,
     topic_of,
     write_hint,
 )
@@ -80,10 +80,13 @@ class Hinter:
             new = self.add_to_main(start or old, unsure)
         except (InputError, TypeError):  # this release cannot read its selection
             new = None
-        if not new or len(new.batches) > _MOST_BATCHES or (is_idle and old.selection != self._own):
-            self._replaced += old.names
-        else:
+        self.replace_main(old, None if is_idle and old.selection != self._own else new)
+
+    def replace_main(self, old: Hint, new: Hint | None) -> None:
+        if new and len(new.batches) <= _MOST_BATCHES:
             self._replace(MAIN, old, new)
+        else:
+            self._replaced += old.names
 
     def update_runs(self, hints: Hints, batches: Mapping[str, Set[str]]) -> None:
         """`batches` are those of `run_batches`."""
@@ -123,8 +126,8 @@ def hint_after_push(session: Session, remote: Endpoint, hints: Hints, own: Recor
     hinter = Hinter(session, remote, inventory.places, own)
     unsure_of_all = set(session.batches)
     for hint in hints.of_main.values():
-        unsure = _unsearched(session, remote, inventory, hint)
-        hinter.update_main(hint, unsure, relocated(hint, inventory))
+        unsure = _unsearched(session, remote, hint)
+        hinter.update_main(hint, unsure, _relocated(hint, inventory))
         unsure_of_all &= unsure
     mains = [each.selection for each in hints.of_main.values()]
     runs = run_batches(session, unsure_of_all, [*mains, own] if own else mains)
@@ -132,7 +135,7 @@ def hint_after_push(session: Session, remote: Endpoint, hints: Hints, own: Recor
     hinter.finish()
 
 
-def relocated(hint: Hint, inventory: Inventory) -> Hint:
+def _relocated(hint: Hint, inventory: Inventory) -> Hint:
     """The hint with new places for the batches that were packed, and without the lost ones."""
     batches = {
         batch: name if name in inventory.names else inventory.places[batch]
@@ -143,9 +146,9 @@ def relocated(hint: Hint, inventory: Inventory) -> Hint:
     return attrs.evolve(hint, batches=batches, redacted=redacted)
 
 
-def _unsearched(session: Session, remote: Endpoint, inventory: Inventory, hint: Hint) -> set[str]:
+def _unsearched(session: Session, remote: Endpoint, hint: Hint) -> set[str]:
     """Leaving out what the last search saw keeps a stale store from listing old runs again."""
     if retracted_of_kind(session, ["baseline"]):  # what that one covered is needed again
         return session.batches
-    heads = searched_heads(remote, hint.search) or ()
-    return session.batches - ancestry(inventory.history.batches, heads)
+    searched = read_searched(remote, hint.search)
+    return searched.new_among(session.batches) if searched else session.batches

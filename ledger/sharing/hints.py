@@ -20,12 +20,14 @@ from ledger.records.values import is_whole_id
 from ledger.sharing.endpoint import Endpoint
 from ledger.storage.segment import is_segment_name
 
-MAIN = "main"
+MAIN, SEARCH = "main", "search-"
 
 _VERSION = 1
 _TIME = "%Y%m%d%H%M%S"
 # GitHub lets a run be tried again for 30 days.
 _KEPT = timedelta(days=35)
+# Of a batch's id. With a million batches searched, one new one in 10**13 is mistaken for them.
+_SEARCHED_DIGITS = 16
 
 
 class Search(NamedTuple):
@@ -33,12 +35,28 @@ class Search(NamedTuple):
 
     at: str
     topic: str
-    """Of the hint that holds the heads which it saw."""
+    """Of the hint that says what it had `Searched` by its end."""
     interval: int
     """After how many runs on main the next one is due."""
 
     def is_older_than(self, age: timedelta) -> bool:
         return self.at < time_ago(age)
+
+
+@attrs.frozen
+class Searched:
+    """What searches have looked at. All of it is hinted, or of no use to a gate."""
+
+    batches: set[str] = attrs.field(factory=set)
+    """The start of each one's id."""
+    index_files: set[str] = attrs.field(factory=set)
+    """Those of a bucket that list no other batches, and so need not be read again."""
+
+    def new_among(self, batch_ids: Iterable[str]) -> set[str]:
+        return {each for each in batch_ids if each[:_SEARCHED_DIGITS] not in self.batches}
+
+    def add(self, batch_ids: Iterable[str]) -> None:
+        self.batches.update(each[:_SEARCHED_DIGITS] for each in batch_ids)
 
 
 @attrs.frozen(kw_only=True)
@@ -79,6 +97,10 @@ def topic_of(kind: str, name: str) -> str:
     return f"{kind}-{digest(name.encode())[:24]}"
 
 
+def topic_in(hint_name: str) -> str:
+    return hint_name.partition("/")[0]
+
+
 def time_ago(age: timedelta) -> str:
     return (now() - age).strftime(_TIME)
 
@@ -88,7 +110,7 @@ def read_hints(remote: Endpoint, run_topics: Collection[str] = ()) -> Hints:
     of_main, of_runs = defaultdict(list), defaultdict(list)
     for name, document in _documents(remote, [MAIN, *run_topics]):
         with suppress(ValueError, TypeError, LookupError, AttributeError):
-            hint, topic = _parse(name, document), name.partition("/")[0]
+            hint, topic = _parse(name, document), topic_in(name)
             if topic == MAIN:
                 of_main[selection_key(hint.selection)].append(hint)
             else:
@@ -119,22 +141,22 @@ def write_hint(remote: Endpoint, topic: str, hint: Hint) -> None:
     _write(remote, topic, fields, {*hint.batches.values(), *hint.baselines.values()})
 
 
-def write_search(remote: Endpoint, heads: Sequence[str], interval: int) -> Search:
-    topic = f"search-{os.urandom(12).hex()}"
-    _write(remote, topic, {"heads": heads}, set())
+def write_searched(remote: Endpoint, searched: Searched, interval: int) -> Search:
+    topic = SEARCH + os.urandom(12).hex()
+    _write(remote, topic, attrs.asdict(searched, recurse=False), set())
     return Search(time_ago(timedelta()), topic, interval)
 
 
-def searched_heads(remote: Endpoint, search: Search | None) -> list[str] | None:
-    """What these heads follow was hinted, or of no use to a gate. `None` if they are lost."""
+def read_searched(remote: Endpoint, search: Search | None) -> Searched | None:
+    """`None` if there has been no search, or its hint is lost."""
     for _, document in _documents(remote, [search.topic]) if search else ():
-        with suppress(ValueError, TypeError, LookupError):
-            return _ids(document["heads"])
+        with suppress(TypeError, LookupError):
+            return Searched(set(document["batches"]), set(document["index_files"]))
     return None
 
 
 def sweep(remote: Endpoint, outdated: Search | None) -> None:
-    """Delete the old hints, and the heads of a search that a newer one has replaced."""
+    """Delete the old hints, and that of a search which a newer one has replaced."""
     oldest, doomed = time_ago(_KEPT), []
     for name in remote.hint_names():
         topic, _, leaf = name.partition("/")
@@ -167,7 +189,7 @@ def _parse(name: str, document: Any) -> Hint:
         and type(document["selection"]) is dict
         and all(type(run) is str for run in document["runs"])
         and (search is None or list(map(type, search)) == [str, str, int])
-        and (search is None or search[1].removeprefix("search-").isalnum())
+        and (search is None or search[1].removeprefix(SEARCH).isalnum())
     )
     if not is_sound:
         raise ValueError(name)

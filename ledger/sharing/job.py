@@ -5,8 +5,10 @@ from collections.abc import Collection, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
+from ledger.decisions.naming import with_ids
 from ledger.query.batches import holds_other_runs
 from ledger.query.reader import Reader
+from ledger.records.canonical import Record
 from ledger.records.times import parse_time
 from ledger.rules.gate import baselines
 from ledger.rules.gate.asking import GatePolicy
@@ -40,13 +42,14 @@ def fetch_for_gate(
     on_main: bool,
 ) -> None:
     """Fetch what judging this run takes. A remote that is not there yet has nothing."""
-    selection, store = baselines.selection_of(policy), reader.store
+    store = reader.store
     named = {"run": run_id, "commit": None if on_main and run_id else commit}
     topics = [topic_of(kind, name) for kind, name in named.items() if name]
     with suppress(AbsentRemoteError), _opened(remote) as sources:
         for source in sources:
             if not reader.is_empty():
                 restore_store(source, store)
+            selection = _selection(reader, policy)
             hints, mark = read_hints(source, topics), read_mark(store.layout)
             main = hints.of_main.get(selection_key(selection))
             if not main or not main.is_usable or policy.method != "rerun":
@@ -75,7 +78,7 @@ def fetch_batches(reader: Reader, remote: str, batches: Collection[str]) -> None
 
 def push_after_gate(reader: Reader, remote: str, policy: GatePolicy) -> Pushed:
     """Push, and see to it that the next job finds a hint for this policy."""
-    selection, target = baselines.selection_of(policy), target_at(remote)
+    selection, target = _selection(reader, policy), target_at(remote)
     pushed = send(reader, target, selection)
     session = reader.session(quiet=True)
     if not session.snapshot.shallow and baselines.newest(session, selection):
@@ -86,6 +89,11 @@ def push_after_gate(reader: Reader, remote: str, policy: GatePolicy) -> Pushed:
             if not hint or not hint.search:
                 search.search(reader, target, selection)
     return pushed
+
+
+def _selection(reader: Reader, policy: GatePolicy) -> Record:
+    """As the gate stores it: with ids in the place of names."""
+    return baselines.selection_of(with_ids(reader, policy))
 
 
 def _is_new(reader: Reader, run_id: str | None) -> bool:

@@ -20,6 +20,7 @@ from ledger.sharing.endpoint import (
     UnsoundTransferError,
     path_of,
 )
+from ledger.sharing.git_remote import GitRemote
 from ledger.sharing.transfer import Pushed, restarting, transfer
 from ledger.storage.segment import PLAIN, DamagedSegmentError, Segment, checked, scan
 from ledger.storage.store import Store
@@ -38,7 +39,11 @@ class _Mending:
         self._cited_blobs: set[str] = set()
 
     def run(self, reason: str | None) -> Pushed:
-        mended = self._mend_index(self._target) if isinstance(self._target, Bucket) else 0
+        mended = 0
+        if isinstance(self._target, Bucket):
+            mended = self._mend_index(self._target)
+        elif isinstance(self._target, GitRemote):
+            mended = self._target.mend_refs()
         held = self._checked_inventory()
         restored = restore.restore_segments(self._good, self._target, held)
         for name in restored:
@@ -67,15 +72,17 @@ class _Mending:
 
     def _mend_index(self, bucket: Bucket) -> int:
         """List the sound segments that no index file lists, and delete damaged index files."""
-        damaged, listed, unlisted = bucket.survey_index()
+        names = bucket.segment_names()
+        damaged, listed = bucket.index.survey()
         found = []
-        for name in sorted(unlisted):
+        for name in sorted(names - {each.name for each in listed}):
             with suppress(DamagedSegmentError):
                 found.append(scan(Path(name), self._read(name)))
         if not damaged:
             found = self._complete(found, listed)
         if damaged or found:
-            bucket.reindex(found, damaged)
+            bucket.index.add(found)
+            bucket.index.delete(damaged)
         return len(damaged) or min(len(found), 1)
 
     def _complete(self, found: list[Segment], listed: list[Segment]) -> list[Segment]:

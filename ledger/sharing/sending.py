@@ -2,7 +2,6 @@
 
 import attrs
 
-from ledger.query.batches import baseline_blobs
 from ledger.query.reader import Reader
 from ledger.records.canonical import Record
 from ledger.sharing.endpoint import Endpoint, Folder
@@ -24,11 +23,16 @@ def send(
         if any(each.is_usable for each in hints.of_main.values()):
             return restarting(source, lambda: _send_own(reader, target, mark, hints, own))
     pushed = transfer(source, target, repack=repack)
+    update_hints(reader, target, own)
+    return pushed
+
+
+def update_hints(reader: Reader, target: Endpoint, own: Record | None = None) -> None:
+    """For a store that has sent the remote all that it lacked."""
     with hints_are_optional():
         hints = read_hints(target)
         if own or hints.of_main:
             hint_after_push(reader.session(quiet=True), target, hints, own)
-    return pushed
 
 
 def _send_own(
@@ -39,9 +43,7 @@ def _send_own(
     mains = list(hints.of_main.values())
     unsent = session.batches.difference(mark.hinted)
     redacted = {blob for each in mains for blob in each.redacted}
-    blobs = source.blobs_among(baseline_blobs(session, unsent))
-    part = Part(source.inventory(), unsent, blobs=blobs, redacted=redacted)
-    sent = transfer_part(source, target, part)
+    sent = transfer_part(source, target, Part(source.inventory(), unsent, redacted=redacted))
     with hints_are_optional():
         runs = run_batches(session, unsent, [each.selection for each in mains])
         # Again, since a hint that began meanwhile does not have these batches.

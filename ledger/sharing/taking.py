@@ -24,6 +24,7 @@ from ledger.sharing.transfer import (
     restarting,
     transfer,
     transfer_part,
+    transfer_present,
 )
 from ledger.storage.files import writing
 from ledger.storage.segment import Segment
@@ -170,20 +171,12 @@ def _take_shallow_store(
     store: Store, source: Endpoint, mark: Shallow | None, theirs: Shallow
 ) -> Pushed:
     """Such as one that a job left. This store comes to lack what that one does."""
-    offered, held = source.inventory(), Folder(store).inventory()
-    check_undamaged(source, offered, held)
+    check_undamaged(source, source.inventory(), Folder(store).inventory())  # before it is marked
     store.ensure()
     ours = mark or theirs
     remotes, hinted = {*ours.remotes, *theirs.remotes}, {*ours.hinted, *theirs.hinted}
     write_mark(store.layout, attrs.evolve(ours, remotes=sorted(remotes), hinted=sorted(hinted)))
-    part = Part(
-        offered,
-        offered.history.batches.keys() - held.history.batches.keys(),
-        blobs=source.blob_ids() - Folder(store).blob_ids(),
-        with_cited=False,
-        redacted=held.redacted,
-    )
-    return transfer_part(source, Folder(store), part).counts
+    return transfer_present(source, Folder(store))
 
 
 def _download(source: Endpoint, names: Set[str], folder: Path) -> Folder:

@@ -27,7 +27,7 @@ from ledger.sharing.endpoint import (
 from ledger.storage.files import file_hash
 from ledger.storage.pack import superseded
 from ledger.storage.segment import COMPRESSED, PLAIN, Segment, compress, scan
-from ledger.verify.segments import check_segment
+from ledger.verify.segments import BatchContents, check_segment
 
 Job = TypeVar("Job")
 Result = TypeVar("Result")
@@ -73,6 +73,8 @@ class SentPart(NamedTuple):
 class _Sent(NamedTuple):
     segment: Segment
     cited_blobs: set[str]
+    baselines: set[str]
+    """The blobs of the baselines in it."""
 
 
 def transfer(source: Endpoint, target: Endpoint, *, repack: bool = False) -> Pushed:
@@ -83,6 +85,20 @@ def transfer(source: Endpoint, target: Endpoint, *, repack: bool = False) -> Pus
 def transfer_part(source: Endpoint, target: Endpoint, part: Part) -> SentPart:
     """The target is asked for no inventory."""
     return _Transfer(source, target, part.offered).run_part(part)
+
+
+def transfer_present(source: Endpoint, target: Endpoint) -> Pushed:
+    """All that a source has, which may lack parents of its batches and blobs that they cite."""
+    offered, held = source.inventory(), target.inventory()
+    check_undamaged(source, offered, held)
+    part = Part(
+        offered,
+        offered.history.batches.keys() - held.history.batches.keys(),
+        blobs=source.blob_ids() - target.blob_ids(),
+        with_cited=False,
+        redacted=held.redacted,
+    )
+    return transfer_part(source, target, part).counts
 
 
 def restarting(source: Endpoint, attempt: Callable[[], Result]) -> Result:
@@ -110,6 +126,7 @@ class _Transfer:
     def __init__(self, source: Endpoint, target: Endpoint, offered: Inventory) -> None:
         self._source, self._target, self._offered = source, target, offered
         self._delivery = target.delivery()
+        self._baselines: set[str] = set()
 
     @cached_property
     def _held(self) -> Inventory:
@@ -127,10 +144,11 @@ class _Transfer:
         if part.with_cited:
             available = self._source.blobs_among(set(filter(is_whole_id, cited - redacted - blobs)))
             self._check_cited(cited - redacted - blobs - available)
-            blobs |= available - self._target.known_blobs_among(available)
+            # A baseline goes in any case, so that it lies beside its record.
+            blobs |= available - self._target.known_blobs_among(available - self._baselines)
         self._copy_blobs(blobs)
         erased = self._target.blobs_among(newly_redacted)
-        self._delivery.commit(segments, erased)
+        self._delivery.commit(segments, erased, self._baselines)
         files = len(segments) + len(blobs)
         counts = Pushed(files=files, batches=len(part.batches), erased=len(erased), replaced=0)
         return SentPart(counts, Inventory(segments, {}).places)
@@ -182,6 +200,7 @@ class _Transfer:
         """Gives them as they are at the target, and the blobs that they cite."""
         self._source.prefetch(segment.name for segment, _ in shares)
         sent = in_threads("Copying segments", self._copy_segment, shares, [s for s, _ in shares])
+        self._baselines.update(*(each.baselines for each in sent))
         return [each.segment for each in sent], {b for each in sent for b in each.cited_blobs}
 
     def _copy_segment(self, job: tuple[Segment, set[str]]) -> _Sent:
@@ -190,14 +209,19 @@ class _Transfer:
         recovered = self._recovered(segment) if is_whole else None
         stored = recovered or b"".join(self._source.read(segment.name))
         plain, name = open_segment(self._source, segment, stored), segment.name
-        cited_blobs = self._cited_blobs(segment, plain, share)
+        contents = self._checked_contents(segment, plain, share)
         if not is_whole:
             plain = b"".join(plain[b.start : b.end] for b in segment.batches if b.id in share)
             name = digest(plain) + name[64:]
             stored = compress(plain) if name.endswith(COMPRESSED) else plain
         if not recovered:
             self._delivery.add(name, [stored])
-        return _Sent(scan(Path(name), plain), cited_blobs)
+        records = (record for each in contents for record in each.others.values())
+        return _Sent(
+            scan(Path(name), plain),
+            cited_blobs={blob for each in contents for blob in each.cited_blobs},
+            baselines={str(each.get("blob")) for each in records if each["kind"] == "baseline"},
+        )
 
     def _recovered(self, segment: Segment) -> bytes | None:
         if path := self._delivery.recover(segment.name):
@@ -207,7 +231,9 @@ class _Transfer:
                 return stored
         return None
 
-    def _cited_blobs(self, segment: Segment, plain: bytes, share: set[str]) -> set[str]:
+    def _checked_contents(
+        self, segment: Segment, plain: bytes, share: set[str]
+    ) -> list[BatchContents]:
         """Check every line as `verify` does: a bad one could never be taken out again."""
         with tempfile.TemporaryDirectory(prefix="ledger-") as scratch:
             path = Path(scratch, segment.name[:64] + PLAIN)
@@ -220,8 +246,7 @@ class _Transfer:
             problem = found.problems[0]
             cause = f"does not verify at line {problem.line} ({problem.message})"
             raise refusal(self._source, segment.name, cause)
-        shared = (contents for batch, contents in found.batches if batch.id in share)
-        return {blob for contents in shared for blob in contents.cited_blobs}
+        return [contents for batch, contents in found.batches if batch.id in share]
 
     def _check_cited(self, unavailable: set[str]) -> None:
         lacking = unavailable - self._target.blobs_among(set(filter(is_whole_id, unavailable)))
@@ -258,7 +283,7 @@ class _Transfer:
         for blob_id in self._redacted_now(blobs):
             self._delivery.drop(blob_id)
         present = self._target.blobs_among(redacted)
-        self._delivery.commit(segments, present)
+        self._delivery.commit(segments, present, self._baselines)
         newly = {blob for segment in segments for blob in segment.redacted}
         if late := self._target.blobs_among(newly | self._redacted_now(blobs)):
             self._target.delivery().commit([], late)

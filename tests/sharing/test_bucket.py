@@ -8,6 +8,7 @@ import pytest
 from ledger import StoreError
 from ledger.records.canonical import digest
 from ledger.sharing import bucket as buckets
+from ledger.sharing import bucket_index
 from ledger.sharing.cloud import Objects
 from tests.sharing.remotes import append_apart, cases
 from tests.sharing.test_interruptions import dying_at
@@ -17,7 +18,7 @@ pytestmark = pytest.mark.programs
 
 
 def test_the_index_stays_a_few_files(book, another, bucket, monkeypatch):
-    monkeypatch.setattr(buckets, "_MOST_INDEX_FILES", 2)
+    monkeypatch.setattr(bucket_index, "_MOST_FILES", 2)
     for n in range(9):
         another(f"job-{n}").append(trial(str(n)))
         another(f"job-{n}").push(bucket.address)

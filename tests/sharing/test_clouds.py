@@ -3,6 +3,7 @@
 import pytest
 
 from ledger.sharing import bucket as buckets
+from ledger.sharing import bucket_index
 from tests.sharing import clouds
 from tests.sharing.remotes import KEY, SECRET, BucketRemote, append_apart, cases
 from tests.stores import trial
@@ -49,7 +50,7 @@ def cloud(_no_outside, request, monkeypatch, tmp_path):
 
 @pytest.mark.parametrize("cloud", ["az", "gs", "s3"], indirect=True)
 def test_a_store_is_pushed_merged_redacted_and_packed(book, store, another, cloud, monkeypatch):
-    monkeypatch.setattr(buckets, "_MOST_INDEX_FILES", 2)
+    monkeypatch.setattr(bucket_index, "_MOST_FILES", 2)
     blob = book.add("blob", text="a secret")
     for case in "abcde":
         append_apart(store, case)
@@ -87,6 +88,22 @@ def test_refusals_are_put_into_words(cli, book, cloud, monkeypatch, variable, mi
     monkeypatch.setenv(variable, "wrongkey")
     error = cli("push", cloud.address, code=2).err
     assert (named in error, error.count("\n"), "wrongkey" in error) == (True, 1, False)
+
+
+@pytest.mark.parametrize(
+    ("cloud", "variable", "value"),
+    [
+        ("gs", "GOOGLE_BEARER_TOKEN", "hushhush\n"),
+        ("gs", "GOOGLE_BASE_URL", "127.0.0.1:{port}"),
+        ("s3", "AWS_ACCESS_KEY_ID", "hushhush\r\n"),
+        ("az", "AZURE_STORAGE_TOKEN", "hushhush\n"),
+    ],
+    indirect=["cloud"],
+)
+def test_a_mistyped_variable_is_named(cli, book, cloud, google, monkeypatch, variable, value):
+    monkeypatch.setenv(variable, value.format(port=google["GOOGLE_BASE_URL"].rpartition(":")[2]))
+    error = cli("push", cloud.address, code=2).err
+    assert (variable in error, "hushhush" in error) == (True, False)
 
 
 @pytest.mark.parametrize("cloud", ["az"], indirect=True)

@@ -13,10 +13,12 @@ from ledger.sharing import git_remote
 from ledger.sharing.endpoint import Folder, path_of
 from ledger.sharing.git_refs import Refs
 from ledger.sharing.git_remote import GitRemote
-from ledger.sharing.transfer import Part, transfer_part
+from ledger.sharing.hints import read_hints, read_searched, sweep
+from ledger.sharing.transfer import Part, restarting, transfer_part
 from ledger.storage.store import Store
 from tests.sharing.bare import git
 from tests.sharing.remotes import append_apart, cases
+from tests.sharing.team import Team
 from tests.stores import segments, trial
 
 pytestmark = pytest.mark.slow
@@ -203,12 +205,102 @@ def test_a_bad_note_is_refused(book, repository, change, cause):
         book.pull(repository.address)
 
 
+def foreign(repository):
+    """A commit of something else."""
+    blob = repository.git("hash-object", "-w", "--stdin", given=b"other")
+    tree = repository.git("mktree", given=f"100644 blob {blob}\tREADME\n".encode())
+    return repository.git("commit-tree", "-m", "other", tree)
+
+
+@pytest.mark.parametrize(
+    ("ref", "is_gathered", "stops"),
+    [
+        ("{note}", False, "pull"),
+        ("index", True, "pull"),
+        ("files", True, "push"),
+        ("archive", True, None),
+        ("index/old", False, None),
+    ],
+)
+def test_a_foreign_ref_is_set_aside_by_any_store(
+    cli, book, another, repository, gather_after, ref, is_gathered, stops
+):
+    gather_after(0 if is_gathered else 32)
+    book.append(trial("a", artifacts={"log": book.add("blob", text="a log")}))
+    book.push(repository.address)
+    other, note = foreign(repository), "".join(repository.refs("refs/ledger/new"))
+    ref = "refs/ledger/" + ref.format(note=note.removeprefix("refs/ledger/"))
+    repository.git("update-ref", ref, other)
+    another("next").append(trial("b"))
+    if stops:
+        assert ref in cli(stops, repository.address, "--store", "next", code=2).err
+    mender = another("empty")
+    assert (
+        f"{ref} was damaged"
+        in cli("push", repository.address, "--mend", "--store", mender.path).err
+    )
+    assert repository.refs(f"refs/ledger/aside/{other}")
+    repository.git("gc", "--quiet", "--prune=now")
+    gather_after(0)
+    assert cli("push", repository.address, "--store", "next").err == ""
+    another("new").pull(repository.address)
+    assert (cases(another("new")), another("new").verify().ok) == (["a", "b"], True)
+    assert mender.push(repository.address, mend=True).mended == 0
+
+
+def test_jobs_go_on_beside_a_damaged_note(tmp_path, repository, gather_after):
+    team = Team(tmp_path, repository.address)
+    team.job(1)
+    other = foreign(repository)
+    repository.git("update-ref", f"refs/ledger/new/{other}", other)
+    gather_after(0)
+    team.job(2)
+    assert team.start(3, branch="pull/1").fetch().runs == [2]
+    assert repository.refs("refs/ledger/new") == [f"refs/ledger/new/{other}"]
+
+
+def test_a_job_fetches_no_attachment_no_index_and_no_search(tmp_path, repository, gather_after):
+    team = Team(tmp_path, repository.address)
+    team.job(1)
+    earlier = team.start(2).fetch()
+    log = earlier.book.add("blob", text="another run's log")
+    earlier.book.append(trial(run_id="2", branch="main", artifacts={"log": log}))
+    earlier.judge().push()
+    gather_after(0)
+    GitRemote(repository.address).delete_hints(["main/none"])
+    job = GitRemote(repository.address)
+    (hint,) = read_hints(job).of_main.values()
+    job.prefetch([*hint.batches.values(), *hint.baselines.values()])
+    fetched = job._scratch.run("cat-file", "--batch-all-objects", "--batch")
+    assert '"run_id":"2"' in fetched
+    for unneeded in ("another run's log", '"parcels":[[', "index_files"):
+        assert unneeded not in fetched
+    assert read_searched(job, hint.search)
+    sweep(job, hint.search)
+    assert repository.refs() == GATHERED
+
+
+def test_a_stale_hint_leads_to_a_parcel_that_was_written_again(book, repository, gather_after):
+    gather_after(0)
+    secret, log = (book.add("blob", text=text) for text in ("a secret", "a log"))
+    book.push(repository.address)
+    slow = GitRemote(repository.address)
+    slow.inventory()
+    book.redact(secret, reason="leaked")
+    book.push(repository.address)
+    slow.write_hint("main/late", b"", {log})
+    repository.git("gc", "--quiet", "--prune=now")
+    job = GitRemote(repository.address)
+    assert restarting(job, lambda: b"".join(job.read(log))) == b"a log"
+
+
 def test_a_parcel_that_was_deleted_is_named_and_mended(cli, book, repository, gather_after):
     book.append(trial(artifacts={"log": book.add("blob", text="a log")}))
     # The mended copy must win, though the lost one came from a clock that was ahead.
     with mock.patch("ledger.git.scratch.time", mock.Mock(time=lambda: time.time() + 3600)):
         book.push(repository.address)
-    repository.git("update-ref", "-d", *repository.refs("refs/ledger/files"))
+    for ref in repository.refs("refs/ledger/files"):
+        repository.git("update-ref", "-d", ref)
     repository.git("gc", "--quiet", "--prune=now")
     assert "is missing" in cli("pull", repository.address, "--store", "new", code=2).err
     gather_after(0)

@@ -2,6 +2,7 @@
 
 import os
 import shutil
+from contextlib import nullcontext
 from datetime import timedelta
 from itertools import count
 
@@ -10,7 +11,8 @@ import pytest
 from ledger import Ledger, ShallowStoreError, StoreError
 from ledger.records.times import now
 from ledger.rules.gate import baselines
-from ledger.sharing import hinting, hints, search, taking
+from ledger.rules.gate.asking import gate
+from ledger.sharing import bucket_index, hinting, hints, search, taking
 from ledger.sharing.bucket import Bucket
 from ledger.sharing.cloud import Objects
 from ledger.sharing.endpoint import Folder
@@ -99,6 +101,15 @@ def test_a_changed_policy_starts_hints_of_its_own(team):
     team.job(6, ["search"])
     assert team.checked_job(7, ["search"], policy=policy, **PULL).runs == [6, 7]
     assert len(main_hints(team)) == 2
+
+
+def test_a_policy_that_names_a_prompt_has_hints_too(team):
+    for run, is_shallow in ((5, False), (6, True)):
+        job = team.start(run, policy={"where": {"prompt": "terse"}})
+        prompt = job.book.add("prompt", name="terse", text="Be brief.")
+        job.fetch().book.append(trial(run_id=str(run), branch="main", prompt=prompt))
+        gate(job.reader, job.policy, str(run), None)
+        assert job.push().is_shallow == is_shallow
 
 
 def test_a_hint_that_no_gate_uses_is_dropped(team, monkeypatch):
@@ -204,6 +215,71 @@ def test_only_main_searches_for_what_has_no_hint_and_not_every_time(team, monkey
     assert team.job(13).runs == [5, 7, 8, 9, 10, 11, 13]
     assert team.checked_job(14, ["login"], **PULL).is_shallow
     assert not any(map(search.is_due, main_hints(team).values()))
+
+
+@pytest.mark.programs
+def test_a_search_of_a_bucket_reads_only_what_is_new(tmp_path, bucket, another, monkeypatch):
+    team, old, read = begun(tmp_path, bucket.address), another("old release"), []
+    monkeypatch.setattr(search, "is_due", lambda hint: True)
+    team.job(5, **PULL)
+    team.start(6).fetch()
+    before = {*bucket.files(".index"), *bucket.files("log")}
+    old.extend(trials_of(7, ["cart"]))
+    push_unhinted(old, team)
+    with monkeypatch.context() as patch:
+        reading = Objects.read
+        patch.setattr(Objects, "read", lambda self, key: read.append(key) or reading(self, key))
+        patch.delattr(Bucket, "inventory")
+        assert team.start(8).fetch().runs == [7]
+    (hint,) = main_hints(team).values()
+    assert before.intersection(read) <= {f"log/{name}" for name in hint.batches.values()}
+    team.checked_job(9, ["cart"], **PULL)
+
+
+@pytest.mark.programs
+@pytest.mark.parametrize("oddity", ["half packed", "an append in two files"])
+def test_a_search_of_a_rewritten_index_takes_no_old_run(
+    tmp_path, bucket, another, monkeypatch, oddity
+):
+    team, old = begun(tmp_path, bucket.address), another("old release")
+    monkeypatch.setattr(search, "is_due", lambda hint: True)
+    monkeypatch.setattr(baselines, "listed", lambda *_: set())  # as if they were too old for that
+    monkeypatch.setattr(bucket_index, "_BATCHES_IN_A_FILE", 1)
+    with monkeypatch.context() as patch:
+        patch.setattr(stores, "PIECE_BYTES", 600)
+        old.extend([*trials_of(5, ["cart"]), *trials_of(6, **PULL)])
+    push_unhinted(old, team)
+    target = Bucket(team.address)
+    if oddity == "an append in two files":
+        target.inventory()
+        target.retire(set())
+    else:
+        old.pull(team.address)
+        old.pack(compress=True)
+        with dying_at(1, bucket_index.Index, "rewrite"):
+            transfer(Folder(Store(old.path)), target, repack=True)
+    assert team.checked_job(7, ["cart"]).runs == [5, 6, 7]
+
+
+def test_a_hint_that_is_replaced_as_it_is_listed_is_not_missed(team, monkeypatch):
+    (hint,), scandir = main_hints(team).values(), os.scandir
+    other = target_at(team.address)
+
+    def overtaken(folder):
+        entries = list(scandir(folder))
+        monkeypatch.setattr(os, "scandir", scandir)
+        hints.write_hint(other, hints.MAIN, hint)
+        other.delete_hints(hint.names)
+        return nullcontext(entries)
+
+    monkeypatch.setattr(os, "scandir", overtaken)
+    assert list(hints.read_hints(other).of_main.values()) == [hint]
+
+
+def test_a_mend_leaves_hints_as_a_push_does(team, another):
+    another("mender").extend(trials_of(5, ["cart"]))
+    another("mender").push(team.address, mend=True)
+    assert team.job(6, **PULL).runs == [5, 6]
 
 
 def test_a_search_sweeps_old_hints(team, monkeypatch):
