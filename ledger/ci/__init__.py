@@ -2,6 +2,6 @@
 
 `job` has the steps in order. It takes its settings from `policy`, history from `remote`, and each
 start of the runner from `rounds`. That finds what was written through `reports`, numbers it through
-`trials`, and reads how the runner ended through `endings`. `runners` makes the commands of reruns,
-and `summary` tells the CI system.
+`trials`, and reads how the runner ended through `endings`. `asking` gets the gate's answer,
+`runners` makes the commands of reruns, and `summary` tells the CI system.
 """

@@ -11,6 +11,7 @@ from typing import Any
 import attrs
 
 from ledger.ci import reports, trials
+from ledger.ci.asking import Asker
 from ledger.ci.policy import job_policy
 from ledger.ci.remote import Remote
 from ledger.ci.rounds import Rounds, Runner
@@ -18,7 +19,7 @@ from ledger.ci.runners import check_template
 from ledger.ci.summary import Remarks, annotations, write_outputs, write_summary
 from ledger.config import Source
 from ledger.decisions.decision import Decision
-from ledger.errors import InputError, ShallowStoreError, shown
+from ledger.errors import InputError, shown
 from ledger.formats.registry import format_named
 from ledger.formats.table.columns import mapped_field
 from ledger.ingest.ci_systems import current_job
@@ -29,9 +30,9 @@ from ledger.query.reader import Reader
 from ledger.query.selection import glob_matcher
 from ledger.records.canonical import Record
 from ledger.records.trial import clean_fields
-from ledger.rules.gate.asking import GatePolicy, gate
-from ledger.series.cited import Citations
+from ledger.series.cited import CITING_FIELDS, Citations
 from ledger.sources.encoding import check_encoding
+from ledger.storage.shallow import read_mark
 
 # Enough for the most reruns that a case can need, even if each takes the whole suite.
 _LEAST_RERUN_S, _FIRST_ROUNDS_OF_RERUNS = 600, 6
@@ -53,7 +54,8 @@ def run_job(reader: Reader, settings: JobSettings) -> Decision:
     _check(settings)
     conventions_of(reader.store.layout, settings.importing.conventions)
     remarks = Remarks()
-    given = Citations(reader).by_id(settings.importing.fields)
+    given = dict(settings.importing.fields)
+    citing = {name: given.pop(name) for name in CITING_FIELDS if name in given}
     fields = _run_fields(given, remarks, is_shared=bool(settings.remote))
     job = current_job(fields.get("commit_sha"))
     policy = job_policy(settings.policy, settings.policy_keys, job, fields["branch"], remarks)
@@ -62,13 +64,13 @@ def run_job(reader: Reader, settings: JobSettings) -> Decision:
     remote = Remote(reader, settings.remote, policy, remarks) if settings.remote else None
     if remote:
         remote.fetch(commit=fields.get("commit_sha"), run_id=fields["run_id"], on_main=on_main)
-    Citations(reader).resolve(dict(fields))
+    fields |= _cited(reader, citing, remote)
     fields |= _attempt(reader, fields, remarks)
 
     with TemporaryDirectory(prefix="ledger-") as scratch:
         importing = attrs.evolve(settings.importing, fields=fields)
         rounds = Rounds(reader, settings.runner, importing, Path(scratch))
-        asker = _Asker(reader, policy, fields, remote)
+        asker = Asker(reader, policy, fields, remote, Path(scratch))
         decision = _decide(rounds, asker, settings.rerun_timeout, remarks)
 
     if remote:
@@ -112,6 +114,23 @@ def _run_fields(given: Mapping[str, Any], remarks: Remarks, *, is_shared: bool) 
     return fields
 
 
+def _cited(reader: Reader, citing: Record, remote: Remote | None) -> Record:
+    """Whole ids. No hint names a prompt or the like, so finding one can take the whole history."""
+
+    def resolved() -> Record:
+        citations = Citations(reader)
+        fields = clean_fields(citations.by_id(citing))
+        citations.resolve(fields)
+        return fields
+
+    try:
+        return resolved()
+    except InputError:
+        if not (remote and read_mark(reader.store.layout) and remote.fetch_more(())):
+            raise
+    return resolved()
+
+
 def _attempt(reader: Reader, fields: Record, remarks: Remarks) -> Record:
     """Where nothing counts a job's attempts, one that finds its leg stored is the next."""
     stored = {trial.get("attempt", 1) for trial in trials.of_leg(reader, fields)}
@@ -123,30 +142,7 @@ def _attempt(reader: Reader, fields: Record, remarks: Remarks) -> Record:
     return {}
 
 
-@attrs.frozen
-class _Asker:
-    reader: Reader
-    policy: GatePolicy
-    fields: Record
-    remote: Remote | None
-
-    def ask(self, *, dry_run: bool = False) -> Decision:
-        """Fetches what a shallow store turns out to lack, and in the end all of it."""
-        for takes_all in (False, False, True):
-            try:
-                return self._gate(dry_run)
-            except ShallowStoreError as error:
-                if not self.remote:
-                    raise
-                self.remote.fetch_batches(() if takes_all else error.batches)
-        return self._gate(dry_run)
-
-    def _gate(self, dry_run: bool) -> Decision:
-        leg = self.fields.get("labels", {}).get("leg")
-        return gate(self.reader, self.policy, self.fields["run_id"], leg, dry_run=dry_run)
-
-
-def _decide(rounds: Rounds, asker: _Asker, seconds: float | None, remarks: Remarks) -> Decision:
+def _decide(rounds: Rounds, asker: Asker, seconds: float | None, remarks: Remarks) -> Decision:
     first = rounds.run_first()
     if seconds is None:
         seconds = max(_LEAST_RERUN_S, _FIRST_ROUNDS_OF_RERUNS * first.duration_s)

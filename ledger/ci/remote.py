@@ -1,4 +1,4 @@
-"""A job's dealings with its remote. One that is out of reach from the start costs no verdict."""
+"""A job's dealings with its remote. One that is out of reach costs no verdict."""
 
 from collections.abc import Collection
 
@@ -38,13 +38,15 @@ class Remote:
                 "warning", f"no history was fetched, so this is judged {way}: {error}"
             )
 
-    def fetch_batches(self, batches: Collection[str]) -> None:
+    def fetch_more(self, batches: Collection[str]) -> bool:
+        """These batches, or the whole history if none is named. False if they cannot be had."""
         try:
             fetch_batches(self._reader, self._address, batches)
         except _OUT_OF_REACH as error:
-            raise StoreError(
-                f"the gate needs more history than this job has fetched, so run it again: {error}"
-            ) from None
+            cause = "the rest of the history was not fetched"
+            self._remarks.add("warning", f"{cause}, so this is judged as on a first run: {error}")
+            return False
+        return True
 
     def push(self, *, on_main: bool) -> None:
         try:

@@ -2,10 +2,12 @@
 
 import sys
 from pathlib import Path
+from unittest.mock import Mock
 
 import pytest
 
-from ledger import InputError, Ledger
+from ledger import InputError, Ledger, StoreError
+from ledger.sharing.job import fetch_batches
 from tests.ci.jobs import PARTIAL, SOUND, calls, ci, decisions, report, rows, script
 from tests.commands import git, run_installed
 
@@ -154,6 +156,42 @@ def test_a_remote_out_of_reach_costs_no_verdict(team, ref, level):
     assert said in ran.err
     assert f"\n::{level} title=ledger ci::{said}" in ran.out
     assert f"> **{level.title()}:** {said}" in team.summary.read_text()
+
+
+@slow
+@pytest.mark.parametrize(
+    ("ref", "last", "code"), [(PULL, BROKEN, 1), ("refs/heads/main", SOUND, 0)]
+)
+def test_a_remote_that_drops_later_costs_no_verdict_either(team, monkeypatch, ref, last, code):
+    team.job(1, SOUND)
+    with Ledger.open("laptop", create=True) as book:
+        book.pull(team.remote)
+        book.rename("c", "d")  # the gate must then read main's runs themselves
+        book.push(team.remote)
+    monkeypatch.setattr(
+        "ledger.ci.remote.fetch_batches", Mock(side_effect=StoreError("it is down"))
+    )
+    ran = team.job(2, BROKEN, last, last, ref=ref, code=code, options=["--format", "json"])
+    assert "judged as on a first run: it is down" in ran.err
+    assert decisions(team.remote)[0] == ran.json["verdict"]
+    assert rows("SELECT count(*) FROM trials WHERE run_id = '2'", team.remote) == [
+        (3 * len(calls()),)
+    ]
+    monkeypatch.setattr("ledger.ci.remote.fetch_batches", fetch_batches)
+    assert team.job(3, {"a": True, "b": True, "d": True}).err == ""
+    with Ledger.open(team.remote) as book:
+        assert book.verify().problems == []
+
+
+@slow
+def test_a_job_may_cite_a_record_that_only_the_remote_has(team):
+    with Ledger.open(team.remote, create=True) as book:
+        prompt = book.add("prompt", name="terse", text="Be brief.")
+    for run, given in enumerate([prompt, prompt, "terse"], 1):
+        team.job(run, SOUND, options=["--prompt", given])
+    assert rows("SELECT DISTINCT prompt FROM trials", team.remote) == [(prompt,)]
+    assert "'wordy'" in team.job(4, SOUND, options=["--prompt", "wordy"], code=2).err
+    assert not Path("calls").exists()
 
 
 @slow
