@@ -1,15 +1,15 @@
-"""Write the frozen store of `certify`, version 1: python tools/frozen/certify.py OUT
+"""Write the frozen store of `certify`, version 1: python -m tools.frozen.certify OUT
 
 A frozen store is written once, by the commit that releases the version, and never again.
 Its synthetic decisions reach every verdict, finding and sentence of the rule.
 """
 
-import shutil
 import sys
 import tempfile
 from pathlib import Path
 
 from ledger import Ledger
+from tools.frozen.writing import frozen_store
 
 PASSED, FAILED, UNGRADABLE = ({"outcome": each} for each in ("passed", "failed", "ungradable"))
 STOCK, TUNED = {"model": "stock"}, {"model": "tuned"}
@@ -412,10 +412,6 @@ SCENARIOS = (
 )
 
 if __name__ == "__main__":
-    out = Path(sys.argv[1])
-    out.mkdir(parents=True)
-    with Ledger.open(out, create=True) as book:
+    with frozen_store(Path(sys.argv[1])) as book:
         for scenario in SCENARIOS:
             scenario(book)
-        book.pack(compress=True)
-    shutil.rmtree(out / ".cache", ignore_errors=True)

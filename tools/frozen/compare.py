@@ -1,4 +1,4 @@
-"""Write the frozen store of the `compare` rule: `python tools/frozen/compare.py OUT`.
+"""Write the frozen store of the `compare` rule: `python -m tools.frozen.compare OUT`.
 
 A frozen store is written once, by the commit that releases the version, and never again. Its
 synthetic scenarios reach each verdict, finding and sentence, so that replay notices a change.

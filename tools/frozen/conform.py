@@ -1,20 +1,19 @@
-"""Write the frozen store of `conform`, version 1: python tools/frozen/conform.py OUT
+"""Write the frozen store of `conform`, version 1: python -m tools.frozen.conform OUT
 
 A frozen store is written once, by the commit that releases the version, and never again.
 Its synthetic decisions reach every verdict, finding and sentence of the rule.
 """
 
-import shutil
 import sys
 from pathlib import Path
 
-from ledger import Ledger
 from ledger.decisions.decide import decide
 from ledger.decisions.rule import read_policy
 from ledger.query.reader import Reader
 from ledger.rules.conform.v1.rule import RULE
 from ledger.rules.conform.v1.suite import SCENARIOS
 from ledger.storage.store import Store
+from tools.frozen.writing import frozen_store
 
 
 def played(name, *failed_checks, **fields):
@@ -78,13 +77,9 @@ def the_policy_chooses_trials(book):
 
 
 if __name__ == "__main__":
-    out = Path(sys.argv[1])
-    out.mkdir(parents=True)
-    with Ledger.open(out, create=True) as book:
+    with frozen_store(Path(sys.argv[1])) as book:
         all_is_fulfilled(book)
         the_higher_tier_fails(book)
         nothing_is_played(book)
         each_way_to_fall_short(book)
         the_policy_chooses_trials(book)
-        book.pack(compress=True)
-    shutil.rmtree(out / ".cache", ignore_errors=True)

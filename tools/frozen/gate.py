@@ -1,4 +1,4 @@
-"""Write a store of synthetic trials and `gate` decisions: python tools/frozen/gate.py OUT
+"""Write a store of synthetic trials and `gate` decisions: python -m tools.frozen.gate OUT
 
 Replaying it reaches every verdict, finding, sentence and default of the rule. A frozen store is
 written once, by the commit that releases the rule's version, and never again: when it stops
@@ -20,6 +20,7 @@ from typing import Any
 import time_machine
 
 from ledger import Ledger
+from tools.frozen.writing import frozen_store
 
 Fields = dict[str, Any]
 
@@ -391,20 +392,14 @@ SCENARIOS = (
 
 
 def write(out: Path, scenarios: Iterable[Callable[[Scene], None]]) -> None:
-    if out.exists():
-        sys.exit(f"{out} exists, and a frozen store is never written again")
     with (
         tempfile.TemporaryDirectory() as scratch,
         chdir(scratch),
         time_machine.travel(datetime(2025, 1, 6, tzinfo=UTC), tick=False) as clock,
-        Ledger.open(out, create=True) as ledger,
+        frozen_store(out) as ledger,
     ):
         for scenario in scenarios:
             scenario(Scene(ledger, clock, scenario.__name__))
-        ledger.pack(compress=True)
-    for disposable in (".cache", ".tmp"):
-        shutil.rmtree(out / disposable, ignore_errors=True)
-    (out / ".pack-token").unlink(missing_ok=True)
 
 
 if __name__ == "__main__":

@@ -5,16 +5,15 @@ holds the synthetic teams of the method's own tests, each under a name of its ow
 """
 
 import logging
-import shutil
 import sys
 import tempfile
 from functools import partial
 from pathlib import Path
 
-from ledger import Ledger
 from tests.rules.gate import test_baselines, test_rerun
 from tests.rules.gate.teams import Team
 from tests.sharing import team as jobs
+from tools.frozen.writing import frozen_store
 
 GROUPS = (
     test_rerun.TestEvals,
@@ -48,20 +47,14 @@ def shallow_jobs(folder):
 
 
 def main(out):
-    if out.exists():
-        sys.exit(f"{out} exists, and a frozen store is never written again")
     logging.disable(logging.WARNING)
-    with Ledger.open(out, create=True) as book:
+    with frozen_store(out) as book:
         for number, steps in enumerate(scenarios()):
             team = Team(book, f"t{number:02}.")
             for step in steps:
                 step(team)
         with tempfile.TemporaryDirectory() as scratch:
             book.pull(shallow_jobs(Path(scratch)))
-        book.pack(compress=True)
-    for disposable in (".cache", ".tmp"):
-        shutil.rmtree(out / disposable, ignore_errors=True)
-    (out / ".pack-token").unlink(missing_ok=True)
 
 
 if __name__ == "__main__":

@@ -1,4 +1,4 @@
-"""Write a store of `sequential` and `threshold` decisions: python tools/frozen/gate_v2_rates.py OUT
+"""Write `sequential` and `threshold` decisions: python -m tools.frozen.gate_v2_rates OUT
 
 Replaying it reaches all that version 2 of the gate adds to these methods; `gate.py` has the rest.
 The trials are synthetic. A frozen store is written once, by the commit that releases the rule's
@@ -10,9 +10,8 @@ import sys
 from datetime import timedelta
 from pathlib import Path
 
-from gate import FLAKY, STEADY, Scene, write
-
 from ledger import Ledger
+from tools.frozen.gate import FLAKY, STEADY, Scene, write
 
 TIMEOUT = {"message": "Timeout after 30s"}
 

@@ -1,4 +1,4 @@
-"""Write the frozen store of the `select` rule: `python tools/frozen/select_model.py OUT`.
+"""Write the frozen store of the `select` rule: `python -m tools.frozen.select_model OUT`.
 
 A frozen store is written once, by the commit that releases the version, and never again. Its
 synthetic scenarios reach each verdict, finding and sentence, so that replay notices a change.
