@@ -207,8 +207,7 @@ runs:
         decision=$(sed -E 's/^\{"id":"([0-9a-f]{64})".*/\1/' "$scratch/gate.json")
         printf 'verdict=%s\ndecision=%s\n' "$verdict" "$decision" >> "$GITHUB_OUTPUT"
         ledger publish "$decision" --dry-run >> "$GITHUB_STEP_SUMMARY"
-        # Asked again, the gate gives the same decision, now in words.
-        ledger gate "${flags[@]}" || true
+        ledger show "$decision"
         exit "$status"
 
     - name: Write the report
