@@ -34,7 +34,8 @@ from ledger.query.reader import Reader
 from ledger.records.batch import batch_record
 from ledger.records.canonical import digest, new_record, record_line
 from ledger.rules.gate.asking import gate_policy
-from ledger.rules.gate.baselines import write_if_due
+from ledger.rules.gate.baselines import to_read, write_if_due
+from ledger.rules.gate.v2.baseline.derive import MainHistory, main_selection
 from ledger.sharing.bucket import Bucket
 from ledger.sharing.hints import MAIN, read_hints, write_hint
 from ledger.sharing.job import push_after_gate
@@ -66,7 +67,10 @@ def grow(store: Path, remote: str, runs: range, cases: int) -> None:
     reader, policy = Reader(Store(store, create=True)), gate_policy(None, method="rerun")
     for run in runs:  # with none of an import's checks, which would take most of the time
         reader.store.append(new_record("trial", retry=0, **each) for each in trials(run, cases))
-    write_if_due(reader, policy)
+    session = reader.session(quiet=True)
+    write_if_due(
+        reader.store, MainHistory(session, main_selection(policy), to_read(session, policy))
+    )
     push_after_gate(reader, remote, policy)
 
 

@@ -6,7 +6,7 @@ from ledger.config import structure
 from ledger.decisions.decision import Decision, from_record
 from ledger.decisions.derive import as_stored, derive, substance
 from ledger.decisions.naming import with_ids
-from ledger.decisions.rule import PolicyT, Question, Rule, policy_record
+from ledger.decisions.rule import FactsT, PolicyT, Question, Rule, policy_record
 from ledger.query import lookup
 from ledger.query.engine import literal
 from ledger.query.reader import Reader
@@ -25,6 +25,18 @@ def decide(
     dry_run: bool = False,
 ) -> Decision:
     """The rule's answer on the store as it is now; appended, unless it has been said before."""
+    return decide_with_facts(reader, rule, policy, question or {}, dry_run=dry_run)[0]
+
+
+def decide_with_facts(
+    reader: Reader,
+    rule: Rule[PolicyT, FactsT],
+    policy: PolicyT,
+    question: Question,
+    *,
+    dry_run: bool,
+) -> tuple[Decision, FactsT]:
+    """As `decide`, for a caller that has more use for what the rule gathered."""
     policy = with_ids(reader, policy)
     # A rule is given just what a replay will read back.
     stated = as_stored(policy_record(rule, policy))
@@ -32,15 +44,15 @@ def decide(
     # With no other thread appending, the decision's batch follows exactly the heads that it read.
     with reader.store.lock:
         session = reader.session(quiet=True)
-        record, findings = derive(session, rule, policy, as_stored(dict(question or {})), now())
+        record, findings, facts = derive(session, rule, policy, as_stored(dict(question)), now())
         if said := _said_before(session, record):
-            return from_record(said.id, said.record, findings=findings)
+            return from_record(said.id, said.record, findings=findings), facts
         if not dry_run:
             is_stated = lookup.of_kind(
                 session, "policy", where=f"id = {literal(record['policy'])}", retracted=True
             )
             reader.store.append([record] if is_stated else [stated, record])
-    return from_record(record_id(record), record, stored=not dry_run, findings=findings)
+    return from_record(record_id(record), record, stored=not dry_run, findings=findings), facts
 
 
 def _said_before(session: Session, record: Record) -> lookup.Stored | None:

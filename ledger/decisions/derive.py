@@ -29,6 +29,8 @@ class Derived(NamedTuple):
     record: Record
     findings: list[Record]
     """Every finding, also those that the record only counts."""
+    facts: Any
+    """What the rule gathered."""
 
 
 def derive(
@@ -70,7 +72,7 @@ def derive(
         more_retractions=len(retractions[_MOST_RETRACTIONS:]) or None,
         otherwise=otherwise,
     )
-    return Derived(as_stored(record), findings)
+    return Derived(as_stored(record), findings, facts)
 
 
 def refuse_gaps(session: Session) -> None:

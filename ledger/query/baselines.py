@@ -1,14 +1,17 @@
 """What baselines need to know of the store: which batches hold what, and what was taken back."""
 
+from collections import defaultdict
 from collections.abc import Collection, Set
 from typing import NamedTuple
 
 import orjson
 
 from ledger.errors import StoreError, warn
-from ledger.query.engine import literal, literal_rows, one_of
+from ledger.query.amendments import widened
+from ledger.query.batchwise import batchwise
+from ledger.query.engine import one_of, statement
 from ledger.query.evidence import Evidence
-from ledger.query.retractions import with_twins
+from ledger.query.retractions import retracted_of_kind
 from ledger.query.selection import Selection
 from ledger.query.session import Session
 from ledger.records.canonical import Record
@@ -56,76 +59,73 @@ def _records(session: Session) -> _Records:
 
 def places_retracted_in(session: Session, batches: Collection[str]) -> set[tuple[str, str]]:
     """The kind and batch of what these batches' retractions name. Both are "" for the unknown."""
-    named = session.column(
-        "SELECT DISTINCT unnest(targets) FROM internal.lines"
-        f" WHERE kind = 'retraction' AND {one_of('batch', batches)}"
-    )
-    return set(
-        session.tuples(
-            "SELECT DISTINCT coalesce(kind, ''), coalesce(batch, '')"
-            f" FROM {literal_rows(with_twins(session, named))} AS named(id)"
-            " LEFT JOIN internal.lines USING (id)"
-        )
-    )
+    query = statement("places_retracted", in_batches=one_of("batch", batches))
+    return set(widened(session).remembered(query))
 
 
 def batches_retracting(session: Session, *kinds: str) -> set[str]:
     """The batches with a retraction that names a record of one of these kinds."""
-    return set(
-        session.column(
-            "SELECT batch FROM (SELECT batch, unnest(targets) AS id FROM internal.lines"
-            " WHERE kind = 'retraction')"
-            f" WHERE id IN (SELECT id FROM internal.lines WHERE {one_of('kind', kinds)})"
-        )
+    rows = widened(session).remembered(
+        "SELECT batch FROM (SELECT batch, unnest(targets) AS id FROM internal.lines"
+        " WHERE kind = 'retraction')"
+        f" WHERE id IN (SELECT id FROM internal.lines WHERE {one_of('kind', kinds)})"
     )
+    return {batch for (batch,) in rows}
 
 
 def refused_runs(session: Session, rule: str, batches: Collection[str]) -> set[str]:
     """The runs that a rule's decisions in these batches did not pass, with no rerun to come."""
-    return set(
-        session.column(
-            "SELECT unnest(json_extract_string(record, '$.question.runs[*]')) FROM internal.lines"
-            f" WHERE {_is_refusal(rule, batches)} AND NOT json_exists(record, '$.figures.rerun')"
-            " AND id NOT IN (SELECT id FROM internal.retracted)"
-        )
-    )
+    final = [each for each in _refusals_in(session, rule, batches) if not each.wants_rerun]
+    retracted = retracted_of_kind(session, ["decision"]) if final else set()
+    return {run for each in final if each.id not in retracted for run in each.runs}
 
 
-def refusing_batches(
-    session: Session, rule: str, batches: Collection[str], runs: Collection[str]
-) -> set[str]:
+def refusing_batches(session: Session, rule: str, batches: Set[str], runs: Set[str]) -> set[str]:
     """Those of the batches with a decision of this rule that did not pass one of the runs."""
-    if not runs:
-        return set()
-    return set(
-        session.column(
-            "SELECT batch FROM (SELECT batch,"
-            " unnest(json_extract_string(record, '$.question.runs[*]')) AS run FROM internal.lines"
-            f" WHERE {_is_refusal(rule, batches)}) WHERE {one_of('run', runs)}"
-        )
-    )
+    refusals = _refusals_in(session, rule, batches) if runs else []
+    return {each.batch for each in refusals if not runs.isdisjoint(each.runs)}
 
 
-def _is_refusal(rule: str, batches: Collection[str]) -> str:
-    return (
-        f"kind = 'decision' AND {one_of('batch', batches)}"
-        f" AND (record ->> 'rule') = {literal(rule)} AND (record ->> 'verdict') <> 'pass'"
-    )
+class _Refusal(NamedTuple):
+    """A decision whose verdict is not `pass`."""
+
+    id: str
+    batch: str
+    rule: str
+    runs: list[str]
+    wants_rerun: bool
+
+
+def _refusals_in(session: Session, rule: str, batches: Collection[str]) -> list[_Refusal]:
+    by_batch = session.shared(_refusals)
+    found = (each for batch in batches for each in by_batch.get(batch, ()))
+    return [each for each in found if each.rule == rule]
+
+
+def _refusals(session: Session) -> dict[str, list[_Refusal]]:
+    by_batch = defaultdict(list)
+    for row in session.tuples(
+        "SELECT id, batch, record ->> 'rule', json_extract_string(record, '$.question.runs[*]'),"
+        " json_exists(record, '$.figures.rerun') FROM internal.lines"
+        " WHERE kind = 'decision' AND (record ->> 'verdict') <> 'pass'"
+    ):
+        refusal = _Refusal(*row)
+        by_batch[refusal.batch].append(refusal)
+    return by_batch
 
 
 def blob_bytes(session: Session, blob_id: str) -> bytes:
     return b"".join(Blobs(session.snapshot.layout).read(blob_id))
 
 
-def batches_of(
-    session: Session, selection: Selection, among: Set[str], *, newest_attempt: bool = False
-) -> set[str]:
-    """Those of these batches that hold a trial of the selection, be it in conflict or retracted."""
-    trials = Evidence([selection]).trials_sql(session)
-    query = f"SELECT DISTINCT batch FROM {trials} WHERE {session.among(among)}"
-    if newest_attempt:
-        query += f" AND attempt = (SELECT max(attempt) FROM {trials})"
-    return {each for view in (session, session.uncounted) if view for each in view.column(query)}
+def batches_of(session: Session, selection: Selection, *, newest_attempt: bool = False) -> set[str]:
+    """The batches that hold a trial of the selection, be it in conflict or retracted."""
+    query, found = "SELECT batch, max(attempt) FROM {} GROUP BY batch".format, set[str]()
+    for uncounted in (False, True):
+        attempts: dict[str, int] = dict(batchwise(session, selection, query, uncounted=uncounted))
+        newest = max(attempts.values(), default=None)
+        found.update(each for each in attempts if attempts[each] == newest or not newest_attempt)
+    return found
 
 
 def named_baselines(session: Session, evidence: Evidence) -> dict[str, Record]:

@@ -7,13 +7,14 @@ the same batches as the last, so one query serves many if it reads ahead.
 import threading
 from collections import defaultdict
 from collections.abc import Callable, Set
+from datetime import datetime
 from typing import Any
 
 import attrs
 
-from ledger.query.evidence import Evidence
-from ledger.query.rekeying import has_renames
-from ledger.query.selection import Selection
+from ledger.query.amendments import amended_batches, widened
+from ledger.query.rekeying import name_changes
+from ledger.query.selection import Selection, parse_since
 from ledger.query.session import Session
 from ledger.records.values import clean_name
 
@@ -24,6 +25,8 @@ Query = Callable[[str], str]
 _AHEAD_BYTES = 2**22
 _BATCHES_BEHIND = 4
 _MOST_QUERIES_KEPT = 64
+# Under a rename, these follow from a case's trials in every batch.
+_IDENTITY_COLUMNS = ("series_identity", "series_id")
 
 
 def is_narrow(selection: Selection) -> bool:
@@ -31,81 +34,119 @@ def is_narrow(selection: Selection) -> bool:
     return bool(selection.batches) or "run_id" in (selection.where or {})
 
 
-def batchwise(session: Session, selection: Selection, query: Query) -> Rows:
-    """The query's rows for the selection's fresh trials, in any order."""
-    if not session.is_past or session.is_inverted or not is_narrow(selection) or selection.scheme:
-        return _ask(session, selection, query)
-    return session.shared(_ReadAhead).rows(session, selection, query)
+def batchwise(
+    session: Session, selection: Selection, query: Query, *, uncounted: bool = False
+) -> Rows:
+    """The query's rows for the selection's fresh trials, in any order.
+
+    With `uncounted`, the trials are those that are retracted or in conflict.
+    """
+    wide = widened(session)
+    if uncounted and not _may_have_uncounted(wide, selection):
+        return []
+    if not session.is_past or not is_narrow(selection) or _reads_other_batches(selection, query):
+        reader = session.uncounted if uncounted else session
+        return reader.tuples(_sql(session, selection, query)) if reader else []
+    shared = session.shared(_ReadAhead)
+    batches = shared.batches_of(selection) & session.batches
+    amended, rows = batches & amended_batches(session), Rows()
+    if amended and (reader := wide.uncounted if uncounted else wide):
+        rows += reader.remembered(_sql(wide, _within(selection, amended), query))
+    if not uncounted and (plain := batches - amended):
+        rows += shared.rows(wide, selection, query, plain)
+    return rows
 
 
-def _ask(session: Session, selection: Selection, query: Query) -> Rows:
-    return session.tuples(query(Evidence([selection]).trials_sql(session)))
+def _may_have_uncounted(session: Session, selection: Selection) -> bool:
+    """Most of a store has none, and then no query need be planned."""
+    places = session.uncounted_places
+    if selection.batches:
+        return not set(selection.batches).isdisjoint(batch for batch, _ in places)
+    if is_narrow(selection):
+        return not _runs(selection).isdisjoint(run for _, run in places)
+    return bool(places)
+
+
+def _reads_other_batches(selection: Selection, query: Query) -> bool:
+    asked = " ".join([query(""), *(selection.where or ())])
+    names_identities = any(column in asked for column in _IDENTITY_COLUMNS)
+    return names_identities or selection.scheme is not None or selection.grader is not None
+
+
+def _sql(session: Session, selection: Selection, query: Query) -> str:
+    trials = selection.sql(session, joins_series=_reads_other_batches(selection, query))
+    return query(f"(FROM {trials} WHERE NOT cached)")
 
 
 def _within(selection: Selection, batches: Set[str]) -> Selection:
     return attrs.evolve(selection, batches=sorted(batches))
 
 
+def _runs(selection: Selection) -> set[str | None]:
+    named = (selection.where or {})["run_id"]
+    return {clean_name(str(each)) for each in ([named] if isinstance(named, str) else named)}
+
+
 class _ReadAhead:
-    """Keeps the answers for batches that read the same at every moment: none is disputed."""
+    """Keeps the answers for batches that are not amended, and so read alike but for renames."""
 
     def __init__(self, whole: Session) -> None:
-        self._whole, self._lock = whole, threading.Lock()
-        held = whole.snapshot.history.batches
-        self._runs_of: dict[str, set[str | None]] = defaultdict(set)
+        self._lock = threading.Lock()
+        self._runs_in: dict[str, set[str | None]] = {}
+        self._began: dict[str, datetime] = {}
         self._batches_of: dict[str | None, set[str]] = defaultdict(set)
-        for batch, run in whole.tuples(
-            "SELECT DISTINCT batch, run_id FROM internal.lines WHERE is_trial"
+        for batch, runs, began in whole.tuples(
+            "SELECT batch, list(DISTINCT run_id), min(coalesce(started_at, received_at))"
+            " FROM internal.lines WHERE is_trial GROUP BY batch"
         ):
-            self._runs_of[batch].add(run)
-            self._batches_of[run].add(batch)
-        disputed = whole.column("SELECT DISTINCT batch FROM internal.disputed")
-        steady = [] if has_renames(whole) else self._runs_of.keys() - disputed
-        self._steady = sorted((held[each] for each in steady), key=lambda each: each.received_at)
-        self._places = {batch.id: place for place, batch in enumerate(self._steady)}
-        self._kept: dict[tuple[str, str], dict[str, Rows]] = {}
+            self._runs_in[batch], self._began[batch] = set(runs), began
+            for run in runs:
+                self._batches_of[run].add(batch)
+        held = whole.snapshot.history.batches
+        plain = (held[each] for each in self._runs_in.keys() - amended_batches(whole))
+        self._in_order = sorted(plain, key=lambda each: each.received_at)
+        self._places = {batch.id: place for place, batch in enumerate(self._in_order)}
+        self._kept: dict[object, dict[str, Rows]] = {}
 
-    def rows(self, session: Session, selection: Selection, query: Query) -> Rows:
-        where = dict(selection.where or {})
+    def batches_of(self, selection: Selection) -> set[str]:
+        """The batches of the whole store that may hold a trial of a narrow selection."""
         if selection.batches:
-            batches = session.batches.intersection(selection.batches) & self._runs_of.keys()
-            sharable = batches
-        else:
-            named = where.pop("run_id")
-            runs = {
-                clean_name(str(each)) for each in ([named] if isinstance(named, str) else named)
-            }
-            batches = {each for run in runs for each in self._batches_of.get(run, ())}
-            batches &= session.batches
-            # In a batch with no other run, the run need not be part of the query.
-            sharable = {each for each in batches if self._runs_of[each] <= runs}
-        sharable = {each for each in sharable if each in self._places}
-        rows = self._shared_rows(attrs.evolve(selection, where=where, batches=()), query, sharable)
-        if rest := batches - sharable:
-            rows += _ask(session, _within(selection, rest), query)
-        return rows
+            return self._runs_in.keys() & selection.batches
+        return {batch for run in _runs(selection) for batch in self._batches_of.get(run, ())}
 
-    def _shared_rows(self, selection: Selection, query: Query, batches: set[str]) -> Rows:
-        key = query("?"), repr(selection)
+    def rows(self, wide: Session, selection: Selection, query: Query, batches: set[str]) -> Rows:
+        selection = self._loosened(selection, batches)
+        key = query("?"), repr(selection), name_changes(wide)
         with self._lock:
             kept = self._kept.pop(key, {})
             if wanted := batches - kept.keys():
                 # Many a query is asked only once, such as one about a commit.
-                wanted |= self._following(wanted) - kept.keys() if kept else set()
+                if kept:
+                    wanted |= self._following(wanted) - kept.keys()
                 # Another thread may be a few decisions behind.
-                oldest = min(map(self._places.__getitem__, batches)) - _BATCHES_BEHIND
+                oldest = min(self._places[each] for each in batches) - _BATCHES_BEHIND
                 kept = {each: rows for each, rows in kept.items() if self._places[each] >= oldest}
                 kept |= {each: [] for each in wanted}
-                for row in _ask(self._whole, _within(selection, wanted), query):
+                for row in wide.tuples(_sql(wide, _within(selection, wanted), query)):
                     kept[row[0]].append(row)
             self._kept[key] = kept
             if len(self._kept) > _MOST_QUERIES_KEPT:
                 del self._kept[next(iter(self._kept))]
         return [row for batch in batches for row in kept[batch]]
 
+    def _loosened(self, selection: Selection, batches: set[str]) -> Selection:
+        """Without the runs and the time, which differ for each decision, if all trials fit them."""
+        where, since = dict(selection.where or {}), selection.since
+        if "run_id" in where and all(self._runs_in[each] <= _runs(selection) for each in batches):
+            del where["run_id"]
+        began = min(self._began[each] for each in batches)
+        if since and parse_since(since).replace(tzinfo=None) <= began:
+            since = None
+        return attrs.evolve(selection, where=where, since=since, batches=())
+
     def _following(self, batches: set[str]) -> set[str]:
         following, room = set(), _AHEAD_BYTES
-        for batch in self._steady[max(map(self._places.__getitem__, batches)) + 1 :]:
+        for batch in self._in_order[max(self._places[each] for each in batches) + 1 :]:
             room -= batch.end - batch.start
             if room < 0:
                 break

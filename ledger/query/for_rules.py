@@ -3,6 +3,7 @@
 Stored decisions replay through these, so what they answer never changes. Keep the list short.
 """
 
+from ledger.query.amendments import widened
 from ledger.query.arms import FRESH, Arms, distinct, grouping_field
 from ledger.query.baselines import (
     baseline_records,
@@ -61,4 +62,5 @@ __all__ = [
     "statement",
     "tallying",
     "unfollowed_decisions",
+    "widened",
 ]

@@ -1,5 +1,6 @@
 """What keeps answers from being whole: absent batches, conflicts and unread records."""
 
+from ledger.query.amendments import widened
 from ledger.query.evidence import Evidence
 from ledger.query.lookup import of_kind
 from ledger.query.session import Session
@@ -15,7 +16,7 @@ def unexplained_absences(session: Session) -> set[str]:
 
 
 def explained_absences(session: Session) -> set[str]:
-    explaining = of_kind(session, "retraction", where="json_exists(record, 'absent')")
+    explaining = of_kind(widened(session), "retraction", where="json_exists(record, 'absent')")
     return {absent for _, record in explaining for absent in record["absent"]}
 
 

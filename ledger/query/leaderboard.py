@@ -32,6 +32,11 @@ class _Case(NamedTuple):
     """By metric."""
 
     @property
+    def is_graded(self) -> bool:
+        _, _, graded = self.tallies["pass_rate"]
+        return graded > 0
+
+    @property
     def rate(self) -> float:
         passed, _, graded = self.tallies["pass_rate"]
         return passed / graded
@@ -59,10 +64,7 @@ def leaderboard(
     trials, asked = f"({newest})", [Metric.parse(metric)] if metric else []
     require(session, trials, asked)
     found = _cases(session, trials, [*map(Metric.parse, _ALWAYS), *asked], cluster, ungradable)
-    graded = {
-        value: [case for case in cases if case.tallies["pass_rate"][2]]
-        for value, cases in found.items()
-    }
+    graded = {value: [case for case in cases if case.is_graded] for value, cases in found.items()}
     case_sets = [{case.case_id for case in cases} for cases in graded.values() if cases]
     of_any = set[str]().union(*case_sets)
     of_all = of_any.intersection(*case_sets)

@@ -4,6 +4,9 @@ Each function wraps a relation of trials, and leaves `series_id` null where it h
 """
 
 from collections.abc import Iterable
+from typing import NamedTuple
+
+import orjson
 
 from ledger.errors import InputError, NotFoundError, counted, shown, suggestion, warn
 from ledger.query.columns import series_id
@@ -19,6 +22,15 @@ _SCHEMES = (
     "FROM internal.lines"
     " WHERE kind = 'scheme' AND v = 1 AND id NOT IN (SELECT id FROM internal.retracted)"
 )
+
+
+class NameChange(NamedTuple):
+    """What the trials that arrived under a name, between two times, are called now."""
+
+    name: str
+    since: str
+    until: str
+    called: str
 
 
 def keyable_groups(session: Session) -> list[tuple[str, str, str | None, int]]:
@@ -48,8 +60,15 @@ def keyings(scheme: str) -> str:
     return statement("keyings", schemes=_scheme_ids(scheme))
 
 
-def renamed(trials: str) -> str:
-    return f"({statement('renamed', trials=trials, names=statement('names'))})"
+def renamed(trials: str, session: Session | None, *, joins_series: bool) -> str:
+    """To join a renamed case's series takes all of its trials, whichever are asked for."""
+    names = statement("names")
+    if session:
+        # Planning that recursion takes longer than most queries do.
+        changes = literal(orjson.dumps([each._asdict() for each in name_changes(session)]).decode())
+        names = statement("known_names", changes=changes)
+    query = "renamed" if joins_series else "renamed_cases"
+    return f"({statement(query, trials=trials, names=names)})"
 
 
 def pooled(trials: str, fields: Iterable[str]) -> str:
@@ -83,12 +102,21 @@ def has_renames(session: Session) -> bool:
     )
 
 
+def name_changes(session: Session) -> tuple[NameChange, ...]:
+    """What the renames come to. It is equal for sessions that give each trial the same name."""
+    if not has_renames(session):
+        return ()
+    rows = session.remembered(
+        f"SELECT name, since::VARCHAR, until::VARCHAR, called FROM ({statement('names')})"
+        " ORDER BY ALL"
+    )
+    return tuple(map(NameChange._make, rows))
+
+
 def present_names(session: Session) -> dict[str, str]:
     """What a trial that arrived now under each former name would be called."""
-    if not has_renames(session):
-        return {}
-    query = f"SELECT name, called FROM ({statement('names')}) WHERE isinf(until) AND name <> called"
-    return dict(session.remembered(query))
+    lasting = [each for each in name_changes(session) if each.until == "infinity" and each.name]
+    return {each.name: each.called for each in lasting if each.called not in (each.name, None)}
 
 
 def require_scheme(session: Session, scheme: str) -> None:

@@ -3,6 +3,8 @@
 from collections.abc import Iterable
 
 from ledger.query import names
+from ledger.query.amendments import widened
+from ledger.query.batchwise import batchwise
 from ledger.query.engine import literal_rows, statement
 from ledger.query.evidence import Evidence
 from ledger.query.lookup import Stored, find, of_kind
@@ -47,10 +49,14 @@ def why_retracted(session: Session, record_id: str) -> list[dict[str, str]]:
 
 def retractions_within(session: Session, evidence: Evidence) -> list[Row]:
     """The retractions that took trials out of the evidence, largest first."""
-    if not session.uncounted:
+    query = "SELECT batch, list(id) FROM {} GROUP BY batch".format
+    rows = [
+        row for each in evidence.trials for row in batchwise(session, each, query, uncounted=True)
+    ]
+    if not rows:
         return []
-    trials = evidence.trials_sql(session)
-    return session.uncounted.rows(statement("retractions_within", trials=trials))
+    lost = literal_rows(trial_id for _, trial_ids in rows for trial_id in trial_ids)
+    return widened(session).rows(statement("retractions_within", trial_ids=lost))
 
 
 def retracted_ids(session: Session) -> set[str]:
@@ -76,4 +82,5 @@ def already_retracted(session: Session, record_ids: Iterable[str]) -> set[str]:
 
 def retracted_of_kind(session: Session, kinds: Iterable[str]) -> set[str]:
     records = f"SELECT id FROM internal.lines WHERE kind IN {literal_rows(kinds)}"
-    return set(session.column(f"SELECT id FROM internal.retracted WHERE id IN ({records})"))
+    query = f"SELECT id FROM internal.retracted WHERE id IN ({records})"
+    return {each for (each,) in widened(session).remembered(query)}

@@ -57,10 +57,12 @@ class Selection:
             fields["since"] = spell_time(self.since)
         return fields | {"pool": list(self.pool)} if self.pool else fields
 
-    def sql(self, session: Session | None = None) -> str:
+    def sql(self, session: Session | None = None, *, joins_series: bool = True) -> str:
         """A subquery with the columns of `internal.evidence`, under cases' present names.
 
-        It holds in any session. Told which, it checks the scheme and spares needless work.
+        Without a `session` it holds in any. With one, it checks the scheme and is quicker, but
+        holds only where the renames are the same. A query that reads no identity can spare the
+        work of `joins_series`.
         """
         trials = stored = "internal.evidence"
         if self.grader is not None:
@@ -70,7 +72,8 @@ class Selection:
                 rekeying.require_scheme(session, self.scheme)
             trials = rekeying.keyed(trials, self.scheme)
         if session is None or rekeying.has_renames(session):
-            trials = rekeying.renamed(trials)
+            joins_series = joins_series or "series_identity" in (self.where or {})
+            trials = rekeying.renamed(trials, session, joins_series=joins_series)
         chosen = f"(FROM {trials} WHERE {self._condition(session)})"
         if self.pool:
             return rekeying.with_series_ids(rekeying.pooled(chosen, self.pool))

@@ -21,7 +21,7 @@ from ledger.query.engine import (
     parquet,
     statement,
 )
-from ledger.records.batch import ancestry
+from ledger.query.graph import BatchGraph
 from ledger.records.retraction import withdrawn
 from ledger.records.times import parse_time
 from ledger.storage.catalog import Snapshot
@@ -34,9 +34,7 @@ Result = TypeVar("Result")
 
 _MOST_BYTES_TO_LOAD = 2**20
 _HIDDEN = "(SELECT batch, line FROM internal.standing WHERE standing <> 'counts')"
-_UNCOUNTED = (
-    "(SELECT batch, line FROM internal.standing WHERE standing IN ('retracted', 'conflict'))"
-)
+_UNCOUNTED = "(FROM internal.standing WHERE standing IN ('retracted', 'conflict'))"
 
 
 @attrs.frozen
@@ -97,7 +95,7 @@ class Session:
         self._done: set[object] = set()
         self._lock = threading.RLock()
         self._answers: dict[str, list[tuple[Any, ...]]] = {}
-        self.is_inverted = inverted
+        self._is_inverted = inverted
         self._connection: DuckDBPyConnection | None = None
 
     @property
@@ -121,25 +119,37 @@ class Session:
     @cached_property
     def batches(self) -> set[str]:
         """The batches that this session reads."""
-        held = self.snapshot.history.batches
-        return ancestry(held, self.heads, without=self._unseen) if self.is_past else set(held)
+        if not self.is_past:
+            return set(self.snapshot.history.batches)
+        return self.shared(_graph).ancestry(self.heads, self._unseen)
 
     @cached_property
     def absent(self) -> list[str]:
         """The parents of those batches that it does not read."""
+        lacking = self.snapshot.history.absent
         if not self.is_past:
-            return sorted(self.snapshot.history.absent)
-        held = self.snapshot.history.batches
-        parents = {parent for batch in self.batches for parent in held[batch].parents}
-        return sorted(parents - self.batches)
+            return sorted(lacking)
+        return sorted(self.shared(_graph).parents_among(lacking | self._unseen, self.batches))
+
+    def pinned_by(self, heads: Iterable[str], without: Iterable[str] = ()) -> set[str]:
+        """The `ancestry` of these heads, among the batches that this session reads."""
+        heads = self.batches.intersection(heads)
+        return self.shared(_graph).ancestry(heads, self._unseen.union(without))
+
+    @cached_property
+    def uncounted_places(self) -> list[tuple[str, str | None]]:
+        """Each batch with a trial that is retracted or in conflict, and that trial's run."""
+        if not self.tables.disputed:
+            return []
+        return self.tuples(f"SELECT DISTINCT batch, run_id FROM {_UNCOUNTED}")
 
     @cached_property
     def uncounted(self) -> "Session | None":
         """The same store, with the trials that are retracted or in conflict as its `evidence`."""
-        if not self.tables.disputed or not self.tuples(f"FROM {_UNCOUNTED} LIMIT 1"):
+        if not self.uncounted_places:
             return None
         heads = self.heads if self.is_past else None
-        return Session(self.snapshot, self.tables, heads, unseen=self._unseen, inverted=True)
+        return type(self)(self.snapshot, self.tables, heads, unseen=self._unseen, inverted=True)
 
     def shared(self, work: Callable[["Session"], Result]) -> Result:
         """What `work` gives for the whole snapshot, done once for all of its sessions."""
@@ -216,8 +226,7 @@ class Session:
     def _catalog(self) -> str:
         """Where this session's views are, in the database that it shares with others."""
         name = self.tables.database.add_catalog(owner=self)
-        relation = "TABLE" if self.tables.are_small or self.is_past else "VIEW"
-        views = self._schema(self.tables.lines, relation)
+        views = self._schema(self.tables.lines, "TABLE")
         self.tables.database.cursor().execute(f"USE {name}; {views}")
         return name
 
@@ -247,7 +256,7 @@ class Session:
             ]
         else:
             statements.append(statement("nothing_to_settle"))
-        join = f"SEMI JOIN {_UNCOUNTED}" if self.is_inverted else f"ANTI JOIN {_HIDDEN}"
+        join = f"SEMI JOIN {_UNCOUNTED}" if self._is_inverted else f"ANTI JOIN {_HIDDEN}"
         narrowed = f"{join} USING (batch, line)" if disputed else ""
         return ";".join([*statements, statement("evidence", without_hidden=narrowed)])
 
@@ -260,6 +269,10 @@ class Session:
             f" WHERE target IN (SELECT id {retractions}) GROUP BY target"
         )
         return withdrawn(dict(named.fetchall()))
+
+
+def _graph(session: Session) -> BatchGraph:
+    return BatchGraph(session.snapshot.history.batches)
 
 
 def _arrivals(session: Session) -> dict[str, datetime]:

@@ -14,7 +14,7 @@ from ledger.query.baselines import named_baselines
 from ledger.query.evidence import Evidence
 from ledger.query.selection import Selection
 from ledger.query.session import Session
-from ledger.records.batch import Batch, ancestry
+from ledger.records.batch import Batch
 from ledger.records.canonical import Record, record_id
 from ledger.records.decision import baseline_malformation, malformation
 from ledger.records.times import parse_time
@@ -29,6 +29,10 @@ _MOST_DELAY = timedelta(days=1)
 _LEADING = ("verdict", "evidence", "figures", "findings")
 _NOTHING = object()
 _NOT_FOLLOWED = "it names heads that its own batch does not follow"
+_UNFORESEEN = {
+    "decision": "its rule cannot use its question or policy",
+    "baseline": "it cannot be made again",
+}
 
 
 def replay(session: Session, record: Record, batch: Batch) -> IntegrityProblem | None:
@@ -59,11 +63,11 @@ def _tried(
 ) -> IntegrityProblem | None:
     """`falsehood` is given the store as the record's writer saw it."""
     kind, heads, absent = record["kind"], record.get("heads", []), record.get("absent", [])
-    lacking = {each for each in heads if each not in session.snapshot.history.batches}
-    then = session if lacking else session.as_of(heads, absent)
-    if lacking := lacking or set(then.absent).difference(absent):
-        cause = f"the store lacks the batch {min(lacking)}"
-        return Lack(*_unreplayable(kind, cause, "fetch that batch"))
+    if lacking := [each for each in heads if each not in session.snapshot.history.batches]:
+        return _lacks_batch(kind, min(lacking))
+    then = session.as_of(heads, absent)
+    if lacking := [each for each in then.absent if each not in absent]:
+        return _lacks_batch(kind, min(lacking))
     named = named_baselines(session, Evidence(records=record["evidence"].get("records", ())))
     for blob in (str(each.get("blob")) for each in named.values()):
         if not Blobs(session.snapshot.layout).path(blob).is_file():
@@ -75,8 +79,7 @@ def _tried(
         found = f"it cannot be made again: {error}"
     except Exception as error:
         # A forged record can hold anything, and must not stop the other checks.
-        used = "its rule cannot use its question or policy"
-        found = f"{used if kind == 'decision' else 'it cannot be made again'}: {shown(error, 200)}"
+        found = f"{_UNFORESEEN[kind]}: {shown(error, 200)}"
     if not found:
         return None
     return IntegrityProblem(f"false_{kind}", f"the {kind} is false: {found}{remedy}")
@@ -87,8 +90,7 @@ def _false_baseline(then: Session, baseline: Record, batch: Batch) -> str | None
         _differences(baseline, as_stored(baselines.replayed(then, baseline)), ""), None
     ):
         return difference
-    held = then.snapshot.history.batches
-    if batch.parents != then.heads and not ancestry(held, batch.parents).issuperset(then.heads):
+    if not _follows(then, batch):
         return _NOT_FOLLOWED
     return omission(then, baseline, Selection(**baseline["selection"]))
 
@@ -108,17 +110,21 @@ def _false_decision(
         left_out := omission(then, decision, *baselines.due_trials(policy, question, at))
     ):
         return f"{left_out}; retract it, and ask again in a whole store"
-    held = then.snapshot.history.batches
-    parents = sorted(held.keys() & batch.parents)
+    parents = sorted(then.snapshot.history.batches.keys() & batch.parents)
     if parents == heads:
         return None
-    if not ancestry(held, parents).issuperset(heads):
+    if not _follows(then, batch):
         return _NOT_FOLLOWED
     # Its batch follows more than it read, which is harmless only if the answer is the same.
     fuller = derive(then.as_of(parents, absent), rule, policy, question, at).record
     if substance(fuller) != substance(decision):
         return "it leaves out evidence that was in the store when it was written"
     return None
+
+
+def _follows(then: Session, batch: Batch) -> bool:
+    """Whether the batch was written after the session's heads."""
+    return then.as_of([batch.id]).batches.issuperset(then.heads)
 
 
 def _settings(session: Session, policy_id: str) -> Any:
@@ -146,6 +152,10 @@ def _differences(stated: Any, derived: Any, place: str) -> Iterator[str]:
     elif stated != derived or type(stated) is not type(derived):
         said, due = ("absent" if x is _NOTHING else shown(x, 120) for x in (stated, derived))
         yield f"{place[1:]} is {said}, but the store gives {due}"
+
+
+def _lacks_batch(kind: str, batch: str) -> Lack:
+    return Lack(*_unreplayable(kind, f"the store lacks the batch {batch}", "fetch that batch"))
 
 
 def _unreplayable(

@@ -72,7 +72,7 @@ def verify(
         if all_signed and signatures and unsigned:
             message = f"no signature covers {counted(unsigned, 'batch', 'batches')}"
             problems.append(IntegrityProblem("unsigned", message))
-    claims = [*audit.unretracted("baseline"), *audit.unretracted("decision")] if is_readable else []
+    claims = audit.unretracted("baseline", "decision") if is_readable else []
     if base and cited is not None:
         old, wanted = base.batches(snapshot), {*cited, *audit.ever_retracted()}
         claims = [each for each in claims if each.batch.id not in old or each.id in wanted]
@@ -220,14 +220,14 @@ class _Audit:
             hashes += each.key_hashes
         return bool(repeated(hashes))
 
-    def unretracted(self, kind: str) -> list[LocatedRecord]:
+    def unretracted(self, *kinds: str) -> list[LocatedRecord]:
         """Oldest first. Retracting a decision or a signature takes back its claim."""
         retracted = self._named_in("records")
         found: dict[str, LocatedRecord] = {}
         for batch in sorted(self._history.batches.values(), key=lambda b: (b.received_at, b.id)):
             held = self.contents[batch.id]
             for record_id, record in held.others.items():
-                if record["kind"] == kind and record_id not in retracted:
+                if record["kind"] in kinds and record_id not in retracted:
                     landed = LocatedRecord(record_id, record, batch, held.file, held.count == 1)
                     found.setdefault(record_id, landed)
         return list(found.values())

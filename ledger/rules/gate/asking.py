@@ -1,7 +1,7 @@
 """Ask the gate about a run, and keep its baselines up to date."""
 
 from ledger.config import Document, Source
-from ledger.decisions.decide import decide
+from ledger.decisions.decide import decide_with_facts
 from ledger.decisions.decision import Decision
 from ledger.decisions.naming import with_ids
 from ledger.decisions.rule import read_policy
@@ -12,6 +12,7 @@ from ledger.records.values import clean_name
 from ledger.rules.gate import baselines
 from ledger.rules.gate.question import ask
 from ledger.rules.gate.v2.policy import GatePolicy
+from ledger.rules.gate.v2.rerun.facts import Facts as RerunFacts
 from ledger.rules.gate.v2.rule import RULE
 from ledger.rules.gate.v2.trials import RUNNER, run_selection
 
@@ -37,11 +38,10 @@ def gate(
         question["leg"] = leg
         if not session.tuples(f"FROM {run_selection(policy, question, at).sql(session)} LIMIT 1"):
             raise NotFoundError(f"no trial of the run has the leg {shown(leg, 200)}")
-    if policy.method != "rerun":
-        return decide(reader, RULE, policy, question, dry_run=dry_run)
-    if newest := baselines.to_read(session, policy):
+    if policy.method == "rerun" and (newest := baselines.to_read(session, policy)):
         question["baselines"] = newest
-    decision = decide(reader, RULE, policy, question, dry_run=dry_run)
-    if decision.figures["on_main"] and "rerun" not in decision.figures and not dry_run:
-        baselines.write_if_due(reader, policy)
+    decision, facts = decide_with_facts(reader, RULE, policy, question, dry_run=dry_run)
+    is_final = not dry_run and "rerun" not in decision.figures
+    if is_final and isinstance(facts, RerunFacts) and facts.is_on_main:
+        baselines.write_if_due(reader.store, facts.main)
     return decision

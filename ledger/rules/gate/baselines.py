@@ -15,7 +15,6 @@ from ledger.query.baselines import (
     refusing_batches,
 )
 from ledger.query.lookup import of_kind
-from ledger.query.reader import Reader
 from ledger.query.selection import Selection
 from ledger.query.session import Session
 from ledger.records.batch import whole_appends
@@ -25,6 +24,7 @@ from ledger.rules.gate.v2.baseline.encoding import Baseline, decode
 from ledger.rules.gate.v2.policy import GatePolicy
 from ledger.rules.gate.v2.trials import LEG, RUN, is_merge_queue, run_selection
 from ledger.storage.blobs import Blobs, blob_record
+from ledger.storage.store import Store
 
 # A job reads at most about this much beside its baseline.
 _DUE_AFTER_RUNS, _DUE_AFTER_TRIALS = 10, 20_000
@@ -98,15 +98,11 @@ def needs(session: Session, selection: Record, unsure: Set[str]) -> Needs:
 
 def listed(session: Session, selection: Record) -> set[str]:
     """The batches that the newest baselines name, whether or not the store holds them."""
-    batches = set[str]()
+    batches, records = set[str](), baseline_records(session)
     for each in newest(session, selection):
-        stored = _stored(session, each)
+        stored = decode(blob_bytes(session, records[each]["blob"]))
         batches.update(stored.amendments, *(run.batches for run in stored.summaries.values()))
     return batches
-
-
-def _stored(session: Session, baseline_id: str) -> Baseline:
-    return decode(blob_bytes(session, baseline_records(session)[baseline_id]["blob"]))
 
 
 def _amending(session: Session, newer: set[str]) -> set[str]:
@@ -138,20 +134,15 @@ def _legs(session: Session, selection: Record) -> _Legs:
     return legs
 
 
-def write_if_due(reader: Reader, policy: GatePolicy) -> None:
-    with reader.store.lock:
-        session = reader.session(quiet=True)
-        earlier = to_read(session, policy)
-        history = MainHistory(session, main_selection(policy), earlier)
-        if len(earlier) != 1 or _is_behind(session, earlier[0], history):
-            record, blob = history.next_record()
-            reader.store.blobs.put(record["blob"], [blob])
-            reader.store.append([blob_record([blob]), record])
+def write_if_due(store: Store, history: MainHistory) -> None:
+    if len(history.stored) != 1 or _is_behind(history.stored[0], history):
+        record, blob = history.next_record()
+        store.blobs.put(record["blob"], [blob])
+        store.append([blob_record([blob]), record])
 
 
-def _is_behind(session: Session, baseline_id: str, history: MainHistory) -> bool:
+def _is_behind(stored: Baseline, history: MainHistory) -> bool:
     """Whether a new baseline would spare its readers enough."""
-    stored = _stored(session, baseline_id)
     read = {batch for selection in history.evidence.trials for batch in selection.batches}
     newer = {key: each for key, each in history.baseline.summaries.items() if each.batches & read}
     too_old_to_list = read.difference(*(each.batches for each in newer.values()))

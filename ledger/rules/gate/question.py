@@ -21,7 +21,7 @@ def ask(session: Session, policy: GatePolicy, run: str | None, at: datetime) -> 
     """The question for a run, by default the newest: its `runs`, and their `commit` or `branch`."""
     if run is not None:
         run = lookup.find_run(session, run)
-        if not _pieces(session, policy.selection(at, {"run_id": [run]})):
+        if not _has_trials(session, policy.selection(at, {"run_id": [run]})):
             cause = "are all retracted, or outside the policy's `case`, `where` and `since`"
             raise NotFoundError(f"the trials of run {shown(run, 80)} {cause}")
         return {"runs": [run]}
@@ -51,6 +51,15 @@ def ask(session: Session, policy: GatePolicy, run: str | None, at: datetime) -> 
     may_be_history = not commit and (not branch or glob_matcher(policy.branches)(branch))
     runs = _newest_shards(files) if may_be_history else [each for each, _ in files]
     return {"runs": sorted({run_id, *runs}), "commit": commit or ""}
+
+
+def _has_trials(session: Session, selection: Selection) -> bool:
+    """Whether any counts or is in conflict."""
+    trials = selection.sql(session, joins_series=False)
+    if session.tuples(f"SELECT 1 FROM {trials} LIMIT 1"):
+        return True
+    in_conflict = f"SELECT 1 FROM {trials} WHERE {IN_CONFLICT} LIMIT 1"
+    return bool(session.uncounted and session.uncounted.tuples(in_conflict))
 
 
 def _pieces(session: Session, selection: Selection) -> dict[timeline.Piece, Session]:

@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 
 from ledger.records.batch import Batch, latest_times
 from ledger.rules.gate.v1.facts import Case
-from ledger.rules.gate.v2.baseline import summary
+from ledger.rules.gate.v2.baseline import derive, summary
 from ledger.rules.gate.v2.baseline.encoding import Baseline, decode, encode
 from ledger.rules.gate.v2.baseline.summary import RunLeg, Summary, newest, united
 from ledger.rules.gate.v2.order import in_order, timing
@@ -39,6 +39,13 @@ def test_a_gate_on_main_writes_a_baseline_that_later_gates_read(team):
     says(team, decision, "x", "inherited: last 2 runs")
     assert len(decision.question["baselines"]) == len(baselines(team)) == 1
     assert decision.evidence["count"] < 30
+
+
+def test_a_gate_on_main_reads_its_history_once_to_decide_and_to_write(team, monkeypatch):
+    read, filled = [], derive.filled
+    monkeypatch.setattr(derive, "filled", lambda *given: read.append(given) or filled(*given))
+    team.gate(team.main(runs=2)[-1])
+    assert len(read) == len(baselines(team)) == 1
 
 
 @pytest.mark.slow

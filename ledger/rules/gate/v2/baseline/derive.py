@@ -18,8 +18,9 @@ from ledger.query.for_rules import (
     places_of_kinds,
     places_retracted_in,
     refused_runs,
+    widened,
 )
-from ledger.records.batch import ancestry, latest_times
+from ledger.records.batch import latest_times
 from ledger.records.canonical import Record, digest, new_record
 from ledger.records.times import parse_time
 from ledger.rules.gate.v1.entries import hand_entries
@@ -35,6 +36,7 @@ _LASTING = ("quarantine", *_AMENDING)
 _FAR_REACHING = {"", "baseline", *_AMENDING}
 # Longer than the gate reports an entry that has expired.
 _ENTRY_KEPT = timedelta(days=120)
+_END_OF_TIME = "9999"
 
 
 def main_selection(policy: GatePolicy) -> Selection:
@@ -46,16 +48,14 @@ def main_selection(policy: GatePolicy) -> Selection:
 
 def covered_by(session: Session, baselines: Iterable[str]) -> set[str]:
     """The batches that the baselines' writers had read, as far as this session can tell."""
-    records, held = baseline_records(session), session.snapshot.history.batches
-    # A replay must not see through a batch that the shallow store which decided did not hold.
-    unread = held.keys() - session.batches
+    records = baseline_records(session)
     covered, frontier, seen = set[str](), list(baselines), set()
     while frontier:
         if (baseline_id := frontier.pop()) in records and baseline_id not in seen:
             seen.add(baseline_id)
             record = records[baseline_id]
             absent = record.get("absent", ())
-            covered |= ancestry(held, record.get("heads", ()), without=unread.union(absent))
+            covered |= session.pinned_by(record.get("heads", ()), without=absent)
             if absent:
                 frontier += record["evidence"].get("records", ())
     return covered
@@ -72,12 +72,12 @@ class MainHistory:
             if record["selection"] != main.stored():
                 raise InputError("the baseline summarises other trials than the policy selects")
             self._require(record.get("keep", ()))
-        self._stored = [
+        self.stored = [
             decode(blob_bytes(session, self._records[each]["blob"])) for each in self._named
         ]
         self._amendments = frozenset(
             each.batch for each in self._places if each.kind in _AMENDING
-        ).union(*(each.amendments for each in self._stored))
+        ).union(*(each.amendments for each in self.stored))
 
     @cached_property
     def baseline(self) -> Baseline:
@@ -89,7 +89,7 @@ class MainHistory:
             summaries = summaries | filled(self._session, self._main, again)
         queued = {key.run for key, each in summaries.items() if is_merge_queue(each.branch)}
         blocked = refused_runs(self._session, "gate", self._newer) if queued else set()
-        blocked.update(*(each.blocked for each in self._stored))
+        blocked.update(*(each.blocked for each in self.stored))
         return Baseline(summaries, frozenset(blocked & queued), self._amendments)
 
     @cached_property
@@ -117,13 +117,9 @@ class MainHistory:
         return record, blob
 
     @cached_property
-    def covered(self) -> set[str]:
-        return covered_by(self._session, self._named)
-
-    @cached_property
     def _touched(self) -> Set[str] | None:
         """The batches whose trials were retracted since the baselines; `None` if any may be."""
-        known = [each.amendments for each in self._stored] or [self._amendments]
+        known = [each.amendments for each in self.stored] or [self._amendments]
         if not (new := self._amendments - frozenset.intersection(*known)):
             return frozenset()
         renaming = {each.batch for each in self._places if each.kind == "rename"}
@@ -136,7 +132,9 @@ class MainHistory:
 
     @cached_property
     def _newer(self) -> set[str]:
-        return self._session.batches - (set() if self._touched is None else self.covered)
+        if self._touched is None:
+            return self._session.batches
+        return self._session.batches - covered_by(self._session, self._named)
 
     @cached_property
     def _latest(self) -> dict[str, str]:
@@ -151,7 +149,7 @@ class MainHistory:
     @cached_property
     def _fresh(self) -> set[RunLeg]:
         """The runs that no baseline lists."""
-        return set(self._arrived).difference(*(each.summaries for each in self._stored))
+        return set(self._arrived).difference(*(each.summaries for each in self.stored))
 
     @cached_property
     def _outlined(self) -> tuple[Summaries, set[RunLeg]]:
@@ -167,8 +165,8 @@ class MainHistory:
     def _believed(self) -> Iterator[Summaries]:
         """Each baseline's summaries, with no run later than the baseline can have been written."""
         batches = {each.id: each.batch for each in self._places}
-        for baseline_id, stored in zip(self._named, self._stored, strict=True):
-            latest = self._latest.get(batches[baseline_id], "9")
+        for baseline_id, stored in zip(self._named, self.stored, strict=True):
+            latest = self._latest.get(batches[baseline_id], _END_OF_TIME)
             yield {
                 key: attrs.evolve(each, timing=each.timing.no_later_than(latest))
                 if each.timing.believed > latest
@@ -183,7 +181,7 @@ class MainHistory:
         recent = sorted(each.timing.believed for each in self.baseline.summaries.values())[-5:]
         live = {
             each.id
-            for each in hand_entries(session).values()
+            for each in hand_entries(widened(session)).values()
             if not recent or (each.expires_at or each.at) + _ENTRY_KEPT > parse_time(recent[0])
         }
         keep = {each.batch for each in self._places if each.kind == "rename" or each.id in live}

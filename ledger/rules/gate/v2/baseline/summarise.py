@@ -11,7 +11,6 @@ import attrs
 
 from ledger.query.for_rules import (
     IN_CONFLICT,
-    Evidence,
     Selection,
     Session,
     batchwise,
@@ -47,8 +46,8 @@ def outlines(
     Trials that do not count are here too, since a conflict changes what its run had shown.
     """
     selection, query = _within(main, latest), partial(_sql, "pieces")
-    for reader in filter(None, [session, session.uncounted]):
-        pieces = batchwise(reader, selection, query)
+    for uncounted in (False, True):
+        pieces = batchwise(session, selection, query, uncounted=uncounted)
         for batch, run, leg, system, stated, line, branch, commit in sorted(pieces):
             when = timing(run, system, stated, line, latest[batch])
             outline = Summary(batches=frozenset([batch]), timing=when, branch=branch, commit=commit)
@@ -85,14 +84,14 @@ def filled(session: Session, main: Selection, outlined: Mapping[RunLeg, Summary]
 
 def conflicts_in(session: Session, selection: Selection) -> dict[RunLeg, dict[str, list[str]]]:
     """The ids of the trials in conflict, by run, leg and case."""
+
+    def query(trials: str) -> str:
+        return f"SELECT batch, {RUN}, {LEG}, case_id, id FROM {trials} WHERE {IN_CONFLICT}"
+
+    rows = batchwise(session, selection, query, uncounted=True)
     found: dict[RunLeg, dict[str, list[str]]] = defaultdict(dict)
-    if session.uncounted:
-        trials = Evidence([selection]).trials_sql(session)
-        for run, leg, case_id, ids in session.uncounted.tuples(
-            f"SELECT {RUN}, {LEG}, case_id, list(id ORDER BY id) FROM {trials}"
-            f" WHERE {IN_CONFLICT} GROUP BY ALL ORDER BY ALL"
-        ):
-            found[RunLeg(run, leg)][case_id] = ids
+    for run, leg, case_id, trial_id in sorted(row[1:] for row in rows):
+        found[RunLeg(run, leg)].setdefault(case_id, []).append(trial_id)
     return dict(found)
 
 

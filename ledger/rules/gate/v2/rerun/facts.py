@@ -8,6 +8,7 @@ import attrs
 
 from ledger.rules.gate.v1.facts import Attempt, Case, HandEntry
 from ledger.rules.gate.v1.panel import grade_attempt
+from ledger.rules.gate.v2.baseline.derive import MainHistory
 from ledger.rules.gate.v2.baseline.summary import RunLeg, Summary
 from ledger.rules.gate.v2.policy import GatePolicy
 from ledger.rules.gate.v2.tallies import Tally
@@ -77,3 +78,5 @@ class Facts:
     history: dict[RunLeg, Summary]
     """Main's runs before this one, oldest first."""
     by_hand: dict[str, HandEntry]
+    main: MainHistory
+    """What `history` was cut from. It is not for judging, but for writing the next baseline."""

@@ -17,6 +17,7 @@ from ledger.query.for_rules import (
     glob_matcher,
     listed,
     literal,
+    widened,
 )
 from ledger.records.times import parse_time
 from ledger.records.trial import DIRTY
@@ -81,7 +82,7 @@ def gather(
     for key, found in conflicts_in(session, selections[0]).items():
         conflicts[key.leg] |= found
     other_rows = [row for row in others if row.run not in runs]
-    by_hand = hand_entries(session)
+    by_hand = hand_entries(widened(session))
     facts = Facts(
         legs=[
             Leg(
@@ -96,6 +97,7 @@ def gather(
         is_on_main=is_on_main,
         history=_history(main.baseline, runs, is_on_main, policy.selection(at)),
         by_hand=by_hand,
+        main=main,
     )
     records = [*main.evidence.records, *(each.id for each in by_hand.values())]
     return Evidence([*main.evidence.trials, *selections], records), facts

@@ -45,12 +45,12 @@ def judge(policy: GatePolicy, facts: Facts, at: datetime) -> Judgement:
     listed = ", ".join(f"{count:,} {verdict}" for verdict, count in blocking.items())
     if blocking.keys() - set(_NO_VERDICT_YET):
         return Judgement("fail", f"Of {cases}: {listed}.", figures, findings)
-    if wanting := [leg for leg in legs if any(leg.wanted) and leg.has_rounds_left]:
+    if wanting := [leg for leg in legs if leg.wanted.is_anything and leg.has_rounds_left]:
         figures["rerun"] = _rerun(wanting)
         wanted = figures["rerun"]
         what = "the whole suite" if wanted["whole"] else counted(len(wanted["cases"]), "case")
         summary = f"Run {what} again, as round {wanted['round']}, and ask once more."
-    elif any(any(leg.wanted) for leg in legs):
+    elif any(leg.wanted.is_anything for leg in legs):
         summary = f"The rounds that `max_rounds` allows are spent. Of {cases}: {listed}."
     elif blocking:
         summary = f"The run cannot be judged. Of {cases}: {listed}."
@@ -63,8 +63,8 @@ def judge(policy: GatePolicy, facts: Facts, at: datetime) -> Judgement:
 
 def _rerun(legs: list[JudgedLeg]) -> dict[str, Any]:
     wanted = {
-        "cases": sorted({case_id for leg in legs for case_id in leg.wanted[0]}),
-        "whole": any(leg.wanted[1] for leg in legs),
+        "cases": sorted({case_id for leg in legs for case_id in leg.wanted.cases}),
+        "whole": any(leg.wanted.whole for leg in legs),
         "round": max(leg.rounds_used for leg in legs) + 1,
     }
     names = [leg.name for leg in legs if leg.name]

@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from datetime import datetime
 from functools import cached_property
+from typing import NamedTuple
 
 import attrs
 
@@ -25,6 +26,17 @@ WHOLE_SUITE = "(the whole suite)"
 # In a small suite, a tenth is no more than a broken case or two.
 _MOST_EXCUSED, _ALWAYS_EXCUSABLE = 0.1, 5
 _ROUNDS_FOR_UNGRADED, _ROUNDS_TO_FINISH = 3, 2
+
+
+class Wanted(NamedTuple):
+    """The cases to run again, and whether to run the whole suite with them."""
+
+    cases: list[str]
+    whole: bool
+
+    @property
+    def is_anything(self) -> bool:
+        return bool(self.cases) or self.whole
 
 
 class JudgedLeg:
@@ -56,15 +68,14 @@ class JudgedLeg:
         ]
 
     @cached_property
-    def wanted(self) -> tuple[list[str], bool]:
-        """The cases to run again, and whether to run the whole suite with them."""
+    def wanted(self) -> Wanted:
         states = ["rerun", "rerun_whole", "repeat"]
         if self._too_many_ungraded and self.rounds_used < _ROUNDS_FOR_UNGRADED:
             states.append("ungradable")
         again = [each for each in self._deciding if each.state in states]
         whole = any(each.state == "rerun_whole" for each in again) or self._stopped_early
         is_unsure = self._comparison is not None and self._comparison.state == "unsure"
-        return sorted({each.case.id for each in again}), whole or is_unsure
+        return Wanted(sorted({each.case.id for each in again}), whole or is_unsure)
 
     @property
     def has_rounds_left(self) -> bool:
