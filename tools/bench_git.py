@@ -57,24 +57,23 @@ def fill(folder: Path, runs: int, cases: int, texts: int) -> None:
     git(folder, "init", "--quiet", "--bare", "remote.git")
     draw = random.Random(0).random
     with Ledger.open(folder / "team", create=True) as book:
+
+        def trial(run: int, case: int) -> dict[str, object]:
+            fields = {
+                "case_id": f"tests.test_shop::test_{case}",
+                "outcome": "failed" if case % 50 == 0 and draw() < 0.2 else "passed",
+                "duration_s": round(draw(), 3),
+                "run_id": str(run),
+                "branch": "main",
+                "commit_sha": commit_of(run),
+            }
+            if case < texts and run % 2:
+                text = book.add("blob", text=long_text())
+                fields |= {"outcome": "failed", "artifacts": {"failure_text": text}}
+            return fields
+
         for first in range(0, runs, 10):
-            book.extend(
-                {
-                    "case_id": f"tests.test_shop::test_{case}",
-                    "outcome": "failed" if case % 50 == 0 and draw() < 0.2 else "passed",
-                    "duration_s": round(draw(), 3),
-                    "run_id": str(run),
-                    "branch": "main",
-                    "commit_sha": commit_of(run),
-                }
-                | (
-                    {"outcome": "failed", "failure_text": long_text()}
-                    if case < texts and run % 2
-                    else {}
-                )
-                for run in range(first, first + 10)
-                for case in range(cases)
-            )
+            book.extend([trial(run, n) for run in range(first, first + 10) for n in range(cases)])
         book.push(f"git:{folder / 'remote.git'}")
 
 

@@ -41,6 +41,8 @@ POLICY = gate_policy(None, method="rerun")
 WHOLE_PIECE_BYTES = ledger.storage.store.PIECE_BYTES
 JOB_LIVES = 5
 """How many times longer a job lives than the others, since it has more to do."""
+GIT_LIVES = 4
+"""Likewise on a git remote, where each step starts several programs."""
 GROUP = 6
 """How many trials make one append, which is a chain of several segments."""
 
@@ -199,6 +201,8 @@ def kill_some(folder: Path, remote: str, count: int, killed: Counter[str]) -> bo
             role, life_s = random.choice(ROLES), random.uniform(0.005, 0.8)
             if role is job:
                 life_s *= JOB_LIVES
+            if remote.startswith("git:") and role is not write and role is not pack:
+                life_s *= GIT_LIVES
             process = forked(forever, role, folder, random.choice(STORES), remote)
             living.append((time.monotonic() + life_s, process, role.__name__))
             count -= 1
