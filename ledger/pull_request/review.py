@@ -2,6 +2,7 @@
 
 import posixpath
 from collections.abc import Iterator, Sequence
+from contextlib import closing, contextmanager
 from importlib.metadata import version
 from pathlib import Path
 
@@ -23,6 +24,7 @@ from ledger.query.reader import Reader
 from ledger.records.canonical import canonical_bytes
 from ledger.series.project import PathLike
 from ledger.series.registry import MANIFEST
+from ledger.storage.store import Store
 
 _TOOL = "evidence-ledger"
 
@@ -36,31 +38,40 @@ def review(
     registry: PathLike | None,
     strict: bool,
 ) -> Review:
-    if reader and not reader.store.layout.exists():
-        reader = None
-    layout = reader.store.layout if reader else None
-    damaged = None
-    try:
-        added = StoreChange(reader, change) if reader else None
-    except StoreError:
-        damaged = check_store(reader, change, ())
-        if damaged[0].status != "failed":
-            raise
-        # A damaged store answers no query, and its check has said why.
-        reader = added = None
-    with open_scope(change.repo.root, None, roots) as scope:
-        checker = Checker(scope, reader, tracked=change.tracked)
-        pins = checker.check(_documents_of(scope, change, text))
-        policies = Policies(change, scope.tree, added)
-    store, verified = damaged or check_store(reader, change, checker.cited)
-    checks = [store, _check_pins(pins, strict=strict), check_harness(change, layout, registry)]
-    checks.append(policies.check())
-    runs = _runs(added, change) if added else []
-    if added and verified:
-        decisions = check_decisions(added, checker.cited, verified, policies)
-        checks += [decisions, check_retractions(added), _check_runs(runs)]
+    with _without_cache(reader) as fresh:
+        layout = fresh.store.layout if fresh else None
+        try:
+            added = StoreChange(fresh, change) if fresh else None
+            unreadable = None
+        except StoreError as error:
+            added, unreadable = None, error
+        with open_scope(change.repo.root, None, roots) as scope:
+            checker = Checker(scope, fresh if added else None, tracked=change.tracked)
+            pins = checker.check(_documents_of(scope, change, text))
+            policies = Policies(change, scope.tree, added)
+        store, verified = check_store(fresh, change, checker.cited)
+        # A damaged store answers no query, and then its check says why.
+        if unreadable and store.status != "failed":
+            raise unreadable
+        checks = [store, _check_pins(pins, strict=strict), check_harness(change, layout, registry)]
+        checks.append(policies.check())
+        runs = _runs(added, change) if added else []
+        if added and verified:
+            decisions = check_decisions(added, checker.cited, verified, policies)
+            checks += [decisions, check_retractions(added), _check_runs(runs)]
     is_ok = all(check.status != "failed" for check in checks)
     return Review(ok=is_ok, head=change.head, base=change.base, checks=checks, pins=pins, runs=runs)
+
+
+@contextmanager
+def _without_cache(reader: Reader | None) -> Iterator[Reader | None]:
+    """The store, if there is one, read from its log alone: a change can commit a cache."""
+    if reader is None or not reader.store.layout.exists():
+        yield None
+        return
+    store = Store(reader.store.layout.root, cached=False)
+    with closing(Reader(store, distrusting=store.snapshot)) as fresh:
+        yield fresh
 
 
 def recorded(reader: Reader | None, change: Change, found: Review) -> Review:

@@ -47,19 +47,19 @@ class StoreChange:
 def check_store(
     reader: Reader | None, change: Change, cited: Collection[str]
 ) -> tuple[ReviewCheck, Verification | None]:
-    """Of the base's decisions, only the `cited` are replayed."""
+    """Of the base's decisions, only the `cited` are replayed. The reader trusts no cache."""
     folder = change.folder_of(reader.store) if reader else None
     remarks = [] if f"{folder}{_SETTINGS}" in change.base_files else _vanished_stores(change)
     remarks += _other_stores(change, folder)
     if reader is None:
         return ReviewCheck("store", "No store was found", remarks), None
     if folder is None:
-        found = verify(reader.store)
+        found = verify(reader.store, reader=reader)
         message = "The store is not in this repository, so nothing shows what it held at the base."
         remarks.append(ReviewRemark("warning", message))
     else:
         signers = change.at_base(folder + SIGNERS_FILE)
-        found = verify(reader.store, since=change.ref, signers=signers, cited=cited)
+        found = verify(reader.store, since=change.ref, signers=signers, cited=cited, reader=reader)
         remarks += _changed_settings(change, folder)
     mark = f"{folder}{reader.store.layout.shallow_mark.relative_to(reader.store.layout.root)}"
     level: Level = "warning" if cited else "notice"

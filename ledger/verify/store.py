@@ -15,6 +15,7 @@ from ledger.process.workers import map_in_order
 from ledger.query import lookup
 from ledger.query.gaps import conflicts
 from ledger.query.reader import Reader
+from ledger.query.session import Session
 from ledger.records.canonical import Record
 from ledger.records.retraction import withdrawn
 from ledger.records.trial import repeated
@@ -43,10 +44,12 @@ def verify(
     signers: bytes | None = None,
     all_signed: bool = False,
     cited: Collection[str] | None = None,
+    reader: Reader | None = None,
 ) -> Verification:
     """Without `signers`, those in the store's folder count: as of `since`, if that is given.
 
-    With `cited`, only those decisions are replayed, and whatever is new since `since`.
+    With `cited`, only those decisions are replayed, and whatever is new since `since`. A
+    caller's own `reader` spares indexing the store again, and must trust no cache.
     """
     pinned = [lookup.id_prefix(head) for head in heads]
     if since == "HEAD" and is_before_first_commit(store):
@@ -77,9 +80,9 @@ def verify(
         old, wanted = base.batches(snapshot), {*cited, *audit.ever_retracted()}
         claims = [each for each in claims if each.batch.id not in old or each.id in wanted]
     if is_readable and (claims or audit.has_repeated_keys()):
-        with closing(Reader(store, distrusting=log.snapshot)) as reader:
-            problems += _conflicts(reader)
-            problems += _false_claims(reader, claims)
+        with closing(Reader(store, distrusting=log.snapshot)) as own:
+            session = (reader or own).session()
+            problems += [*_conflicts(session), *_false_claims(session, claims)]
     lacks = [each for each in problems if snapshot.shallow and isinstance(each, Lack)]
     problems = [each for each in problems if not (snapshot.shallow and isinstance(each, Lack))]
     unreplayed = {each.record for each in lacks}
@@ -173,8 +176,8 @@ class _Log:
         return Snapshot(self._layout, segments, [])
 
 
-def _conflicts(reader: Reader) -> Iterator[IntegrityProblem]:
-    for case_id, sides in conflicts(reader.session()):
+def _conflicts(session: Session) -> Iterator[IntegrityProblem]:
+    for case_id, sides in conflicts(session):
         message = (
             f"{' and '.join(sides)} give different results for one trial of "
             f"{shown(case_id, 200)}; neither counts until all but one are retracted"
@@ -182,10 +185,7 @@ def _conflicts(reader: Reader) -> Iterator[IntegrityProblem]:
         yield IntegrityProblem("conflict", message, record=sides[0])
 
 
-def _false_claims(reader: Reader, claims: list[LocatedRecord]) -> Iterator[IntegrityProblem]:
-    if not claims:
-        return
-    session = reader.session()
+def _false_claims(session: Session, claims: list[LocatedRecord]) -> Iterator[IntegrityProblem]:
     # Most of a replay is DuckDB planning queries, on one core and without Python's lock.
     pool = ThreadPoolExecutor(min(os.cpu_count() or 1, _MOST_REPLAYS_AT_ONCE))
     try:

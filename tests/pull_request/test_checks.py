@@ -5,9 +5,11 @@ from fnmatch import fnmatchcase
 
 import pytest
 
+from ledger.query.parts import Part
+from ledger.storage.files import load_checked, save_checked
 from ledger.storage.shallow import Shallow, write_mark
 from tests.pins.samples import sha
-from tests.stores import append_raw, segment_holding, trial
+from tests.stores import append_raw, count, segment_holding, trial
 from tests.verify.test_anchors import allow, make_key
 
 STRICT = 'rule = "gate"\nmethod = "threshold"\nmin_trials = 10\n'
@@ -225,6 +227,21 @@ def test_a_policy_that_is_only_reworded_is_unchanged_and_a_removed_one_is_named(
     expect(pr.remarks("policies"))
     pr.commit({"gate.toml": None})
     expect(pr.remarks("policies"), "warning: gate.toml: *removed*")
+
+
+def test_a_committed_cache_hides_no_retraction(pr):
+    with pr.book() as book:
+        book.retract(pr.first_trial, reason="inconvenient")
+        (retracting,) = book._store.snapshot().history.heads
+    (manifest,) = pr.store.glob(".cache/rows-*/manifest")
+    parts, disputed = load_checked(manifest)
+    Part._make(parts[0]).batches.append(retracting)
+    save_checked(manifest, [parts, disputed])
+    with pr.book() as book:
+        assert count(book) == 2
+    pr.git("add", "--force", "store/.cache")
+    pr.commit({})
+    expect(pr.remarks("retractions"), "warning: : Retraction * names 1 record: inconvenient")
 
 
 def test_a_quarantine_by_hand_is_pointed_out(pr, cli):
