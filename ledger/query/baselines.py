@@ -11,13 +11,14 @@ from ledger.query.amendments import widened
 from ledger.query.batchwise import batchwise
 from ledger.query.engine import one_of, statement
 from ledger.query.evidence import Evidence
-from ledger.query.retractions import retracted_of_kind
+from ledger.query.retractions import already_retracted
 from ledger.query.selection import Selection
 from ledger.query.session import Session
+from ledger.query.tables import AMENDING_KINDS
 from ledger.records.canonical import Record
 from ledger.storage.blobs import Blobs
 
-_PLACED_KINDS = ("baseline", "quarantine", "rename", "retraction")
+_PLACED_KINDS = ("baseline", *AMENDING_KINDS)
 
 
 class Place(NamedTuple):
@@ -64,11 +65,10 @@ def places_retracted_in(session: Session, batches: Collection[str]) -> set[tuple
 
 
 def batches_retracting(session: Session, *kinds: str) -> set[str]:
-    """The batches with a retraction that names a record of one of these kinds."""
+    """The batches with a retraction that names an amendment of one of these kinds."""
     rows = widened(session).remembered(
-        "SELECT batch FROM (SELECT batch, unnest(targets) AS id FROM internal.lines"
-        " WHERE kind = 'retraction')"
-        f" WHERE id IN (SELECT id FROM internal.lines WHERE {one_of('kind', kinds)})"
+        "SELECT batch FROM (SELECT batch, unnest(targets) AS id FROM internal.amendments)"
+        f" WHERE id IN (SELECT id FROM internal.amendments WHERE {one_of('kind', kinds)})"
     )
     return {batch for (batch,) in rows}
 
@@ -76,7 +76,7 @@ def batches_retracting(session: Session, *kinds: str) -> set[str]:
 def refused_runs(session: Session, rule: str, batches: Collection[str]) -> set[str]:
     """The runs that a rule's decisions in these batches did not pass, with no rerun to come."""
     final = [each for each in _refusals_in(session, rule, batches) if not each.wants_rerun]
-    retracted = retracted_of_kind(session, ["decision"]) if final else set()
+    retracted = already_retracted(session, (each.id for each in final))
     return {run for each in final if each.id not in retracted for run in each.runs}
 
 

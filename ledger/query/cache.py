@@ -21,7 +21,7 @@ from ledger import progress
 from ledger.errors import StoreError
 from ledger.query.engine import Database
 from ledger.query.parts import Part, PartWriter
-from ledger.query.session import Tables
+from ledger.query.tables import Tables
 from ledger.storage.catalog import Snapshot
 from ledger.storage.files import file_hash, load_checked, remove, save_checked
 

@@ -5,7 +5,8 @@ from ledger.query import lookup
 from ledger.query.baselines import behind_baselines
 from ledger.query.engine import literal
 from ledger.query.evidence import Evidence
-from ledger.query.session import Session, Tables
+from ledger.query.session import Session
+from ledger.query.tables import Tables
 from ledger.records.canonical import Record
 from ledger.records.decision import malformation
 from ledger.storage.catalog import Snapshot

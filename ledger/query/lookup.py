@@ -8,6 +8,7 @@ import orjson
 from ledger.errors import InputError, NotFoundError, shown
 from ledger.query.engine import literal, literal_rows, one_of
 from ledger.query.session import Session
+from ledger.query.tables import AMENDING_KINDS
 from ledger.records.canonical import Record
 from ledger.records.trial import CITED_KINDS
 from ledger.records.values import clean_id, clean_name
@@ -74,8 +75,9 @@ def of_kind(
     if not any((kind, 1) in session.tables.kinds for kind in kinds):
         return []
     in_force = "true" if retracted else "id NOT IN (SELECT id FROM internal.retracted)"
+    lines = "internal.amendments" if set(kinds) <= set(AMENDING_KINDS) else "internal.lines"
     rows = session.remembered(
-        f"SELECT id, any_value(record) FROM internal.lines"
+        f"SELECT id, any_value(record) FROM {lines}"
         f" WHERE kind IN ({', '.join(map(literal, kinds))}) AND v = 1 AND ({where}) AND {in_force}"
         " GROUP BY id ORDER BY min((received_at, line)), id"
     )

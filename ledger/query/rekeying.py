@@ -98,7 +98,7 @@ def with_series_ids(trials: str) -> str:
 
 def has_renames(session: Session) -> bool:
     return any(kind == "rename" for kind, _ in session.tables.kinds) and bool(
-        session.remembered("SELECT 1 FROM internal.lines WHERE kind = 'rename' LIMIT 1")
+        session.remembered("SELECT 1 FROM internal.amendments WHERE kind = 'rename' LIMIT 1")
     )
 
 

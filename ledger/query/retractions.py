@@ -76,11 +76,10 @@ def retracted_texts(session: Session) -> list[tuple[str, str]]:
 
 def already_retracted(session: Session, record_ids: Iterable[str]) -> set[str]:
     """The given ids that a retraction names."""
-    query = f"SELECT id FROM internal.retracted WHERE id IN {literal_rows(record_ids)}"
-    return set(session.column(query))
+    query = f"SELECT id FROM internal.retracted WHERE id IN {literal_rows(sorted(record_ids))}"
+    return {each for (each,) in widened(session).remembered(query)}
 
 
 def retracted_of_kind(session: Session, kinds: Iterable[str]) -> set[str]:
     records = f"SELECT id FROM internal.lines WHERE kind IN {literal_rows(kinds)}"
-    query = f"SELECT id FROM internal.retracted WHERE id IN ({records})"
-    return {each for (each,) in widened(session).remembered(query)}
+    return set(session.column(f"SELECT id FROM internal.retracted WHERE id IN ({records})"))

@@ -8,12 +8,9 @@ from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeVar
 
-import attrs
-
 from ledger.errors import NotFoundError, StoreError
-from ledger.query.columns import disputed_query, no_rows
+from ledger.query.columns import disputed_query
 from ledger.query.engine import (
-    Database,
     connect,
     literal,
     literal_rows,
@@ -22,6 +19,7 @@ from ledger.query.engine import (
     statement,
 )
 from ledger.query.graph import BatchGraph
+from ledger.query.tables import IS_AMENDMENT, Tables
 from ledger.records.retraction import withdrawn
 from ledger.records.times import parse_time
 from ledger.storage.catalog import Snapshot
@@ -32,48 +30,15 @@ if TYPE_CHECKING:
 Row = dict[str, Any]
 Result = TypeVar("Result")
 
-_MOST_BYTES_TO_LOAD = 2**20
 _HIDDEN = "(SELECT batch, line FROM internal.standing WHERE standing <> 'counts')"
 _UNCOUNTED = "(FROM internal.standing WHERE standing IN ('retracted', 'conflict'))"
-
-
-@attrs.frozen
-class Tables:
-    """The files that hold every line of one snapshot."""
-
-    parts: list[Path]
-    disputed: Path | None
-    kinds: set[tuple[str, int]]
-    """Each kind of record that the parts hold, with its version."""
-    size: int
-    database: Database
-    shared: dict[object, Any] = attrs.field(factory=dict, init=False, eq=False)
-    """What `Session.shared` has worked out."""
-
-    @property
-    def are_small(self) -> bool:
-        """Whether opening the parts for each query would cost more than loading them once."""
-        return self.size <= _MOST_BYTES_TO_LOAD
-
-    @property
-    def stored_lines(self) -> str:
-        """SQL that reads the parts."""
-        return parquet(self.parts) if self.parts else no_rows()
-
-    @cached_property
-    def lines(self) -> str:
-        """SQL for the same rows in `database`, from memory if they are few."""
-        if not self.are_small:
-            return self.stored_lines
-        table = f"{self.database.add_catalog(owner=self)}.main.lines"
-        self.database.cursor().execute(f"CREATE TABLE {table} AS FROM {self.stored_lines}")
-        return table
 
 
 class Session:
     """The modules of `query`, and no others, read the `internal` schema:
 
     - `lines`: every stored line; the same record can be in several batches
+    - `amendments`: those of `AMENDING_KINDS`
     - `retracted`: each `id` that a `retraction` in force names
     - `disputed`: the trials that might not count
     - `standing`: whether each of those `counts`, or is `retracted`, a `twin` or in `conflict`
@@ -226,17 +191,19 @@ class Session:
     def _catalog(self) -> str:
         """Where this session's views are, in the database that it shares with others."""
         name = self.tables.database.add_catalog(owner=self)
-        views = self._schema(self.tables.lines, "TABLE")
+        amendments = self.tables.amendments if self.is_past else self.tables.lines
+        views = self._schema(self.tables.lines, amendments, "TABLE")
         self.tables.database.cursor().execute(f"USE {name}; {views}")
         return name
 
     def _connect(self, *writable: Path) -> "DuckDBPyConnection":
         parts, disputed = self.tables.parts, self.tables.disputed
         connection = connect(files=[*parts, disputed] if disputed else parts, folders=writable)
+        lines = self.tables.stored_lines
         with _as_store_errors():
-            return connection.execute(self._schema(self.tables.stored_lines, "VIEW"))
+            return connection.execute(self._schema(lines, lines, "VIEW"))
 
-    def _schema(self, all_lines: str, relation: str) -> str:
+    def _schema(self, all_lines: str, all_amendments: str, relation: str) -> str:
         """The statements that make the `internal` schema.
 
         `relation` is TABLE to work out at once which lines count, or VIEW to leave that to each
@@ -245,11 +212,16 @@ class Session:
         disputed = self.tables.disputed
         scope = f"WHERE {self.among(self.batches)}" if self.is_past else ""
         lines = f"(FROM {all_lines} {scope})"
-        statements = ["CREATE SCHEMA internal", f"CREATE VIEW internal.lines AS {lines}"]
+        amendments = f"(FROM (FROM {all_amendments} {scope}) WHERE {IS_AMENDMENT})"
+        statements = [
+            "CREATE SCHEMA internal",
+            f"CREATE VIEW internal.lines AS {lines}",
+            f"CREATE VIEW internal.amendments AS {amendments}",
+        ]
         if disputed or ("retraction", 1) in self.tables.kinds:
             none_disputed = f"({disputed_query(lines, '0')} LIMIT 0)"
             doubtful = parquet([disputed]) if disputed else none_disputed
-            withdrawn_ids = literal_rows(self._withdrawn_retractions(lines))
+            withdrawn_ids = literal_rows(self._withdrawn_retractions(amendments))
             statements += [
                 f"CREATE VIEW internal.disputed AS FROM {doubtful} {scope}",
                 statement("settle", relation=relation, withdrawn=withdrawn_ids),
@@ -260,10 +232,10 @@ class Session:
         narrowed = f"{join} USING (batch, line)" if disputed else ""
         return ";".join([*statements, statement("evidence", without_hidden=narrowed)])
 
-    def _withdrawn_retractions(self, lines: str) -> set[str]:
+    def _withdrawn_retractions(self, amendments: str) -> set[str]:
         if ("retraction", 1) not in self.tables.kinds:
             return set()
-        retractions = f"FROM {lines} WHERE kind = 'retraction'"
+        retractions = f"FROM {amendments} WHERE kind = 'retraction'"
         named = self.tables.database.cursor().execute(
             f"SELECT target, list(id) FROM (SELECT id, unnest(targets) AS target {retractions})"
             f" WHERE target IN (SELECT id {retractions}) GROUP BY target"

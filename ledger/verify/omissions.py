@@ -8,7 +8,7 @@ import attrs
 
 from ledger.query.baselines import baseline_records, batches_of, places_of_kinds
 from ledger.query.gaps import explained_absences
-from ledger.query.retractions import retracted_of_kind
+from ledger.query.retractions import already_retracted
 from ledger.query.selection import Selection
 from ledger.query.session import Session
 from ledger.records.canonical import Record
@@ -25,7 +25,7 @@ def omission(
 ) -> str | None:
     """What a record that replays in `then`, the store that its writer read, has left out."""
     named, whole = set(record["evidence"].get("records", ())), then.as_of(then.heads)
-    if retracted := named & retracted_of_kind(whole, ["baseline", "quarantine"]):
+    if retracted := already_retracted(whole, named):
         return f"it rests on {min(retracted)}, which had been retracted"
     if whole is then or not (skipped := _skipped(whole, then, named)):
         return None

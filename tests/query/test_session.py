@@ -2,11 +2,10 @@ import duckdb
 import pytest
 
 from ledger import Ledger
-from ledger.query import session as sessions
 from tests.rules.gate.histories import on_main, proposed
 from tests.stores import append_raw, column, merge_in, trial
 
-RELATIONS = ("lines", "retracted", "disputed", "standing", "evidence")
+RELATIONS = ("lines", "amendments", "retracted", "disputed", "standing", "evidence")
 
 
 @pytest.mark.slow
@@ -20,7 +19,7 @@ def test_a_store_too_large_to_load_gives_the_same_answers(book, store, monkeypat
     latest = book.rates()
     assert book._reader.session().tables.are_small
     assert book._reader.session().tables.disputed
-    monkeypatch.setattr(sessions, "_MOST_BYTES_TO_LOAD", 0)
+    monkeypatch.setattr("ledger.query.tables._MOST_BYTES_TO_LOAD", 0)
     with Ledger.open(store) as large:
         assert large.rates() == latest != rates
         assert (decision.verdict, large.verify().decisions, large.verify().ok) == ("fail", 1, True)

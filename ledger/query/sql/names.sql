@@ -4,7 +4,7 @@ WITH RECURSIVE steps AS MATERIALIZED (
     SELECT row_number() OVER (ORDER BY min((received_at, line)), id) AS step,
            min(received_at) AS since,
            any_value(record->>'old') AS old, any_value(record->>'new') AS new
-    FROM internal.lines
+    FROM internal.amendments
     WHERE kind = 'rename' AND v = 1 AND id NOT IN (SELECT id FROM internal.retracted)
     GROUP BY id
 ), starts AS (

@@ -1,6 +1,7 @@
 -- The kind and batch of what some batches' retractions name, and of its twins.
 WITH named AS (
-    SELECT unnest(targets) AS id FROM internal.lines WHERE kind = 'retraction' AND $in_batches
+    SELECT unnest(targets) AS id FROM internal.amendments
+    WHERE kind = 'retraction' AND $in_batches
 ), twins AS (
     SELECT id FROM internal.disputed
     SEMI JOIN (FROM internal.disputed WHERE id IN (FROM named)) USING (key, result)

@@ -7,5 +7,5 @@ WITH taken AS (
     GROUP BY retraction
 )
 SELECT DISTINCT id, coalesce(json_extract_string(record, 'reason'), '') AS reason, trials
-FROM (FROM internal.lines WHERE kind = 'retraction') JOIN sizes USING (id)
+FROM (FROM internal.amendments WHERE kind = 'retraction') JOIN sizes USING (id)
 ORDER BY trials DESC, id

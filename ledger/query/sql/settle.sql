@@ -1,7 +1,7 @@
 -- Which records count. For a user's query these are views, so that it has no table to change.
 CREATE $relation internal.retracted AS
 SELECT id AS retraction, unnest(targets) AS id
-FROM internal.lines WHERE kind = 'retraction' AND id NOT IN $withdrawn;
+FROM internal.amendments WHERE kind = 'retraction' AND id NOT IN $withdrawn;
 
 -- Twins share a key and a result, and are one trial: retracting either retracts both, and
 -- otherwise the first copy of the lowest id counts. Two results for one key are a conflict.
