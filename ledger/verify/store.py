@@ -186,16 +186,28 @@ def _conflicts(session: Session) -> Iterator[IntegrityProblem]:
 
 
 def _false_claims(session: Session, claims: list[LocatedRecord]) -> Iterator[IntegrityProblem]:
-    # Most of a replay is DuckDB planning queries, on one core and without Python's lock.
+    def check(claim: LocatedRecord) -> IntegrityProblem | None:
+        fault = replay(session, claim.record, claim.batch)
+        return fault and attrs.evolve(fault, file=claim.file, record=claim.id)
+
+    # Most of a replay is DuckDB planning queries, on one core and without Python's lock. One that
+    # reads baselines shares its queries and is mostly Python, which threads would only slow.
     pool = ThreadPoolExecutor(min(os.cpu_count() or 1, _MOST_REPLAYS_AT_ONCE))
     try:
-        faults = pool.map(lambda each: replay(session, each.record, each.batch), claims)
-        for done, (landed, fault) in enumerate(zip(claims, faults, strict=True), 1):
+        aside = {each.id: pool.submit(check, each) for each in claims if not _reads_baselines(each)}
+        for done, claim in enumerate(claims, 1):
+            if fault := aside[claim.id].result() if claim.id in aside else check(claim):
+                yield fault
             progress.report("Replaying decisions", done, len(claims))
-            if fault:
-                yield attrs.evolve(fault, file=landed.file, record=landed.id)
     finally:
         pool.shutdown(cancel_futures=True)
+
+
+def _reads_baselines(claim: LocatedRecord) -> bool:
+    question = claim.record.get("question")
+    return claim.record["kind"] == "baseline" or (
+        isinstance(question, dict) and "baselines" in question
+    )
 
 
 class _Audit:
