@@ -5,7 +5,7 @@ the same batches as the last, so one query serves many if it reads ahead.
 """
 
 import threading
-from collections import defaultdict
+from collections import defaultdict, deque
 from collections.abc import Callable, Set
 from datetime import datetime
 from typing import Any
@@ -23,7 +23,8 @@ Query = Callable[[str], str]
 """Given SQL for some trials, a query whose every row is about one batch, which it names first."""
 
 _AHEAD_BYTES = 2**22
-_BATCHES_BEHIND = 4
+# More than it takes one gate to summarise every run again, so that the next need not ask.
+_REQUESTS_REMEMBERED = 16
 _MOST_QUERIES_KEPT = 64
 # Under a rename, these follow from a case's trials in every batch.
 _IDENTITY_COLUMNS = ("series_identity", "series_id")
@@ -87,6 +88,16 @@ def _runs(selection: Selection) -> set[str | None]:
     return {clean_name(str(each)) for each in ([named] if isinstance(named, str) else named)}
 
 
+@attrs.define
+class _Answers:
+    """What one query gave."""
+
+    rows: dict[str, Rows] = attrs.field(factory=dict)
+    """By batch."""
+    oldest_asked: deque[int] = attrs.field(factory=lambda: deque(maxlen=_REQUESTS_REMEMBERED))
+    """For each recent request, the place of its oldest batch. What lies before all is dropped."""
+
+
 class _ReadAhead:
     """Keeps the answers for batches that are not amended, and so read alike but for renames."""
 
@@ -106,7 +117,7 @@ class _ReadAhead:
         plain = (held[each] for each in self._runs_in.keys() - amended_batches(whole))
         self._in_order = sorted(plain, key=lambda each: each.received_at)
         self._places = {batch.id: place for place, batch in enumerate(self._in_order)}
-        self._kept: dict[object, dict[str, Rows]] = {}
+        self._kept: dict[object, _Answers] = {}
 
     def batches_of(self, selection: Selection) -> set[str]:
         """The batches of the whole store that may hold a trial of a narrow selection."""
@@ -118,21 +129,26 @@ class _ReadAhead:
         selection = self._loosened(selection, batches)
         key = query("?"), repr(selection), name_changes(wide)
         with self._lock:
-            kept = self._kept.pop(key, {})
-            if wanted := batches - kept.keys():
-                # Many a query is asked only once, such as one about a commit.
-                if kept:
-                    wanted |= self._following(wanted) - kept.keys()
-                # Another thread may be a few decisions behind.
-                oldest = min(self._places[each] for each in batches) - _BATCHES_BEHIND
-                kept = {each: rows for each, rows in kept.items() if self._places[each] >= oldest}
-                kept |= {each: [] for each in wanted}
-                for row in wide.tuples(_sql(wide, _within(selection, wanted), query)):
-                    kept[row[0]].append(row)
-            self._kept[key] = kept
+            answers = self._kept.pop(key, _Answers())
+            answers.oldest_asked.append(min(self._places[each] for each in batches))
+            if wanted := batches - answers.rows.keys():
+                self._fetch(wide, selection, query, wanted, answers)
+            self._kept[key] = answers
             if len(self._kept) > _MOST_QUERIES_KEPT:
                 del self._kept[next(iter(self._kept))]
-        return [row for batch in batches for row in kept[batch]]
+            return [row for batch in batches for row in answers.rows[batch]]
+
+    def _fetch(
+        self, wide: Session, selection: Selection, query: Query, wanted: set[str], answers: _Answers
+    ) -> None:
+        kept, oldest = answers.rows, min(answers.oldest_asked)
+        # Many a query is asked only once, such as one about a commit.
+        if kept:
+            wanted = wanted | (self._following(wanted) - kept.keys())
+        answers.rows = {each: kept[each] for each in kept if self._places[each] >= oldest}
+        answers.rows |= {each: [] for each in wanted}
+        for row in wide.tuples(_sql(wide, _within(selection, wanted), query)):
+            answers.rows[row[0]].append(row)
 
     def _loosened(self, selection: Selection, batches: set[str]) -> Selection:
         """Without the runs and the time, which differ for each decision, if all trials fit them."""
