@@ -178,7 +178,9 @@ class Scratch(Repo):
     def _failure(self, words: Sequence[str], stderr: bytes) -> GitError:
         """A server's reason is seldom on the first line."""
         lines = stderr.decode(errors="replace").splitlines()
-        said = (line.removeprefix("fatal:").strip() for line in lines)
+        # A refused push lists every ref, and the innocent would crowd out the one at fault.
+        telling = (line for line in lines if not line.endswith("(atomic push failed)"))
+        said = (line.removeprefix("fatal:").strip() for line in telling)
         complaint = without_credentials("; ".join(line for line in said if line))[:600]
         return GitError(f"git {words[0]} failed: {complaint}", complaint)
 

@@ -125,6 +125,24 @@ def test_the_loser_of_a_race_undoes_nothing(
     assert (cases(another("new")), another("new").verify().ok) == (["rival"], True)
 
 
+def test_a_race_that_is_lost_among_many_refs_is_no_fault(
+    repository, gather_after, monkeypatch, caplog
+):
+    writer, gather = GitRemote(repository.address, create=True), Refs.gather
+    for _ in range(8):
+        writer.delete_hints(["main/none"])
+
+    def overtaken(refs, view):
+        """The rival has deleted a ref, and has not moved the index yet."""
+        repository.git("update-ref", "-d", repository.refs()[-1])
+        gather(refs, view)
+
+    monkeypatch.setattr(Refs, "gather", overtaken)
+    gather_after(0)
+    writer.delete_hints(["main/none"])
+    assert (len(repository.refs()), caplog.messages) == (8, [])
+
+
 def test_a_redacted_blob_stays_until_git_collects_it(book, repository, gather_after):
     gather_after(0)
     blob = book.add("blob", text="a secret")
