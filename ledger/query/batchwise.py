@@ -22,7 +22,7 @@ Rows = list[tuple[Any, ...]]
 Query = Callable[[str], str]
 """Given SQL for some trials, a query whose every row is about one batch, which it names first."""
 
-_AHEAD_BYTES = 2**22
+_AHEAD_BYTES = 2**23
 # More than it takes one gate to summarise every run again, so that the next need not ask.
 _REQUESTS_REMEMBERED = 16
 _MOST_QUERIES_KEPT = 64

@@ -1,7 +1,7 @@
 """Which cases an entry made by hand covers."""
 
 import re
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 
 from ledger.decisions.rule import Finding
 from ledger.rules.gate.v1.facts import HandEntry
@@ -18,15 +18,16 @@ def names_covering(case_id: str) -> list[str]:
 def covering(entries: Mapping[str, HandEntry], case_ids: Iterable[str]) -> dict[str, HandEntry]:
     """The entry of each case that has one: the newest of those that name it."""
     found = {}
-    for case_id in case_ids if entries else ():
+    for case_id in _starting_with(entries, case_ids):
         if named := [entries[name] for name in names_covering(case_id) if name in entries]:
             found[case_id] = max(named, key=lambda entry: entry.at)
     return found
 
 
-def unmatched(entries: Iterable[HandEntry], case_ids: Iterable[str]) -> list[Finding]:
+def unmatched(entries: Sequence[HandEntry], case_ids: Iterable[str]) -> list[Finding]:
     """A finding for each of the entries that covers none of these cases."""
-    names = {name for case_id in case_ids for name in names_covering(case_id)}
+    candidates = _starting_with((entry.case_id for entry in entries), case_ids)
+    names = {name for case_id in candidates for name in names_covering(case_id)}
     return [
         Finding(
             entry.case_id,
@@ -39,3 +40,9 @@ def unmatched(entries: Iterable[HandEntry], case_ids: Iterable[str]) -> list[Fin
         for entry in entries
         if entry.case_id not in names
     ]
+
+
+def _starting_with(names: Iterable[str], case_ids: Iterable[str]) -> Iterator[str]:
+    """Only such a case can be covered by one of the names, and this test is the quicker."""
+    starts = tuple(names)
+    return (case_id for case_id in case_ids if case_id.startswith(starts))

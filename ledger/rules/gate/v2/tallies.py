@@ -50,8 +50,13 @@ class Tally(NamedTuple):
         return self.failed > 0 and self.passed >= self.seats
 
 
+PLAIN_PASS = Tally(seats=1, passed=1, failed=0, ungradable=0, has_passed=True, signature="")
+
+
 def tally_of(tries: Sequence[Try]) -> Tally:
     """Of one case in one round."""
+    if len(tries) == 1 and tries[0].outcome == "passed" and not tries[0].message:
+        return PLAIN_PASS
     repetitions = defaultdict(list)
     for each in tries:
         repetitions[each.repetition].append(each)

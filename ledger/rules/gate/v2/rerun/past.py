@@ -10,11 +10,10 @@ from ledger.rules.gate.v1.facts import Case
 from ledger.rules.gate.v2.baseline.summary import RunLeg, Summary, all_cases
 from ledger.rules.gate.v2.policy import GatePolicy
 from ledger.rules.gate.v2.rerun.facts import Result
-from ledger.rules.gate.v2.tallies import Tally
+from ledger.rules.gate.v2.tallies import PLAIN_PASS, Tally
 from ledger.stats.failures import outage_limit, outages
 
 _RUNS_OF_A_RECORD = 200
-_PASS = Tally(seats=1, passed=1, failed=0, ungradable=0, has_passed=True, signature="")
 
 
 class Sighting(NamedTuple):
@@ -125,7 +124,7 @@ class Past:
         runs: dict[str, list[_MainLeg]] = defaultdict(list)
         for key, summary in self._history.items():
             plain_pass = Sighting(
-                key.run, summary.commit, _PASS, False, key in self._outages, False
+                key.run, summary.commit, PLAIN_PASS, False, key in self._outages, False
             )
             runs[key.run].append(_MainLeg(summary, plain_pass, key.leg == self._leg))
         return [sorted(legs, key=lambda each: not each.is_own) for legs in runs.values()]
