@@ -102,9 +102,12 @@ class Bench:
         shutil.rmtree(store, ignore_errors=True)
         return self.ledger("import", source, store=store)
 
-    def increment(self) -> Timed:
+    def small_import(self, store: Path) -> Timed:
         write_history(self.folder / "more.jsonl", 1000, next(self.next_runs))
-        both = self.ledger("import", self.folder / "more.jsonl"), self.ledger("rates")
+        return self.ledger("import", self.folder / "more.jsonl", store=store)
+
+    def increment(self) -> Timed:
+        both = self.small_import(self.store), self.ledger("rates")
         return Timed(sum(each.seconds for each in both), max(each.peak_mib for each in both))
 
     def prepare(self) -> None:
@@ -143,6 +146,11 @@ def races(bench: Bench) -> dict[str, tuple]:
         "verify": (partial(floor, "verify", bench.lines), partial(ledger, "verify"), 1.25),
         "rates": (partial(floor, "rates", bench.parquet), partial(ledger, "rates"), 0.75),
         "increment": (partial(ledger, "rates"), bench.increment, 1.5),
+        "small": (
+            partial(bench.small_import, bench.folder / "young"),
+            partial(bench.small_import, bench.store),
+            1.25,
+        ),
         "append": (
             lambda: by_own_clock(floor("durable_files", bench.folder / "files", APPENDS)),
             lambda: by_own_clock(timed(sys.executable, "-c", APPENDER, bench.store)),

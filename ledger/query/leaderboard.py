@@ -13,6 +13,7 @@ from ledger.query.engine import statement
 from ledger.query.lookup import records_by_id
 from ledger.query.metrics import Metric, Tally, require, tallying
 from ledger.query.names import NAMED_KINDS
+from ledger.query.order import OLDEST_FIRST, with_believed_arrivals
 from ledger.query.selection import Selection
 from ledger.query.session import Row, Session
 from ledger.records.trial import SUBJECT
@@ -56,7 +57,8 @@ def leaderboard(
     newest = statement(
         "leaderboard",
         value=grouping_field(by),
-        trials=selection.sql(session),
+        trials=with_believed_arrivals(session, selection.sql(session)),
+        oldest_first=OLDEST_FIRST,
         fresh=FRESH,
         subject=listed(SUBJECT),
         all_series=bool(all_series),

@@ -36,6 +36,13 @@ def test_a_pass_from_a_clock_that_is_ahead_hides_no_later_failure(book, store, s
     assert (line.letters, [run.run_id for run in runs]) == ("PPPFFFF", in_order)
 
 
+def test_a_series_from_a_clock_that_is_ahead_does_not_stay_the_newest(book):
+    book.append(trial(model="m", series_identity="old", started_at="2999-01-01T00:00:00Z"))
+    book.append(trial(outcome="failed", model="m", series_identity="new"))
+    assert [row["series_identity"] for row in book.rates()] == ["new"]
+    assert [row["pass_rate"] for row in book.rates(by="model")] == [0]
+
+
 def test_trials_that_are_all_dated_ahead_keep_their_own_order(book):
     book.extend(
         trial(outcome=outcome, started_at=f"2999-01-0{day}T00:00:00Z")
