@@ -9,8 +9,7 @@ import ledger
 from ledger.api.base import Base, PathLike, name_of_scheme
 from ledger.api.rows import Rows
 from ledger.errors import InputError
-from ledger.query import log, names, texts
-from ledger.query.retractions import why_retracted
+from ledger.query import log, names
 from ledger.query.selection import Where
 
 
@@ -24,14 +23,20 @@ class QueryMethods(Base):
 
     def retractions(self, id: str) -> list[dict[str, Any]]:
         """The `id` and `reason` of each retraction that stands against a record or blob."""
+        from ledger.query.retractions import why_retracted
+
         return Rows(why_retracted(self._reader.session(), id))
 
     def text(self, id: str) -> str:
         """The text of a prompt, by its id or name, or of a blob."""
+        from ledger.query import texts
+
         return texts.text(self._reader.session(), id)
 
     def diff(self, old: str, new: str) -> str:
         """A unified diff between the texts of two prompts. It is empty if they are equal."""
+        from ledger.query import texts
+
         return texts.diff(self._reader.session(), old, new)
 
     def outputs(

@@ -1,6 +1,5 @@
 """Blobs: files in `objects/`, named by their BLAKE3."""
 
-import hashlib
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 
@@ -14,6 +13,8 @@ from ledger.storage.layout import Layout
 
 def blob_record(chunks: Iterable[bytes]) -> Record:
     """The record that gives a blob's id, its size, and its SHA-256, which most pins use."""
+    import hashlib  # it loads OpenSSL, which most commands can do without
+
     ours, common, size = blake3(), hashlib.sha256(), 0
     for chunk in chunks:
         ours.update(chunk)

@@ -10,7 +10,6 @@ WITH marked AS NOT MATERIALIZED (
 ), totals AS (
     SELECT series_id, $series_fields, count(*) AS trials,
            min(letter) AS least_letter, max(letter) AS greatest_letter,
-           bool_or(letter IN $failing) AS has_failed,
            bool_or(is_main AND letter IN $graded) AS on_main,
            min(happened_at) AS first_at, max(happened_at) AS last_at,
            max($believed_at) AS last_believed_at,
@@ -28,7 +27,8 @@ WITH marked AS NOT MATERIALIZED (
            model, is_main, $run_columns
     FROM marked
     WHERE series_id IN (
-        SELECT series_id FROM chosen WHERE least_letter <> greatest_letter OR has_failed)
+        SELECT series_id FROM chosen
+        WHERE least_letter <> greatest_letter OR least_letter IN $failing)
 ), ordered AS (
     SELECT series_id,
            string_agg(letter, '' ORDER BY $oldest_first, letter) AS outcomes
