@@ -26,7 +26,7 @@ from ledger.storage.catalog import Snapshot
 from ledger.storage.files import file_hash, load_checked, remove, save_checked
 
 # Key hashes are DuckDB's own, and may change with its version.
-_VERSION = f"rows-2-duckdb-{duckdb.__version__}"
+_VERSION = f"rows-3-duckdb-{duckdb.__version__}"
 _MERGE_FAN_IN, _SMALLEST_TIER_ROWS, _NEVER_MERGE_ROWS = 8, 4096, 2**18
 # A file that has left the manifest may still be in another process's query.
 _GRACE_S = 3600
@@ -68,7 +68,8 @@ class Cache:
                 disputed = self._path(manifest.disputed) if manifest.disputed else None
                 parts, kinds = self._paths(manifest.parts), _kinds(manifest.parts)
                 size = sum(path.stat().st_size for path in parts)
-                return snapshot, Tables(parts, disputed, kinds, size, self._database)
+                used_maps = {name for part in manifest.parts for name in part.used_maps}
+                return snapshot, Tables(parts, disputed, kinds, used_maps, size, self._database)
             except FileNotFoundError:
                 continue  # a packer took a segment, or someone deleted the cache
             except OSError as error:

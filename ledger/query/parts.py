@@ -1,17 +1,20 @@
 """Write the cache's Parquet files, each named by its hash."""
 
+from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
+from itertools import compress
 from pathlib import Path
 from typing import Any, NamedTuple
 
 import duckdb
 
 from ledger.errors import InputError, StoreError
-from ledger.query.columns import LINE_COLUMNS, disputed_query, in_runs, part_query
+from ledger.query.columns import LINE_COLUMNS, disputed_query, in_runs, listed, part_query
 from ledger.query.engine import Database, literal, parquet, statement
 from ledger.records.batch import Batch
 from ledger.records.times import parse_time
+from ledger.records.trial import MAP_FIELDS
 from ledger.storage.files import PendingFile, file_hash
 from ledger.storage.segment import MAX_SEGMENT_BYTES
 
@@ -28,6 +31,8 @@ class Part(NamedTuple):
     batches: Sequence[str]
     kinds: Mapping[str, Sequence[int]]
     """The versions of each kind of record that the part holds."""
+    used_maps: Sequence[str]
+    """The fields, such as `params`, that are a map and in some trial not empty."""
 
 
 class PartWriter:
@@ -101,11 +106,17 @@ class PartWriter:
 
     def _part(self, query: str, rows: int, batches: list[str]) -> Part:
         name = self._write(query)
-        kinds = self._run(
-            f"SELECT kind, list(DISTINCT v) FROM {parquet([self._folder / name])}"
-            " WHERE kind IS NOT NULL AND v IS NOT NULL GROUP BY kind"
+        maps = sorted(MAP_FIELDS)
+        held = self._run(
+            f"SELECT kind, v, {listed(maps, 'max(cardinality({0}))')}"
+            f" FROM {parquet([self._folder / name])} GROUP BY kind, v"
         )
-        return Part(name, rows, batches, dict(kinds))
+        kinds, used_maps = defaultdict(list), set[str]()
+        for kind, version, *sizes in held:
+            used_maps.update(compress(maps, sizes))
+            if kind is not None and version is not None:
+                kinds[kind].append(version)
+        return Part(name, rows, batches, dict(kinds), sorted(used_maps))
 
     def _write(self, query: str) -> str:
         with PendingFile(self._folder) as pending:

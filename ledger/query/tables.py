@@ -8,6 +8,7 @@ import attrs
 
 from ledger.query.columns import no_rows
 from ledger.query.engine import Database, one_of, parquet
+from ledger.records.trial import FIELDS, MAP_FIELDS
 
 AMENDING_KINDS = ("quarantine", "rename", "retraction")
 """The kinds of record that change how others read."""
@@ -24,6 +25,8 @@ class Tables:
     disputed: Path | None
     kinds: set[tuple[str, int]]
     """Each kind of record that the parts hold, with its version."""
+    used_maps: set[str]
+    """The fields that are a map, and not empty in every line."""
     size: int
     database: Database
     shared: dict[object, Any] = attrs.field(factory=dict, init=False, eq=False)
@@ -36,8 +39,13 @@ class Tables:
 
     @property
     def stored_lines(self) -> str:
-        """SQL that reads the parts."""
-        return parquet(self.parts) if self.parts else no_rows()
+        """SQL that reads the parts. A map is slow to read even where it is always empty."""
+        if not self.parts:
+            return no_rows()
+        unused = sorted(MAP_FIELDS - self.used_maps)
+        empty = ", ".join(f"MAP {{}}::{FIELDS[name].sql} AS {name}" for name in unused)
+        stored = parquet(self.parts)
+        return f"(SELECT * REPLACE ({empty}) FROM {stored})" if unused else stored
 
     @cached_property
     def lines(self) -> str:

@@ -5,6 +5,7 @@ import shutil
 import pytest
 
 from ledger import Ledger
+from ledger.query import tables
 from tests.commands import LEDGER, run_installed
 from tests.stores import count, merge_in, trial
 from tests.support import in_own_mounts
@@ -98,3 +99,12 @@ def test_a_twin_that_comes_after_the_cache_is_found_in_any_run(book, store, runs
     assert count(book) == len(runs)
     merge_in(store, *(trial(run_id=run, retry=0, duration_s=2) for run in runs))
     assert count(book) == len(runs)
+
+
+def test_a_map_that_was_always_empty_is_read_once_a_trial_has_it(book, monkeypatch):
+    monkeypatch.setattr(tables, "_MOST_BYTES_TO_LOAD", 0)
+    book.append(trial(labels={"os": "linux"}))
+    assert [row["params"] for row in book.rates(where={"labels.os": "linux"})] == [{}]
+    book.append(trial(params={"arm": "b"}))
+    assert [row["params"] for row in book.rates()] == [{}, {"arm": "b"}]
+    assert count(book, "labels['os'] = 'linux' OR params['arm'] = 'b'") == 2
